@@ -1,0 +1,33 @@
+"""Liver, lesion and vessel segmentation in CT by fuzzy clustering.
+
+Names are exported lazily: Slicer's own process has numpy but no numba, and must still be able to
+use `Volume`, `Findings` and `Settings`.
+"""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "clustering.images": ["TissueClasses", "cluster"],
+    "clustering.methods": ["Partition", "fuzzy_cmeans"],
+    "errors": ["Cancelled", "InputError"],
+    "findings": ["Findings", "Mark", "Role", "Segment", "State"],
+    "grid": ["Grid"],
+    "settings": ["Settings"],
+    "threads": ["set_thread_count"],
+    "volume": ["Volume"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

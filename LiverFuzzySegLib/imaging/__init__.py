@@ -1,0 +1,1 @@
+"""Image operations in millimetres, shared by every stage."""

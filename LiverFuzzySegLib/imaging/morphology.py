@@ -1,0 +1,79 @@
+"""Distances, and the shape operations that follow from them. Balls are measured in millimetres.
+
+What lies beyond the array is unknown: it neither erodes nor grows a mask.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from .separable import FAR, Taps, apply_taps
+
+_SLACK = 1 + 1e-5  # a voxel at exactly the radius is inside the ball, however its spacing was rounded
+
+
+def distance_to(mask: np.ndarray, spacing: ArrayLike, limit_mm: float) -> np.ndarray:
+    """Return the exact distance to the nearest voxel of `mask`, capped at `limit_mm`.
+
+    The time grows with the limit, so ask for no more than is needed.
+    """
+    squared = _squared_distance(mask, spacing, limit_mm)
+    return np.sqrt(np.minimum(squared, np.float32(limit_mm**2), out=squared), out=squared)
+
+
+def dilate(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
+    """Grow by a ball."""
+    return _squared_distance(mask, spacing, radius_mm) <= np.float32(radius_mm**2 * _SLACK)
+
+
+def erode(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
+    """Shrink by a ball."""
+    return ~dilate(~mask, spacing, radius_mm)
+
+
+def opening(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
+    """Remove what a ball does not fit into."""
+    return dilate(erode(mask, spacing, radius_mm), spacing, radius_mm)
+
+
+def closing(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
+    """Fill the gaps that a ball does not fit into."""
+    return erode(dilate(mask, spacing, radius_mm), spacing, radius_mm)
+
+
+def components(mask: np.ndarray, *, corners: bool = False) -> tuple[np.ndarray, int]:
+    """Label the pieces that are joined by faces, or by edges and corners too, and count them."""
+    return ndimage.label(mask, np.ones((3, 3, 3)) if corners else None)
+
+
+def connected_to(mask: np.ndarray, seeds: np.ndarray, *, corners: bool = False) -> np.ndarray:
+    """Keep the pieces of `mask` that hold a seed."""
+    labels, count = components(mask, corners=corners)
+    keep = np.zeros(count + 1, bool)
+    keep[labels[seeds]] = True
+    keep[0] = False
+    return keep.take(labels)
+
+
+def largest_component(mask: np.ndarray) -> np.ndarray:
+    """Keep the largest piece."""
+    labels, count = components(mask)
+    return labels == np.bincount(labels[mask]).argmax() if count > 1 else mask
+
+
+def fill_holes(mask: np.ndarray) -> np.ndarray:
+    """Fill what cannot be reached from the border of the array."""
+    labels, _ = components(np.pad(~mask, 1, constant_values=True))
+    return labels[1:-1, 1:-1, 1:-1] != labels[0, 0, 0]
+
+
+def _squared_distance(mask: np.ndarray, spacing: ArrayLike, limit_mm: float) -> np.ndarray:
+    taps = []
+    for length, step in zip(mask.shape, np.broadcast_to(spacing, 3), strict=True):
+        reach = min(int(limit_mm * _SLACK / step), length - 1)
+        taps.append(Taps.sliding(length, (np.arange(-reach, reach + 1) * step) ** 2))
+    return apply_taps(mask, taps, sliding=True, least=True, convert=_zero_or_far)
+
+
+def _zero_or_far(mask: np.ndarray) -> np.ndarray:
+    return np.multiply(np.logical_not(mask), FAR, dtype=np.float32, order="C")

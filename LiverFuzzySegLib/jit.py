@@ -1,0 +1,25 @@
+"""The one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+try:
+    import numba
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "Computing with LiverFuzzySegLib needs numba, which this Python does not have. In Slicer, "
+        'compute through slicer.util.getModuleLogic("LiverFuzzySeg").',
+        name="numba",
+    ) from error
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use, cache on disk and release the GIL.
+
+    Sums may be reordered, but NaN and infinity keep their meaning. A kernel may call only kernels
+    of its own file, because the cache does not notice a change in another.
+    """
+    options = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+    return cast(_Function, numba.njit(cache=True, nogil=True, **options)(function))

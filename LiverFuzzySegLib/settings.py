@@ -1,0 +1,120 @@
+"""Every setting, declared once for the library, the command line and the panel."""
+
+from dataclasses import Field, dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any
+
+from .errors import InputError
+
+METHODS = ("fcm", "afcm", "ga-fcm")
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a form or a parser needs to know about a setting."""
+
+    group: str
+    label: str
+    help: str
+    limits: tuple[float, float] | None = None
+
+
+def _setting(
+    default: Any, group: str, label: str, help: str, limits: tuple[float, float] | None = None
+) -> Any:
+    return field(default=default, metadata={"description": Description(group, label, help, limits)})
+
+
+CLUSTERING, SPATIAL, GENETIC = "Clustering", "Spatial term", "Genetic search"
+LESIONS, STAGES = "Lesions", "Stages"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The choices behind a result. The clustering defaults are the papers' own."""
+
+    method: str = _setting("afcm", CLUSTERING, "Method", "The clustering method: fcm, afcm or ga-fcm.")
+    fuzziness: float = _setting(
+        2.0, CLUSTERING, "Fuzziness", "The exponent m. Larger values give softer memberships.", (1.1, 5)
+    )
+    tolerance: float = _setting(
+        1e-4, CLUSTERING, "Tolerance", "Clustering stops when no centre moves further than this.", (1e-9, 1)
+    )
+    max_iterations: int = _setting(
+        1000, CLUSTERING, "Most iterations", "Clustering stops after this many steps at most.", (1, 100_000)
+    )
+    smoothing_mm: float = _setting(
+        1.5, CLUSTERING, "Smoothing (mm)", "The sigma of the Gaussian pre-filter; 0 for none.", (0, 10)
+    )
+    seed: int = _setting(0, CLUSTERING, "Seed", "The same seed gives the same result.", (0, 2**31 - 1))
+    spatial: bool = _setting(
+        False, SPATIAL, "Use neighbours", "Weigh each membership by those of the neighbouring voxels."
+    )
+    window_mm: float = _setting(
+        3.5, SPATIAL, "Window (mm)", "The width of the neighbourhood; 5 pixels of a usual CT.", (1, 25)
+    )
+    own_power: float = _setting(
+        1.0, SPATIAL, "Own power p", "The weight of a voxel's own membership.", (0, 5)
+    )
+    neighbour_power: float = _setting(
+        1.0, SPATIAL, "Neighbour power q", "The weight of the neighbours' memberships.", (0, 5)
+    )
+    population: int = _setting(100, GENETIC, "Population", "Sets of centres in a generation.", (4, 1000))
+    generations: int = _setting(40, GENETIC, "Generations", "Rounds of the genetic search.", (1, 500))
+    crossover: float = _setting(0.6, GENETIC, "Crossover", "The share bred from two parents.", (0, 1))
+    mutation: float = _setting(0.3, GENETIC, "Mutation", "The share that gets one random centre.", (0, 1))
+    elite: float = _setting(0.1, GENETIC, "Elite", "The share of the best that is kept unchanged.", (0, 1))
+    sensitivity: float = _setting(
+        0.5,
+        LESIONS,
+        "Sensitivity",
+        "Higher values count fainter, less certain candidates as lesions.",
+        (0, 1),
+    )
+    min_lesion_mm: float = _setting(
+        5.0, LESIONS, "Smallest lesion (mm)", "Candidates of a smaller diameter are dropped.", (2, 100)
+    )
+    refine: bool = _setting(True, LESIONS, "Refine outlines", "Refine by fast marching and a level set.")
+    detect: bool = _setting(True, STAGES, "Detect lesions", "Look for lesions, besides those pointed at.")
+    couinaud: bool = _setting(False, STAGES, "Couinaud segments", "Divide the liver into segments I to VIII.")
+    as_published: bool = _setting(
+        False, STAGES, "As published", "Run the papers' own recipes, for comparison only."
+    )
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            object.__setattr__(self, setting.name, _checked(setting, getattr(self, setting.name)))
+        if self.crossover + self.mutation + self.elite > 1 + 1e-9:
+            raise InputError(
+                "Crossover, mutation and elite are shares of one population: keep their sum to 1."
+            )
+
+    @classmethod
+    def of(cls, **choices: Any) -> "Settings":
+        """Build settings from users' keywords, naming any that do not exist."""
+        if unknown := sorted(choices.keys() - DESCRIPTIONS.keys()):
+            raise InputError(
+                f"There is no setting {unknown[0]!r}. The settings are {', '.join(DESCRIPTIONS)}."
+            )
+        return cls(**choices)
+
+
+DESCRIPTIONS: dict[str, Description] = {each.name: each.metadata["description"] for each in fields(Settings)}
+
+
+def _checked(setting: Field[Any], value: Any) -> Any:
+    """Return `value` as a plain Python value of the setting's type, or refuse it."""
+    if setting.type is str:
+        if str(value).lower() not in METHODS:
+            raise InputError(f"There is no method {value!r}. Choose one of {', '.join(METHODS)}.")
+        return str(value).lower()
+    if setting.type is bool:
+        if value not in (True, False):
+            raise InputError(f"{setting.name} must be True or False, not {value!r}.")
+        return bool(value)
+    low, high = setting.metadata["description"].limits
+    whole = setting.type is int
+    if not isinstance(value, Integral if whole else Real) or not low <= value <= high:
+        kind = "a whole number" if whole else "a number"
+        raise InputError(f"{setting.name} must be {kind} from {low} to {high}, not {value!r}.")
+    return int(value) if whole else float(value)  # type: ignore[call-overload]

@@ -1,0 +1,44 @@
+"""What a file says about a scan besides its voxels."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning for the reader.
+
+    Attributes
+    ----------
+    code
+        A stable name whose first word is the stage that owns it, such as ``liver-cut-off``.
+    text
+        One or two sentences in a radiologist's words.
+    """
+
+    code: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """The origin of a scan. Whatever could identify a patient stays out of `repr`, and so of logs.
+
+    Attributes
+    ----------
+    image_numbers
+        The DICOM image number of each slice k, or nothing.
+    files
+        The files that were read: for DICOM, those of the series in slice order.
+    """
+
+    modality: str = ""
+    patient_name: str = field(default="", repr=False)
+    patient_id: str = field(default="", repr=False)
+    study_date: str = field(default="", repr=False)
+    study_description: str = field(default="", repr=False)
+    series_number: str = ""
+    series_description: str = field(default="", repr=False)
+    image_numbers: tuple[int, ...] = field(default=(), repr=False)
+    files: tuple[Path, ...] = field(default=(), repr=False)
+    notices: tuple[Notice, ...] = ()
