@@ -1,0 +1,1 @@
+"""Fuzzy clustering: one weighted solver, and the methods that are built on it."""

@@ -1,0 +1,157 @@
+"""Clustering the intensities of an image."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..grid import Grid
+from ..imaging.filters import masked_gaussian
+from ..imaging.resampling import resample_mask
+from ..progress import Progress, silent
+from ..settings import Settings
+from ..volume import Volume, bounding_box
+from .levels import Levels
+from .methods import Partition, fit
+from .spatial import SpatialTerm
+
+
+@dataclass(frozen=True, eq=False)
+class ImageClasses:
+    """The classes of an array of voxels. Memberships are worked out when they are asked for."""
+
+    partition: Partition
+    levels: Levels
+    spatial: SpatialTerm | None
+
+    @property
+    def centers(self) -> np.ndarray:
+        """The centres, ascending."""
+        return self.partition.centers[:, 0]
+
+    def labels(self) -> np.ndarray:
+        """Return uint8 classes, counted from 1 in the order of the centres, and 0 outside the mask."""
+        if self.spatial is None:
+            return self.levels.paint((self.partition.labels + 1).astype(np.uint8))
+        return self.spatial.paint(self.partition, lambda each: each.argmax(axis=0) + 1, np.uint8)
+
+    def membership(self, index: int) -> np.ndarray:
+        """Return the float32 membership in the class of `centers[index]`, and 0 outside the mask."""
+        if self.spatial is None:
+            return self.levels.paint(self.partition.memberships[:, index].astype(np.float32))
+        return self.spatial.paint(self.partition, lambda each: each[index], np.float32)
+
+
+def classify(
+    voxels: np.ndarray,
+    mask: np.ndarray,
+    spacing: np.ndarray,
+    classes: int,
+    settings: Settings,
+    *,
+    start: ArrayLike | None = None,
+    progress: Progress = silent,
+) -> ImageClasses:
+    """Cluster finite voxels in a boolean mask as they are, with the method and spatial term of `settings`.
+
+    Raises `InputError` if the mask holds fewer different values than `classes`.
+    """
+    levels = Levels.of(voxels, mask)
+    if not levels.used.size:
+        raise InputError("The mask is empty, or does not overlap the image.")
+    partition = fit(levels.values[None], levels.counts, classes, settings, start)
+    if not settings.spatial:
+        return ImageClasses(partition, levels, None)
+    term = SpatialTerm(levels, spacing, settings)
+    return ImageClasses(term.converge(partition, progress), levels, term)
+
+
+@dataclass(frozen=True, eq=False)
+class TissueClasses:
+    """The result of `cluster`.
+
+    Attributes
+    ----------
+    centers
+        Ascending.
+    labels
+        On the image's grid: 1 for the darkest class and so on, and 0 outside the mask.
+    history
+        The objective at each step.
+    """
+
+    centers: np.ndarray
+    labels: Volume
+    history: np.ndarray = field(repr=False)
+    settings: Settings = field(repr=False)
+    classes: ImageClasses = field(repr=False)
+    region: Grid = field(repr=False)
+
+    @property
+    def histogram(self) -> tuple[np.ndarray, np.ndarray]:
+        """The clustered values, ascending, and how many voxels have each."""
+        return self.classes.levels.values, self.classes.levels.counts
+
+    @property
+    def partition(self) -> Partition:
+        """The clustering of the histogram, with the memberships of each of its values."""
+        return self.classes.partition
+
+    def membership(self, index: int) -> Volume:
+        """Return the membership in the class of `centers[index]`, cropped to hold the mask."""
+        return Volume(self.classes.membership(index), self.region.ijk_to_ras)
+
+
+def cluster(
+    image: Volume,
+    mask: Volume | None = None,
+    method: str = "afcm",
+    classes: int = 3,
+    *,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> TissueClasses:
+    """Cluster an image as the papers do: the Gaussian pre-filter, then FCM, AFCM or GA-FCM.
+
+    Parameters
+    ----------
+    mask
+        The voxels to cluster, on any grid. Without it, all that are finite.
+    **settings
+        Fields of `Settings`, such as `smoothing_mm` and `spatial`.
+    """
+    chosen, progress = Settings.of(method=method, **settings), progress or silent
+    progress("Clustering", 0)
+    inside = _inside(image, mask)
+    as_stored = image.voxels.dtype == np.int16 and not chosen.smoothing_mm and not chosen.spatial
+    box = None if as_stored else bounding_box(inside)
+    part = image if box is None else image.cropped(box)
+    voxels, inside = part.voxels, inside[box or ...]
+    if voxels.dtype.kind == "f":
+        inside = np.isfinite(voxels) & (inside != 0)
+        voxels = np.where(inside, voxels, 0)
+    if chosen.smoothing_mm:
+        _refuse_constant(voxels, inside)
+        voxels = masked_gaussian(voxels, inside != 0, image.spacing, chosen.smoothing_mm)
+    found = classify(voxels, inside, image.spacing, classes, chosen, progress=progress)
+    found.partition.refuse_collapse()
+    labels = found.labels() if box is None else part.like(found.labels()).on(image.grid)
+    return TissueClasses(found.centers, image.like(labels), found.partition.history, chosen, found, part.grid)
+
+
+def _inside(image: Volume, mask: Volume | None) -> np.ndarray:
+    """Return the mask on the image's grid, as boolean or 8-bit voxels and without a needless copy."""
+    if mask is None:
+        return np.ones(image.voxels.shape, bool)
+    if mask.voxels.itemsize == 1 and mask.grid.matches(image.grid):
+        return mask.voxels
+    return resample_mask(mask, image.grid)
+
+
+def _refuse_constant(voxels: np.ndarray, inside: np.ndarray) -> None:
+    """Smoothing would turn a constant image into rounding noise, which has classes of a kind."""
+    values = voxels[inside != 0]
+    if values.size and values.min() == values.max():
+        raise InputError("The image has the same value everywhere in the mask, so it holds no classes.")

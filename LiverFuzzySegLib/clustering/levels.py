@@ -1,0 +1,119 @@
+"""An image as a histogram, on which clustering gives the same centres as on its voxels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..grid import Box
+from ..jit import kernel
+from ..threads import map_threads, slabs
+
+_SLAB_VOXELS = 4_000_000
+_CODES = 65536
+_BINS = 4096  # for values that are not whole numbers: under 0.1 HU each in a smoothed liver
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The voxels of a mask as 16-bit codes, with the value and the count of each code in use."""
+
+    codes: np.ndarray
+    mask: np.ndarray
+    used: np.ndarray
+    values: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, voxels: np.ndarray, mask: np.ndarray) -> "Levels":
+        """Count the voxels in a boolean or 8-bit mask, where they must be finite."""
+        mask = _read_only(mask, np.uint8)
+        if voxels.dtype == np.int16:  # a CT as it is stored: its own bits are the codes
+            codes, low, step = _read_only(voxels, np.uint16), 0.0, 1.0
+        else:
+            codes, low, step = _quantise(voxels, mask != 0)
+
+        def count(slab: slice) -> np.ndarray:
+            counts = np.zeros(_CODES if voxels.dtype == np.int16 or step == 1 else _BINS + 1, np.uint32)
+            _count(codes[slab], mask[slab], counts)
+            return counts
+
+        counts = sum(map_threads(count, slabs(mask.shape, _SLAB_VOXELS)), np.zeros(1, np.int64))
+        used = np.flatnonzero(counts)
+        values = low + step * (used.astype(np.int16) if voxels.dtype == np.int16 else used)
+        order = values.argsort()
+        return cls(codes, mask, used[order], values[order], counts[used[order]].astype(float))
+
+    def table(self, entries: np.ndarray) -> np.ndarray:
+        """Return an entry for every code up to the highest in use, given one for each level."""
+        table = np.zeros(self.used.max() + 1, entries.dtype)
+        table[self.used] = entries
+        return table
+
+    def cropped(self, box: Box) -> "Levels":
+        """Return a part of the image, with the levels of the whole."""
+        return replace(
+            self, codes=_read_only(self.codes[box], np.uint16), mask=_read_only(self.mask[box], np.uint8)
+        )
+
+    def paint(self, entries: np.ndarray) -> np.ndarray:
+        """Return an image with each level's entry, and 0 outside the mask."""
+        table, codes, mask = self.table(entries), self.codes, self.mask
+        out = np.zeros(mask.shape, entries.dtype)
+        map_threads(
+            lambda slab: _look_up(codes[slab], mask[slab], table, out[slab]), slabs(mask.shape, _SLAB_VOXELS)
+        )
+        return out
+
+
+def _read_only(array: np.ndarray, dtype: type) -> np.ndarray:
+    view = np.ascontiguousarray(array).view(dtype)
+    view.flags.writeable = False  # or numba would compile once for each kind
+    return view
+
+
+def _quantise(voxels: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, float, float]:
+    values = voxels[mask].astype(np.result_type(voxels.dtype, np.float32), copy=False)
+    low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
+    exact = high == low or (high - low < _CODES and low.is_integer() and not (values % 1).any())
+    step = 1.0 if exact else (high - low) / _BINS
+    values -= low
+    values /= step
+    codes = np.zeros(voxels.shape, np.uint16)
+    codes[mask] = np.rint(values, out=values)
+    return _read_only(codes, np.uint16), low, step
+
+
+@kernel
+def _span(row: np.ndarray) -> tuple[int, int]:
+    """Return the range of a row that holds its mask, in a loop without branches."""
+    first, stop = np.int32(len(row)), np.int32(0)
+    seen = np.uint8(0)
+    for x in range(len(row)):
+        seen |= row[x]
+    if seen:
+        for x in range(len(row)):
+            first = min(first, np.int32(x) if row[x] else np.int32(len(row)))
+            stop = max(stop, np.int32(x + 1) if row[x] else np.int32(0))
+    return int(first), int(stop)
+
+
+@kernel
+def _count(codes: np.ndarray, mask: np.ndarray, counts: np.ndarray) -> None:
+    for z in range(mask.shape[0]):
+        for y in range(mask.shape[1]):
+            first, stop = _span(mask[z, y])
+            row, inside = codes[z, y][first:stop], mask[z, y][first:stop]
+            for x in range(len(row)):
+                if inside[x]:
+                    counts[row[x]] += 1
+
+
+@kernel
+def _look_up(codes: np.ndarray, mask: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+    for z in range(mask.shape[0]):
+        for y in range(mask.shape[1]):
+            first, stop = _span(mask[z, y])
+            row, inside, target = codes[z, y][first:stop], mask[z, y][first:stop], out[z, y][first:stop]
+            for x in range(len(row)):
+                if inside[x]:
+                    target[x] = table[row[x]]

@@ -1,0 +1,170 @@
+"""FCM, AFCM and GA-FCM on weighted samples."""
+
+from dataclasses import dataclass, field, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..settings import Settings
+from . import genetic
+from .solver import Problem
+
+MOST_CLASSES = 32
+_RANDOM_STARTS = 8  # tried in turn while two centres end up in one place
+_COLLAPSED_SPREADS = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """The outcome of clustering.
+
+    Attributes
+    ----------
+    centers
+        (classes, dimensions), ascending by the first dimension.
+    history
+        The objective at the start and after each step.
+    converged
+        Whether the centres came to rest before `max_iterations`.
+    """
+
+    centers: np.ndarray
+    history: np.ndarray = field(repr=False)
+    converged: bool
+    problem: Problem = field(repr=False)
+
+    @property
+    def objective(self) -> float:
+        """The objective at the final centres."""
+        return float(self.history[-1])
+
+    @property
+    def beta(self) -> float:
+        """AFCM's inverse variance, and 0 for the other methods."""
+        return self.problem.beta
+
+    @property
+    def memberships(self) -> np.ndarray:
+        """(n, classes) for the clustered samples. Each row sums to one."""
+        return self.problem.terms(self.centers)[0].T
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each sample's nearest centre, counted from 0. Far from all, AFCM's memberships are equal."""
+        return replace(self.problem, beta=0.0).terms(self.centers)[1].argmin(axis=0)
+
+    @property
+    def collapsed(self) -> bool:
+        """Whether two centres have run together."""
+        gaps = np.linalg.norm(self.centers[:, None] - self.centers, axis=-1) + np.diag(
+            [np.inf] * len(self.centers)
+        )
+        return bool(
+            gaps.min() < _COLLAPSED_SPREADS * _variance(self.problem.samples, self.problem.weights) ** 0.5
+        )
+
+    def memberships_of(self, samples: ArrayLike) -> np.ndarray:
+        """Return (n, classes) for other samples."""
+        return replace(self.problem, samples=_table(samples)).terms(self.centers)[0].T
+
+    def refuse_collapse(self) -> None:
+        """Raise `InputError` if two centres have run together."""
+        if self.collapsed:
+            count = len(self.centers)
+            raise InputError(
+                f"Two centres ran together: the data do not hold {count} classes. Ask for fewer."
+            )
+
+
+def fuzzy_cmeans(
+    samples: ArrayLike,
+    classes: int = 3,
+    method: str = "afcm",
+    *,
+    weights: ArrayLike | None = None,
+    start: ArrayLike | None = None,
+    **settings: Any,
+) -> Partition:
+    """Cluster the rows of a table.
+
+    Parameters
+    ----------
+    samples
+        (n, dimensions), or n values.
+    weights
+        How often each sample counts.
+    start
+        (classes, dimensions) centres to start from, in place of random samples.
+    **settings
+        Fields of `Settings`, such as `fuzziness` and `seed`.
+    """
+    chosen, table = Settings.of(method=method, **settings), _table(samples)
+    if chosen.spatial:
+        raise InputError("The spatial term needs an image. Use cluster() for that.")
+    counts = np.ones(table.shape[1]) if weights is None else np.array(weights, float)
+    if counts.shape != table.shape[1:] or not np.all(np.isfinite(counts) & (counts >= 0)):
+        raise InputError("Give one weight for each sample, each finite and not negative.")
+    partition = fit(table, counts, classes, chosen, start)
+    partition.refuse_collapse()
+    return partition
+
+
+def fit(
+    samples: np.ndarray, weights: np.ndarray, classes: int, settings: Settings, start: ArrayLike | None = None
+) -> Partition:
+    """Cluster float64 samples of shape (dimensions, n) with the method of `settings`."""
+    if not isinstance(classes, Integral) or not 2 <= classes <= MOST_CLASSES:
+        raise InputError(f"The number of classes must be from 2 to {MOST_CLASSES}, not {classes!r}.")
+    rng = np.random.default_rng(settings.seed)
+    drawn = _distinct_samples(samples, weights, classes, rng)
+    beta = 1 / _variance(samples, weights) if settings.method == "afcm" else 0.0
+    problem = Problem(samples, weights, settings.fuzziness, beta)
+    given = None if start is None else _table(start).T
+    if given is not None and given.shape != drawn.shape:
+        raise InputError(f"The start needs {classes} centres of {len(samples)} values each.")
+    if settings.method == "ga-fcm":
+        given = genetic.search(problem, classes, settings, rng, given)
+    for _ in range(_RANDOM_STARTS):
+        centers, history = problem.solve(
+            drawn if given is None else given, settings.tolerance, settings.max_iterations
+        )
+        ordered = centers[np.lexsort(centers.T[::-1])]
+        partition = Partition(ordered, history, len(history) <= settings.max_iterations, problem)
+        if given is not None or not partition.collapsed:
+            break
+        drawn = _distinct_samples(samples, weights, classes, rng)
+    return partition
+
+
+def _table(samples: ArrayLike) -> np.ndarray:
+    try:
+        table = np.array(np.asarray(samples, float).T, order="C", ndmin=2)
+    except (TypeError, ValueError) as error:
+        raise InputError("The samples must be a table of numbers.") from error
+    if table.ndim != 2 or not table.size:
+        raise InputError("The samples must be a table with a row for each, and not empty.")
+    if not np.all(abs(table) < 1e100):
+        raise InputError("The samples hold NaN, infinity or absurdly large values. Remove those rows.")
+    return table
+
+
+def _variance(samples: np.ndarray, weights: np.ndarray) -> float:
+    mean = (samples * weights).sum(axis=1, keepdims=True) / weights.sum()
+    return max(float((np.square(samples - mean) * weights).sum() / weights.sum()), 1e-300)
+
+
+def _distinct_samples(
+    samples: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw samples by weight, no two of them equal: equal centres would never part."""
+    left, drawn = weights.copy(), np.empty((count, len(samples)))
+    for found in range(count):
+        running = left.cumsum()
+        if not running[-1]:
+            raise InputError(f"The data hold only {found} different value(s), too few for {count} classes.")
+        drawn[found] = samples[:, running.searchsorted(rng.random() * running[-1], side="right")]
+        left[(samples == drawn[found, :, None]).all(axis=0)] = 0
+    return drawn
