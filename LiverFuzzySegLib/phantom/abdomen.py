@@ -1,0 +1,131 @@
+"""The phantom scan and its truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..findings import Findings, Point, Role, Segment
+from ..grid import Grid
+from ..imaging import filters, morphology
+from ..source import Source
+from ..volume import Volume
+from .organs import liver_shape, surroundings
+from .shapes import ellipsoid, paint_tubes
+from .trees import grow_trees
+
+_FIELD_MM = np.array([250.0, 250.0, 360.0])
+_CENTER_RAS = np.array([0.0, 0.0, -8.0])
+_BLUR_MM = 0.7  # a soft-tissue kernel
+_TWIG_TARGETS = 160
+_VEIN_CONTRAST_HU = 70
+
+
+@dataclass(frozen=True)
+class Lesion:
+    """A ball whose HU differ from the parenchyma's by `contrast_hu`."""
+
+    center_ras: Point
+    diameter_mm: float
+    contrast_hu: float = -55
+
+
+LESIONS = (
+    Lesion((72, -54, 12), 36),
+    Lesion((92, 52, 18), 22, -45),
+    Lesion((-12, 58, 24), 13, -60),
+    Lesion((118, 22, -8), 9, -85),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Phantom:
+    """A CT and, on the same grid, what it shows.
+
+    Attributes
+    ----------
+    liver
+        The whole organ, with its lesions and vessels.
+    lesions
+        Numbered from 1, in the order in which they were asked for.
+    portal, hepatic
+        They run on outside the liver.
+    """
+
+    ct: Volume
+    liver: Volume
+    lesions: Volume
+    portal: Volume
+    hepatic: Volume
+
+    def findings(self) -> Findings:
+        """Return the truth as a result."""
+        numbers = range(1, self.lesions.voxels.max() + 1)
+        return Findings(self.ct, ()).with_segments(
+            Segment(Role.LIVER, self.liver),
+            *(Segment(Role.LESION, self.ct.like(self.lesions.voxels == n), n) for n in numbers),
+            Segment(Role.PORTAL, self.portal),
+            Segment(Role.HEPATIC, self.hepatic),
+        )
+
+
+def make_phantom(
+    spacing_mm: Sequence[float] = (2.0, 1.25, 1.25),
+    *,
+    seed: int = 0,
+    lesions: Sequence[Lesion] = LESIONS,
+    liver_hu: float | None = None,
+    noise_hu: float = 12,
+    enhanced: bool = True,
+    ascites: bool = False,
+    nodular: bool = False,
+    touching_spleen: bool = False,
+    touching_trees: bool = False,
+) -> Phantom:
+    """Generate an upper abdomen.
+
+    Parameters
+    ----------
+    spacing_mm
+        Between slices, rows and columns.
+    seed
+        Varies the small veins and the noise.
+    liver_hu
+        By default 110 if `enhanced` and 58 if not.
+    """
+    rng, spacing = np.random.default_rng(seed), np.asarray(spacing_mm, float)
+    shape, steps = (
+        np.ceil(_FIELD_MM / spacing),
+        np.array([[0, 0, 1], [0, -1, 0], [-1, 0, 0]]) * spacing[:, None],
+    )
+    grid = Grid.from_steps(shape, steps, _CENTER_RAS - (shape - 1) / 2 @ steps)
+    liver = liver_shape(grid, nodular=nodular, shrunken=ascites, long_left_lobe=touching_spleen)
+    level = liver_hu if liver_hu is not None else 110 if enhanced else 58
+    hu = surroundings(grid, ascites=ascites, enhancement=float(enhanced))
+    hu[liver] = level
+    portal, hepatic = _veins(grid, liver, lesions, rng, touching_trees)
+    hu[portal | hepatic] = max(level, 110) + _VEIN_CONTRAST_HU if enhanced else 42
+    numbers = np.zeros(grid.shape, np.uint8)
+    for number, lesion in enumerate(lesions, 1):
+        box = grid.box_around(lesion.center_ras, lesion.diameter_mm / 2)
+        ball = ellipsoid(grid.cropped(box), lesion.center_ras, [lesion.diameter_mm / 2] * 3) <= 1
+        numbers[box][ball], hu[box][ball] = number, level + lesion.contrast_hu
+    hu = filters.gaussian(hu, spacing, _BLUR_MM) + noise_hu * rng.standard_normal(grid.shape, np.float32)
+    ct = Volume(
+        np.rint(hu).astype(np.int16), grid.ijk_to_ras, Source(modality="CT", series_description="Phantom")
+    )
+    free = numbers == 0
+    return Phantom(
+        ct, *(ct.like(each) for each in (liver | ~free, numbers, portal & free, hepatic & free & ~portal))
+    )
+
+
+def _veins(
+    grid: Grid, liver: np.ndarray, lesions: Sequence[Lesion], rng: np.random.Generator, touching: bool
+) -> list[np.ndarray]:
+    # Drawn in millimetres, so that a seed gives nearly the same trees at every spacing.
+    deep = Volume(morphology.erode(liver, grid.spacing, 6), grid.ijk_to_ras)
+    drawn = rng.uniform((-80, -85, -80), (140, 85, 75), (6 * _TWIG_TARGETS, 3))
+    targets = np.array([point for point in drawn if deep.holds(point)][:_TWIG_TARGETS])
+    obstacles = np.array([(*each.center_ras, each.diameter_mm / 2) for each in lesions]).reshape(-1, 4)
+    return [paint_tubes(grid, tree) for tree in grow_trees(targets, obstacles, touching=touching)]
