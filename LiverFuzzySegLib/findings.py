@@ -129,6 +129,12 @@ class Segment:
         return self.state not in _UNCOUNTED_NAMES
 
     @property
+    def decided(self) -> bool:
+        """Whether the user has worked on it in any way."""
+        reviewed = self.state in (State.ACCEPTED, State.REJECTED) or self.mark is not Mark.NONE
+        return reviewed or self.edited or bool(self.calipers or self.own_name)
+
+    @property
     def digest(self) -> str:
         """A fingerprint of the mask's shape, not of its position."""
         assert isinstance(self.mask, _StoredMask)

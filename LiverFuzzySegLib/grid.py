@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .errors import InputError
+
 Box = tuple[slice, ...]
 
 _CANONICAL_AXES = np.array([[0, 0, 1], [0, -1, 0], [-1, 0, 0]])  # k superior, j posterior, i left
@@ -57,6 +59,19 @@ class Grid:
         """Return the index of the voxel that holds a point, or None outside the grid."""
         index = np.rint(self.to_index(ras))
         return tuple(int(n) for n in index) if np.all((index >= 0) & (index < self.shape)) else None
+
+    def checked_point(self, ras: ArrayLike) -> tuple[float, float, float]:
+        """Return a point that a user gave, or refuse it unless it is three numbers within the grid."""
+        try:
+            right, anterior, superior = np.asarray(ras, float).reshape(3).tolist()
+        except (TypeError, ValueError) as error:
+            raise InputError(f"A point is three numbers, R, A and S in millimetres, not {ras!r}.") from error
+        if self.voxel_at((right, anterior, superior)) is None:
+            raise InputError(
+                f"The point {right:g}, {anterior:g}, {superior:g} lies outside the scan. "
+                "Give RAS millimetres, as Slicer shows them."
+            )
+        return right, anterior, superior
 
     def corners(self) -> np.ndarray:
         """Return the RAS centres of the eight corner voxels."""

@@ -1,10 +1,12 @@
 """The one way in which kernels are compiled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar, cast
 
 try:
     import numba
+    from numba.core import event
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         "Computing with LiverFuzzySegLib needs numba, which this Python does not have. In Slicer, "
@@ -23,3 +25,20 @@ def kernel(function: _Function) -> _Function:
     """
     options = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
     return cast(_Function, numba.njit(cache=True, nogil=True, **options)(function))
+
+
+@contextmanager
+def on_first_compilation(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` when a kernel first has to be compiled, so that the wait can be explained."""
+    pending = [announce]
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            if pending:
+                pending.pop()()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -8,3 +8,8 @@ Progress = Callable[[str, float], None]
 
 def silent(stage: str, done: float) -> None:
     """Report nothing."""
+
+
+def within(progress: Progress, start: float, stop: float) -> Progress:
+    """Return the callback for a part that takes up `start` to `stop` of the whole job."""
+    return lambda stage, done: progress(stage, start + done * (stop - start))

@@ -127,7 +127,7 @@ def bounding_box(voxels: np.ndarray) -> Box | None:
     slices = np.flatnonzero(voxels.any(axis=(1, 2)))
     if not slices.size:
         return None
-    shadow = voxels[slices[0] : slices[-1] + 1].any(axis=0)
+    shadow = np.logical_or.reduce(voxels[slices[0] : slices[-1] + 1])
     used = slices, np.flatnonzero(shadow.any(axis=1)), np.flatnonzero(shadow.any(axis=0))
     return tuple(slice(int(each[0]), int(each[-1]) + 1) for each in used)
 

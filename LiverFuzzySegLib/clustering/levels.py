@@ -66,7 +66,7 @@ class Levels:
 
 
 def _read_only(array: np.ndarray, dtype: type) -> np.ndarray:
-    view = np.ascontiguousarray(array).view(dtype)
+    view: np.ndarray = np.ascontiguousarray(array).view(dtype)
     view.flags.writeable = False  # or numba would compile once for each kind
     return view
 

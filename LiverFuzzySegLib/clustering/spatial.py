@@ -38,7 +38,8 @@ class SpatialTerm:
         A step costs a pass over the image, so the steps are extrapolated (Anderson mixing), which
         reaches the same fixed point in about a tenth as many.
         """
-        centers, history = partition.centers, []
+        centers = partition.centers
+        history: list[float] = []
         trail: list[tuple[np.ndarray, np.ndarray]] = []
         for _ in range(self.settings.max_iterations):
             progress("Clustering with neighbours", 1 - 0.9 ** len(history))

@@ -15,7 +15,7 @@ _LEAST_SLAB = 8  # slices; thinner slabs would mostly convert their neighbours' 
 class Taps(NamedTuple):
     """For each output position along an axis, the input positions and their weights: (outputs, taps)."""
 
-    index: np.ndarray
+    position: np.ndarray
     weight: np.ndarray
 
     @classmethod
@@ -49,7 +49,7 @@ def apply_taps(
     convert
         Turns a slab of `voxels` into contiguous float32, so that no whole copy is ever made.
     """
-    out = np.empty([len(axis.index) for axis in taps], np.float32)
+    out = np.empty([len(axis.position) for axis in taps], np.float32)
     (k, k_weight), (j, j_weight), (i, i_weight) = taps
     rows, columns = slice(j.min(), j.max() + 1), slice(i.min(), i.max() + 1)
     in_plane = j - rows.start, j_weight, i - columns.start, i_weight

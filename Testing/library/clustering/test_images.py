@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import LiverFuzzySegLib as lfs
+from LiverFuzzySegLib.clustering import spatial
+from LiverFuzzySegLib.settings import METHODS
+
+
+def bands(noise, shape=(6, 30, 36)):
+    truth = np.broadcast_to(np.arange(shape[-1]) * 3 // shape[-1], shape)
+    voxels = np.rint(truth * 60 - 40 + np.random.default_rng(0).normal(0, noise, shape)).astype(np.int16)
+    return lfs.Volume(voxels, np.eye(4)), truth + 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_histogram_gives_the_centres_of_the_voxels(method):
+    image, _ = bands(10)
+    mask = np.random.default_rng(1).random(image.voxels.shape) < 0.5
+    result = lfs.cluster(image, image.like(mask), method, smoothing_mm=0, tolerance=1e-9)
+    table = lfs.fuzzy_cmeans(image.voxels[mask], 3, method, tolerance=1e-9, start=result.centers + 3)
+    np.testing.assert_allclose(result.centers, table.centers[:, 0], atol=1e-6)
+    np.testing.assert_array_equal(result.labels.voxels[mask], table.labels + 1)
+    assert not result.labels.voxels[~mask].any()
+    np.testing.assert_allclose(result.membership(2).on(image.grid)[mask], table.memberships[:, 2], atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.int32, np.float32, np.float64, ">i2"])
+def test_the_storage_type_changes_nothing(dtype):
+    image, _ = bands(10)
+    plain = lfs.cluster(image.like(image.voxels + 200), smoothing_mm=0)
+    other = lfs.cluster(image.like((image.voxels + 200).astype(dtype)), smoothing_mm=0)
+    np.testing.assert_array_equal(other.centers, plain.centers)
+    np.testing.assert_array_equal(other.labels.voxels, plain.labels.voxels)
+
+
+def test_fractional_values_are_binned_finely_and_nan_is_left_out():
+    image, _ = bands(10)
+    voxels = image.voxels / 997
+    voxels[0] = np.nan
+    result = lfs.cluster(image.like(voxels), method="fcm", smoothing_mm=0, tolerance=1e-9)
+    exact = lfs.fuzzy_cmeans(voxels[1:].ravel(), 3, "fcm", tolerance=1e-9)
+    np.testing.assert_allclose(result.centers, exact.centers[:, 0], atol=1e-5)
+    assert not result.labels.voxels[0].any()
+
+
+@pytest.mark.parametrize("shape", [(1, 60, 72), (6, 30, 36)])
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "remedy", [{"spatial": True, "smoothing_mm": 0, "window_mm": 5}, {"smoothing_mm": 0.7}]
+)
+def test_neighbours_and_the_prefilter_each_reduce_errors_from_noise(shape, method, remedy):
+    image, truth = bands(17, shape)
+    plain = lfs.cluster(image, method=method, smoothing_mm=0).labels.voxels
+    better = lfs.cluster(image, method=method, **remedy).labels.voxels
+    assert np.mean(better != truth) < 0.6 * np.mean(plain != truth)
+
+
+@pytest.mark.parametrize(("p", "q"), [(1, 1), (0.5, 2)])
+def test_the_spatial_term_reaches_the_fixed_point_of_its_equations(monkeypatch, p, q):
+    monkeypatch.setattr(spatial, "_SLAB_MEMBERSHIPS", 1)  # several slabs, so that their seams count
+    image, _ = bands(17, (14, 20, 24))
+    mask = np.pad(np.ones((12, 18, 22), bool), 1)
+    result = lfs.cluster(
+        image, image.like(mask), "fcm", smoothing_mm=0, spatial=True, own_power=p, neighbour_power=q
+    )
+    u = 1 / (image.voxels - result.centers[:, None, None, None]) ** 2
+    u = u / u.sum(axis=0) * mask
+    u = (u**p * ndimage.correlate(u, np.ones((1, 3, 3, 3))) ** q)[:, mask]
+    u /= u.sum(axis=0)
+    np.testing.assert_allclose(result.centers, u**2 @ image.voxels[mask] / (u**2).sum(axis=1), atol=1e-3)
+    np.testing.assert_allclose(result.membership(0).on(image.grid)[mask], u[0], atol=1e-4)
+
+
+def test_a_mask_on_another_grid_is_placed_by_geometry():
+    image, _ = bands(5)
+    mask = lfs.Volume(
+        np.full((3, 5, 18), 255.0), [[2, 0, 0, 0.5], [0, 2, 0, 0.5], [0, 0, 2, 0.5], [0, 0, 0, 1]]
+    )
+    labels = lfs.cluster(image, mask).labels.voxels
+    assert labels[1:-1, 1:9, 1:-1].all()
+    assert not labels[:, 10:].any()
+
+
+@pytest.mark.parametrize("smoothing_mm", [0, 1.5])
+def test_a_constant_image_and_an_empty_mask_are_refused(smoothing_mm):
+    image, _ = bands(5)
+    with pytest.raises(lfs.InputError, match="value"):
+        lfs.cluster(image.like(image.voxels * 0 + 7), smoothing_mm=smoothing_mm)
+    with pytest.raises(lfs.InputError, match="empty"):
+        lfs.cluster(image, image.like(image.voxels > 999), smoothing_mm=smoothing_mm)
