@@ -1,0 +1,1 @@
+"""The `liverfuzzyseg` command. Each subcommand imports the library only when it runs."""

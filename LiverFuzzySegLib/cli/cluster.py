@@ -1,0 +1,38 @@
+"""Cluster an image as the papers do, and write the classes with a picture and a plot."""
+
+import argparse
+from pathlib import Path
+
+from ..settings import CLUSTERING, GENETIC, SPATIAL
+from . import options
+from .terminal import terminal_progress
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("image", metavar="IMAGE", type=Path, help="a volume, a DICOM folder, a PNG or a JPEG")
+    options.add_output(parser)
+    options.add_series(parser)
+    parser.add_argument("--mask", type=Path, help="cluster only the voxels in this mask")
+    parser.add_argument("--classes", metavar="N", type=int, default=3, help="how many (default: 3)")
+    parser.add_argument(
+        "--memberships", action="store_true", help="also write a membership map for each class"
+    )
+    options.add_settings(parser, [CLUSTERING, SPATIAL, GENETIC])
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..clustering.images import cluster
+    from ..io.reading import read_volume
+    from ..report.classes import save_classes
+    from ..report.folder import check_free
+
+    settings = options.chosen_settings(args)
+    check_free(args.output, args.overwrite, [path for path in (args.image, args.mask) if path])
+    with terminal_progress() as progress:
+        progress("Reading the image", 0)
+        image = read_volume(args.image, series=args.series)
+        mask = read_volume(args.mask) if args.mask else None
+        classes = cluster(image, mask, classes=args.classes, progress=progress, **settings)
+        save_classes(image, classes, args.output, overwrite=args.overwrite, memberships=args.memberships)
+    print(f"Centres: {', '.join(f'{center:.2f}' for center in classes.centers)}")
+    print(f"Classes: {args.output}")

@@ -1,0 +1,59 @@
+"""Segment the liver, its lesions and its vessels in a CT, and write the report."""
+
+import argparse
+from pathlib import Path
+
+from . import options
+from .terminal import terminal_progress
+
+_POINTS = {
+    "lesion_at": "outline the lesion at this point",
+    "liver_at": "add the region at this point to the liver",
+    "not_liver_at": "remove the region at this point from the liver",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "ct", metavar="CT", type=Path, help="a NIfTI, NRRD or MetaImage file, or a DICOM folder"
+    )
+    options.add_output(parser)
+    options.add_series(parser)
+    parser.add_argument("--liver", metavar="MASK", type=Path, help="use this liver instead of finding one")
+    parser.add_argument(
+        "--liver-label", metavar="LABEL", help="the liver's number or name, in a mask of many organs"
+    )
+    points = parser.add_argument_group("Points", "In RAS millimetres. Each option can be repeated.")
+    for name, text in _POINTS.items():
+        points.add_argument(
+            f"--{name.replace('_', '-')}",
+            nargs=3,
+            type=float,
+            metavar=tuple("RAS"),
+            action="append",
+            default=[],
+            help=text,
+        )
+    options.add_exports(parser)
+    options.add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..io.masks import read_liver
+    from ..io.reading import read_volume
+    from ..pipeline import segment
+    from ..progress import within
+    from ..report.folder import check_free
+    from .summary import print_summary
+
+    settings = options.chosen_settings(args)
+    check_free(args.output, args.overwrite, [path for path in (args.ct, args.liver) if path])
+    with terminal_progress() as progress:
+        progress("Reading the scan", 0)
+        ct = read_volume(args.ct, series=args.series)
+        liver = read_liver(args.liver, label=args.liver_label) if args.liver else None
+        points = {name: getattr(args, name) for name in _POINTS}
+        findings = segment(ct, liver, progress=within(progress, 0.15, 0.75), **points, **settings)
+        progress("Writing the report", 0.75)
+        findings.save(args.output, **options.chosen_exports(args))
+    print_summary(findings, args.output)

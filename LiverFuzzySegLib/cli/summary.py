@@ -1,0 +1,15 @@
+"""What a command says when it has written a result."""
+
+from pathlib import Path
+
+from ..findings import Findings
+
+
+def print_summary(findings: Findings, folder: Path) -> None:
+    """Print the main numbers, the warnings and where the report is."""
+    count = len(findings.lesions)
+    lesions = f"{count} lesion{'s' * (count > 1)}" if count else "no lesion found"
+    print(f"Liver {findings.organ.volume_ml:.0f} ml; {lesions}.")
+    for warning in findings.warnings:
+        print(f"Warning: {warning}")
+    print(f"Report: {folder / 'report.html'}")

@@ -1,0 +1,133 @@
+"""The stages of the main job, in order."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from . import published, review
+from .clustering.images import cluster
+from .findings import Findings, Point, Role, Segment
+from .lesions.clicks import NothingStandsOut, outline_at
+from .lesions.detection import detect_lesions
+from .liver.checks import check_outline
+from .liver.correction import correct_liver
+from .liver.finding import find_liver
+from .liver.given import whole_organ
+from .parenchyma import model_parenchyma
+from .planning.couinaud import divide
+from .planning.summary import refresh
+from .progress import Progress, silent, within
+from .scan import prepare_ct
+from .settings import Settings
+from .source import Notice
+from .vessels.extraction import extract_vessels
+from .volume import Volume
+
+
+def segment(
+    ct: Volume,
+    liver: Volume | None = None,
+    method: str = "afcm",
+    progress: Progress | None = None,
+    *,
+    lesion_at: Iterable[ArrayLike] = (),
+    liver_at: Iterable[ArrayLike] = (),
+    not_liver_at: Iterable[ArrayLike] = (),
+    previous: Findings | None = None,
+    **settings: Any,
+) -> Findings:
+    """Segment the liver, its lesions and its vessels.
+
+    Parameters
+    ----------
+    liver
+        A mask on any grid. Without one, the liver is found.
+    progress
+        Called with each stage's name and the share that is done. It may raise `Cancelled`.
+    lesion_at, liver_at, not_liver_at
+        RAS points in lesions to outline, in liver that was missed, and in what was taken for liver.
+    previous
+        An earlier result on this CT. What the user decided or edited in it is kept.
+    **settings
+        Fields of `Settings`.
+    """
+    chosen, progress = Settings.of(method=method, **settings), progress or silent
+    lesion_points, inside, outside = (_points(ct, each) for each in (lesion_at, liver_at, not_liver_at))
+    ct = prepare_ct(ct)
+    progress("Finding the liver", 0)
+    if previous is not None and previous.liver.decided and liver is None:
+        organ = previous.liver
+    elif liver is None:
+        organ = Segment(Role.LIVER, find_liver(ct, chosen, within(progress, 0, 0.45)))
+    else:
+        organ = Segment(Role.LIVER, whole_organ(ct, liver))
+    findings = Findings(ct, (organ,), chosen, ct.source.notices)
+    for point in inside:
+        findings = correct_liver(findings, point, include=True)
+    for point in outside:
+        findings = correct_liver(findings, point, include=False)
+    return _within_liver(findings, lesion_points, previous, within(progress, 0.45, 1))
+
+
+def update(findings: Findings, progress: Progress | None = None) -> Findings:
+    """Find again all that depends on the liver's outline, keeping what the user decided or edited."""
+    bare = Findings(findings.ct, (findings.liver,), findings.settings, findings.ct.source.notices)
+    return _within_liver(bare, [], findings, progress or silent)
+
+
+def _within_liver(
+    findings: Findings, lesion_points: list[Point], previous: Findings | None, progress: Progress
+) -> Findings:
+    ct, liver, settings = findings.ct, findings.liver.mask, findings.settings
+    findings = findings.with_notices("liver", check_outline(ct, liver))
+    progress("Finding lesions", 0)
+    if settings.as_published:
+        findings = _with_clicks(published.apply_recipe(findings), lesion_points)
+    else:
+        parenchyma = model_parenchyma(ct, liver)
+        if settings.detect:
+            findings = findings.with_segments(*detect_lesions(ct, parenchyma, settings))
+        findings = _with_clicks(findings, lesion_points)
+        progress("Tracing vessels", 0.45)
+        vessels, notices = extract_vessels(ct, parenchyma, findings.lesions, settings)
+        findings = findings.with_segments(*vessels).with_notices("vessels", notices)
+    if previous is not None:
+        findings = refresh(review.keep_decisions(previous, findings))
+    if settings.couinaud and not findings.with_role(Role.COUINAUD):
+        progress("Dividing into Couinaud segments", 0.8)
+        findings = divide(findings)
+    progress("Done", 1)
+    return findings
+
+
+def _with_clicks(findings: Findings, points: list[Point]) -> Findings:
+    """Outline a lesion at each point. One that shows nothing costs a warning, not the whole result."""
+    for point in points:
+        try:
+            findings = outline_at(findings, point)
+        except NothingStandsOut as refusal:
+            place = ", ".join(f"{value:.1f}" for value in point)
+            findings = replace(
+                findings, notices=(*findings.notices, Notice("click-empty", f"At {place}: {refusal}"))
+            )
+    return findings
+
+
+def _points(ct: Volume, given: Iterable[ArrayLike]) -> list[Point]:
+    return [ct.grid.checked_point(point) for point in given]
+
+
+def warm_up(progress: Progress = silent) -> None:
+    """Compile every kernel, or load it from the disk, by running the whole job on a coarse phantom."""
+    from .measurements.summary import measure
+    from .phantom.abdomen import LESIONS, make_phantom
+
+    ct = make_phantom((5, 3, 3)).ct
+    findings = segment(
+        ct, progress=within(progress, 0, 0.9), couinaud=True, lesion_at=[LESIONS[0].center_ras]
+    )
+    measure(findings)
+    cluster(ct, findings.liver.mask, spatial=True)
+    progress("Done", 1)
