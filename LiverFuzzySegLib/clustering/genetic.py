@@ -1,15 +1,11 @@
 """The genetic search for the centres from which GA-FCM starts."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..settings import Settings
 from .solver import Problem
 
 _STEPS = 2  # FCM steps that a chromosome takes before its cost is read
-_SEARCH_LEVELS = 128  # the search only has to find the right basin; the final FCM sees every sample
-_SEARCH_SAMPLES = 2048
 
 
 def search(
@@ -17,7 +13,7 @@ def search(
 ) -> np.ndarray:
     """Return the best centres of the last generation. A given `start` joins the first one."""
     low, high = problem.samples.min(axis=1), problem.samples.max(axis=1)
-    sketch = _sketch(problem, rng)
+    sketch = problem.sketch(rng)
     size = settings.population
     elite, crossed, mutated = (
         int(size * share + 1e-9) for share in (settings.elite, settings.crossover, settings.mutation)
@@ -40,17 +36,3 @@ def search(
         population[mutants, rng.integers(classes, size=mutated)] = rng.uniform(low, high, (mutated, len(low)))
         cost = np.concatenate([np.sort(cost)[:elite], sketch.improve(population[elite:], _STEPS)])
     return population[cost.argmin()]
-
-
-def _sketch(problem: Problem, rng: np.random.Generator) -> Problem:
-    """Return nearly the same problem with few samples: merged levels, or a draw from a table."""
-    samples, weights = problem.samples, problem.weights
-    if len(samples) == 1 and len(weights) > _SEARCH_LEVELS:
-        level = ((samples[0] - samples.min()) / np.ptp(samples) * (_SEARCH_LEVELS - 1)).astype(int)
-        totals, moments = np.bincount(level, weights), np.bincount(level, weights * samples[0])
-        used = totals > 0
-        return replace(problem, samples=(moments[used] / totals[used])[None], weights=totals[used])
-    if len(weights) > _SEARCH_SAMPLES:
-        drawn = rng.choice(len(weights), _SEARCH_SAMPLES, p=weights / weights.sum())
-        return replace(problem, samples=samples.take(drawn, axis=1), weights=np.ones(_SEARCH_SAMPLES))
-    return problem

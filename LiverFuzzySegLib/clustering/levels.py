@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..grid import Box
+from ..grid import Box, Grid
 from ..jit import kernel
 from ..threads import map_threads, slabs
+from ..volume import Volume
 
 _SLAB_VOXELS = 4_000_000
 _CODES = 65536
@@ -49,11 +50,13 @@ class Levels:
         table[self.used] = entries
         return table
 
-    def cropped(self, box: Box) -> "Levels":
-        """Return a part of the image, with the levels of the whole."""
-        return replace(
-            self, codes=_read_only(self.codes[box], np.uint16), mask=_read_only(self.mask[box], np.uint8)
+    def around(self, box: Box, reach: np.ndarray) -> "Levels":
+        """Return a box and some voxels around it, unmasked beyond the image, with the levels of the whole."""
+        grid = Grid(self.mask.shape, np.eye(4)).cropped(
+            tuple(slice(part.start - r, part.stop + r) for part, r in zip(box, reach, strict=True))
         )
+        codes, mask = (Volume(each, np.eye(4)).on(grid) for each in (self.codes, self.mask))
+        return replace(self, codes=_read_only(codes, np.uint16), mask=_read_only(mask, np.uint8))
 
     def paint(self, entries: np.ndarray) -> np.ndarray:
         """Return an image with each level's entry, and 0 outside the mask."""

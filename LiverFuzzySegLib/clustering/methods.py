@@ -13,7 +13,8 @@ from . import genetic
 from .solver import Problem
 
 MOST_CLASSES = 32
-_RANDOM_STARTS = 8  # tried in turn while two centres end up in one place
+# One random start often puts two AFCM centres in one class, so a few are tried for a few steps each.
+_MORE_STARTS, _TRIAL_STEPS = 11, 8
 _COLLAPSED_SPREADS = 1e-3
 
 
@@ -127,16 +128,15 @@ def fit(
         raise InputError(f"The start needs {classes} centres of {len(samples)} values each.")
     if settings.method == "ga-fcm":
         given = genetic.search(problem, classes, settings, rng, given)
-    for _ in range(_RANDOM_STARTS):
-        centers, history = problem.solve(
-            drawn if given is None else given, settings.tolerance, settings.max_iterations
+    elif given is None:
+        starts = np.array(
+            [drawn, *(_distinct_samples(samples, weights, classes, rng) for _ in range(_MORE_STARTS))]
         )
-        ordered = centers[np.lexsort(centers.T[::-1])]
-        partition = Partition(ordered, history, len(history) <= settings.max_iterations, problem)
-        if given is not None or not partition.collapsed:
-            break
-        drawn = _distinct_samples(samples, weights, classes, rng)
-    return partition
+        given = starts[problem.sketch(rng).improve(starts.copy(), _TRIAL_STEPS).argmin()]
+    centers, history = problem.solve(given, settings.tolerance, settings.max_iterations)
+    return Partition(
+        centers[np.lexsort(centers.T[::-1])], history, len(history) <= settings.max_iterations, problem
+    )
 
 
 def _table(samples: ArrayLike) -> np.ndarray:

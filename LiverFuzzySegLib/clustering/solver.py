@@ -5,13 +5,14 @@ squared distance d for D, and AFCM takes 1 - exp(-beta d) (Wu and Yang, 2002). H
 Samples are (dimensions, n), so that the inner loops run along memory; centres are (classes, dimensions).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..jit import kernel
 
 _BLOCK = 512  # samples at a time, so that the scratch arrays stay in the first-level cache
+_SKETCH_LEVELS, _SKETCH_SAMPLES = 128, 2048  # enough to tell one basin of the objective from another
 _ON_CENTRE = 1e-300  # the distance that stands for zero: such a sample belongs to that centre alone
 
 
@@ -35,6 +36,23 @@ class Problem:
         history = np.zeros((len(population), steps + 1))
         _iterate(self.samples, self.weights, self.fuzziness, self.beta, -1.0, population, history)
         return history[:, -1]
+
+    def sketch(self, rng: np.random.Generator) -> "Problem":
+        """Return nearly the same problem with few samples: merged levels, or a draw from a table."""
+        samples, weights = self.samples, self.weights
+        if len(samples) == 1 and len(weights) > _SKETCH_LEVELS:
+            # Half by value and half by rank, so that neither an outlier nor a crowd takes all levels.
+            place = (samples[0] - samples.min()) / np.ptp(samples) + samples[0].argsort().argsort() / len(
+                weights
+            )
+            level = (place * (_SKETCH_LEVELS - 1) / 2).astype(int)
+            totals, moments = np.bincount(level, weights), np.bincount(level, weights * samples[0])
+            used = totals > 0
+            return replace(self, samples=(moments[used] / totals[used])[None], weights=totals[used])
+        if len(weights) > _SKETCH_SAMPLES:
+            drawn = rng.choice(len(weights), _SKETCH_SAMPLES, p=weights / weights.sum())
+            return replace(self, samples=samples.take(drawn, axis=1), weights=np.ones(_SKETCH_SAMPLES))
+        return self
 
     def terms(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the membership in each class and the distance to it, both (classes, n)."""

@@ -90,11 +90,8 @@ class SpatialTerm:
         def run(slab: slice) -> _Result:
             held = bounding_box(mask[slab]) or (slice(0, 1),) * 3
             box = (slice(slab.start + held[0].start, slab.start + held[0].stop), *held[1:])
-            wide = tuple(
-                slice(max(0, part.start - r), part.stop + r) for part, r in zip(box, reach, strict=True)
-            )
-            inner = tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(box, wide, strict=True))
-            levels = self.levels.cropped(wide)
+            inner = tuple(slice(r, r + part.stop - part.start) for part, r in zip(box, reach, strict=True))
+            levels = self.levels.around(box, reach)
             memberships = np.empty((len(plain), *mask[box].shape), np.float32)
             for entries, weighted in zip(plain, memberships, strict=True):
                 own = levels.paint(entries)

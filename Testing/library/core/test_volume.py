@@ -9,7 +9,7 @@ GRID = Grid.from_steps((3, 4, 5), [[0, 0, 2], [0, -1, 0], [-0.5, 0, 0]], (10, 20
 VOLUME = Volume(np.arange(1, 61).reshape(GRID.shape), GRID.ijk_to_ras)
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 def test_every_axis_order_and_flip_has_the_same_canonical_form(order):
     for signs in itertools.product((1, -1), repeat=3):
         stored = VOLUME.oriented_like(
