@@ -1,0 +1,86 @@
+"""A vein cut into short cross-sections, each of which knows the one before it.
+
+A front runs from the root through the mask. Each connected part of the front, at steps of a few
+millimetres, is one section; where the front parts, the vein branches.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..findings import Point, Role
+from ..imaging.morphology import distance_to
+from ..volume import Volume
+from .network import Network, best_of_each, indices, means_of_each
+
+_CELL_MM = 1.4  # finer voxels are pooled, so that the work does not grow with the scan's resolution
+_STEP_MM = 3.0
+_WIDEST_RADIUS_MM = 10.0
+_TRUNK_SHARE = 0.6  # of the greatest radius; the root is the end of what is at least that thick
+# RAS directions in which the trunks leave the liver: to the heart, and down to the left for the gut.
+_TO_ROOT = {Role.HEPATIC: (-0.3, -0.3, 0.9), Role.PORTAL: (-0.6, -0.2, -0.8)}
+
+
+@dataclass(frozen=True, eq=False)
+class Sections:
+    """The sections of one mask, numbered so that each comes after its parent.
+
+    Attributes
+    ----------
+    parent
+        Of each section; -1 for the root of a connected piece.
+    center_ras, volume_mm3, depth_mm
+        Of each section. The depth is the radius of the largest ball that is centred in it.
+    voxels, of_voxel
+        The index of each voxel of the mask, and its section.
+    step_mm
+        The usual length of a section.
+    """
+
+    parent: np.ndarray
+    center_ras: np.ndarray
+    volume_mm3: np.ndarray
+    depth_mm: np.ndarray
+    voxels: np.ndarray
+    of_voxel: np.ndarray
+    step_mm: float
+
+
+def cut_into_sections(mask: Volume, role: Role, middle_ras: Point) -> Sections:
+    """Cut a mask that is not empty. Veins of neither tree are taken to start nearest `middle_ras`."""
+    voxels = indices(mask.voxels)
+    pooled = np.maximum(1, np.rint(_CELL_MM / mask.spacing + 1e-3)).astype(int)
+    spacing, shape = mask.spacing * pooled, tuple((np.array(mask.voxels.shape) - 1) // pooled + 3)
+    flat = np.ravel_multi_index(tuple((voxels // pooled + 1).T), shape)
+    cells, cell_of_voxel, counts = np.unique(flat, return_inverse=True, return_counts=True)
+    filled = np.zeros(shape, np.float32)
+    filled.flat[cells] = counts / pooled.prod()
+    network = Network.of(filled > 0, spacing)
+    depth = distance_to(filled < 0.5, spacing, _WIDEST_RADIUS_MM).flat[cells]
+    ras = mask.grid.to_ras(means_of_each(cell_of_voxel, voxels, np.ones(len(voxels))))
+
+    distance, previous, _ = network.spread(_roots(network, ras, depth, role, middle_ras))
+    step_mm = max(_STEP_MM, spacing.max())
+    shell = (distance / step_mm + 1e-3).astype(int)
+    part = network.pieces(shell[network.first] == shell[network.second])
+    entries = best_of_each(part, -distance)
+    order = np.argsort(distance[entries], kind="stable")
+    section, before = np.argsort(order)[part], previous[entries[order]]
+    return Sections(
+        parent=np.where(before < 0, -1, section[np.maximum(before, 0)]),
+        center_ras=means_of_each(section, ras, counts),
+        volume_mm3=np.bincount(section, counts) * mask.grid.voxel_ml * 1000,
+        depth_mm=np.maximum(depth[best_of_each(section, depth)] - spacing.min() / 2, 0),
+        voxels=voxels,
+        of_voxel=section[cell_of_voxel],
+        step_mm=step_mm,
+    )
+
+
+def _roots(network: Network, ras: np.ndarray, depth: np.ndarray, role: Role, middle_ras: Point) -> np.ndarray:
+    """Return a node of each piece: the end of the trunk, or for a loose piece the end nearest to that."""
+    origin = np.asarray(middle_ras)
+    if role in _TO_ROOT:
+        trunk = np.flatnonzero(depth >= _TRUNK_SHARE * depth.max())
+        origin = ras[trunk[np.argmax(ras[trunk] @ _TO_ROOT[role] + depth[trunk])]]
+    return best_of_each(network.pieces(), -np.linalg.norm(ras - origin, axis=1))
