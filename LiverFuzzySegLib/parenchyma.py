@@ -18,6 +18,9 @@ _FIELD_SIGMA_MM = 20.0  # slower than any lesion, as fast as uneven enhancement
 _FIELD_GRID_MM = 5.0
 _STATISTICS_SIGMA_MM = 1.5
 _LEAST_SPREAD_HU = 1.0
+_BIN_HU = 0.5
+_TISSUE_SIGMA_HU = 5.0  # as wide as the peak of a tissue, so that peaks compare by volume and not by height
+_PLENTIFUL = 0.6  # of the largest peak; veins never reach this, and parenchyma outshines most tumours
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class Parenchyma:
 
     Attributes
     ----------
+    liver
+        The mask as it was given, on the CT's lattice.
     hu
         The CT, not smoothed.
     inside
@@ -39,6 +44,7 @@ class Parenchyma:
     """
 
     grid: Grid
+    liver: Volume
     hu: np.ndarray
     inside: np.ndarray
     depth_mm: np.ndarray
@@ -47,30 +53,52 @@ class Parenchyma:
     spread_hu: float
 
 
-def model_parenchyma(ct: Volume, liver: Volume) -> Parenchyma:
+def model_parenchyma(ct: Volume, liver: Volume, spacing_mm: float = WORKING_MM) -> Parenchyma:
     """Model the parenchyma of a trimmed liver mask."""
-    grid = ct.canonical().grid.around(liver.grid, MARGIN_MM).with_spacing(WORKING_MM)
+    grid = ct.canonical().grid.around(liver.grid, MARGIN_MM).with_spacing(spacing_mm)
     hu, inside = resample_ct(ct, grid), resample_mask(liver, grid)
     if not inside.any():
         raise InputError("The liver mask is too small to hold any liver tissue.")
     depth = morphology.distance_to(~inside, grid.spacing, DEEPEST_MM)
     smooth = filters.gaussian(hu, grid.spacing, _STATISTICS_SIGMA_MM)
     interior = depth >= min(_INTERIOR_MM, depth.max())
-    level, spread = _peak(smooth[interior])
+    level, spread = _parenchymal_peak(smooth[interior])
     typical = interior & (abs(smooth - level) < 2.5 * spread)
     expected = _field(grid, smooth - level, typical) + np.float32(level)
-    return Parenchyma(grid, hu, inside, depth, expected, level, _peak((smooth - expected)[interior])[1])
+    spread = _peak((smooth - expected)[interior], near=0)[1]
+    return Parenchyma(grid, liver, hu, inside, depth, expected, level, spread)
 
 
-def _peak(values: np.ndarray) -> tuple[float, float]:
-    """Return the mode, and the sigma of a Gaussian with the same width at half height."""
-    low = np.floor(values.min()) - 8
-    counts = np.bincount(((values - low) * 2).astype(np.intp)).astype(np.float32)
-    counts = filters.gaussian(np.pad(counts, (0, 16))[None, None], 0.5, (0, 0, 1.0))[0, 0]
-    mode = int(counts.argmax())
-    under = np.flatnonzero(counts < counts[mode] / 2)
-    width = (under[under > mode][0] - under[under < mode][-1] - 1) / 2
-    return float(low + (mode + 0.5) / 2), max(float(width / 2.355), _LEAST_SPREAD_HU)
+def _parenchymal_peak(values: np.ndarray) -> tuple[float, float]:
+    """Return the mode and sigma of the brightest tissue that is about as plentiful as any other.
+
+    The tallest peak alone would be a large cyst, which is more uniform than liver, or the value
+    at which a windowed scan saturates.
+    """
+    unsaturated = values[values < values.max() - 1]
+    values = unsaturated if unsaturated.size > values.size / 2 else values
+    hu, counts = _histogram(values, _TISSUE_SIGMA_HU)
+    peaks = (counts >= np.roll(counts, 1)) & (counts > np.roll(counts, -1))
+    return _peak(values, near=hu[peaks & (counts >= _PLENTIFUL * counts.max())][-1])
+
+
+def _peak(values: np.ndarray, near: float) -> tuple[float, float]:
+    """Return the mode around a value, and the sigma of a Gaussian with the same width at half height."""
+    hu, counts = _histogram(values, 1.0)
+    away = abs(hu - near)
+    mode = int((counts * (away <= away.min() + 2 * _TISSUE_SIGMA_HU)).argmax())
+    under = np.flatnonzero(counts <= counts[mode] / 2)
+    above, below = under[under >= mode][0], under[under <= mode][-1]
+    return float(hu[mode]), max(float(above - below - 1) * _BIN_HU / 2.355, _LEAST_SPREAD_HU)
+
+
+def _histogram(values: np.ndarray, sigma_hu: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the centres of the bins and their smoothed counts, which are zero at both ends."""
+    low, high = np.floor(values.min()) - 4 * sigma_hu, values.max() + 4 * sigma_hu
+    bins = ((values - low) / _BIN_HU).astype(np.intp)
+    counts = np.bincount(bins, minlength=int((high - low) / _BIN_HU) + 1)
+    smooth = filters.gaussian(counts[None, None], _BIN_HU, (0, 0, sigma_hu))[0, 0]
+    return low + (np.arange(len(counts)) + 0.5) * _BIN_HU, smooth
 
 
 def _field(grid: Grid, deviation: np.ndarray, typical: np.ndarray) -> np.ndarray:
