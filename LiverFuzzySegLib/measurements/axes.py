@@ -1,0 +1,159 @@
+"""The long axis of RECIST 1.1 and its perpendicular, in the patient's axial plane.
+
+Eisenhauer et al. 2009 ask for the longest diameter in a slice, not in 3D. Here it is the longest
+line between two points of the outline of one connected piece, on any axial slice. The outline runs
+between the pixels inside and outside, slightly rounded: the corners of pixels would add most of a
+pixel to every diameter.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..findings import Point, Segment
+from ..grid import Grid
+from ..volume import Volume
+from . import cache, planes
+
+MEASURABLE_MM = 10.0
+_ROUNDING = np.float32(0.15)  # the weight of each neighbour; a lone pixel still stays just above one half
+_DIRECTIONS = np.radians(np.arange(0, 180, 3))  # the widest of these is within 0.04% of the diameter
+_CHORD_STEP_PIXELS = 0.25
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The ends of the long axis and then of the short axis, in RAS millimetres."""
+
+    points: tuple[Point, ...]
+
+    @property
+    def long_mm(self) -> float:
+        """The length of the long axis, to the tenth that is reported."""
+        return round(math.dist(*self.points[:2]), 1)
+
+    @property
+    def short_mm(self) -> float:
+        """The length of the short axis, to the tenth that is reported."""
+        return round(math.dist(*self.points[2:]), 1)
+
+
+def measurable_from_mm(scan: Grid) -> float:
+    """Return the least long axis of a measurable lesion: 10 mm, or two slices where those are thicker."""
+    return round(max(MEASURABLE_MM, 2 * float(scan.spacing.max())), 1)
+
+
+def axes_of(lesion: Segment) -> Axes:
+    """Return the calipers that the user set, or else those of the outline, which must not be empty."""
+    if not lesion.calipers:
+        return cache.remembered(("axes", cache.place(lesion)), lambda: find_axes(lesion.mask))
+    moved = Axes(lesion.calipers)
+    return moved if moved.long_mm >= moved.short_mm else Axes(moved.points[2:] + moved.points[:2])
+
+
+def find_axes(mask: Volume) -> Axes:
+    """Return the axes of a mask in canonical axis order."""
+    field = _axial_field(mask)
+    steps = field.grid.steps[1:]
+    # Millimetres along two perpendicular directions of the slice, for a step along j and along i.
+    flat = np.linalg.cholesky(steps @ steps.T)
+    k, piece, ends = _longest_piece(field.voxels, flat)
+    index = np.vstack([ends, _widest_chord(piece, ends, flat)])
+    points = field.grid.to_ras(np.column_stack([np.full(4, k), index]))
+    return Axes(tuple((r, a, s) for r, a, s in points.tolist()))
+
+
+def _axial_field(mask: Volume) -> Volume:
+    """Return axial slices whose values cross one half at the outline, and are zero at their borders."""
+    framed = mask.grid.cropped(tuple(slice(-2, length + 2) for length in mask.voxels.shape))
+    values = np.pad(mask.voxels, 2).astype(np.float32)
+    if planes.has_axial_slices(framed):
+        for axis in (1, 2):
+            values += _ROUNDING * (np.roll(values, 1, axis) + np.roll(values, -1, axis) - 2 * values)
+        return Volume(np.where(np.pad(mask.voxels, 2), np.maximum(values, 0.6), values), framed.ijk_to_ras)
+    inside = np.argwhere(mask.voxels)
+    anchor = mask.grid.to_ras(inside[np.square(inside - inside.mean(0)).sum(1).argmin()])
+    pixel = float(mask.spacing.min())
+    # A large lesion changes little from one plane to the next.
+    gap = max(pixel, float(np.ptp(mask.grid.corners()[:, 2])) / 80)
+    grid = planes.axial_grid(framed.corners(), anchor, (gap, pixel, pixel))
+    slices = [planes.interpolate(values, planes.slice_indices(grid, k, framed)) for k in range(grid.shape[0])]
+    return Volume(np.array(slices), grid.ijk_to_ras)
+
+
+def _longest_piece(field: np.ndarray, flat: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
+    """Return the slice, the field of the piece in it, and the [j, i] ends of the longest diameter."""
+    outline = _outline(field)
+    outline = outline[np.argsort(outline[:, 0], kind="stable")]
+    slices, starts = np.unique(outline[:, 0].astype(int), return_index=True)
+    bounds = np.array([_diameter(points[:, 1:], flat)[0] for points in np.split(outline, starts[1:])])
+    longest, found = 0.0, []
+    # Of slices that are equally long, the one nearest the middle of the lesion is shown.
+    for each in np.lexsort((abs(slices - slices.mean()), -bounds)):
+        if bounds[each] <= longest:
+            break
+        for piece in _pieces(field[slices[each]]):
+            length, ends = _diameter(_outline(piece[None])[:, 1:], flat)
+            if length > longest:
+                longest = length
+                found.append((int(slices[each]), piece, ends))
+    return found[-1]
+
+
+def _outline(field: np.ndarray) -> np.ndarray:
+    """Return the fractional [k, j, i] indices at which the slices cross one half."""
+    inside, crossings = field > 0.5, []
+    for axis, step in ((1, (0, 1, 0)), (2, (0, 0, 1))):
+        before = np.argwhere(np.diff(inside, axis=axis))
+        first, second = field[tuple(before.T)], field[tuple((before + step).T)]
+        crossings.append(before + ((first - 0.5) / (first - second))[:, None] * step)
+    return np.vstack(crossings)
+
+
+def _diameter(index: np.ndarray, flat: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return the greatest distance between [j, i] points, and the two points."""
+    along = index @ (flat @ np.array([np.cos(_DIRECTIONS), np.sin(_DIRECTIONS)]))
+    pairs = index[np.array([along.argmin(0), along.argmax(0)])]
+    # Rounded, so that the last bits of a file's geometry never decide between equal lines.
+    lengths = np.linalg.norm((pairs[1] - pairs[0]) @ flat, axis=1).round(3)
+    return float(lengths.max()), pairs[:, lengths.argmax()]
+
+
+def _pieces(field: np.ndarray) -> list[np.ndarray]:
+    """Split a slice into the fields of its pieces, which are joined by edges or corners."""
+    inside = field > 0.5
+    rows, edges = np.nonzero(np.diff(inside, axis=1))
+    row, start, stop = rows[::2], edges[::2] + 1, edges[1::2] + 1
+    touches = (abs(row - row[:, None]) <= 1) & (start <= stop[:, None]) & (stop >= start[:, None])
+    left, pieces = np.ones(len(row), bool), []
+    while left.any():
+        front, piece = np.arange(len(row)) == left.argmax(), np.where(inside, 0, field)
+        while front.any():
+            left &= ~front
+            for run in np.flatnonzero(front):
+                piece[row[run], start[run] : stop[run]] = field[row[run], start[run] : stop[run]]
+            front = touches[front].any(axis=0) & left
+        pieces.append(piece)
+    return pieces
+
+
+def _widest_chord(piece: np.ndarray, ends: np.ndarray, flat: np.ndarray) -> np.ndarray:
+    """Return the [j, i] ends of the longest line across a piece at right angles to its long axis."""
+    first, last = ends @ flat
+    length, pixel = float(np.linalg.norm(last - first)), np.linalg.norm(flat, axis=1).min()
+    along = (last - first) / length
+    stations = np.linspace(0, length, 2 * math.ceil(min(length / pixel, 50)) + 1)
+    stations = stations[np.argsort(abs(stations - length / 2).round(3), kind="stable")]
+    across = np.array([-along[1], along[0]])
+    reach = (_outline(piece[None])[:, 1:] @ flat - first) @ across
+    offsets = np.arange(reach.min() - pixel, reach.max() + pixel, _CHORD_STEP_PIXELS * pixel)
+    index = (first + stations[:, None, None] * along + offsets[:, None] * across) @ np.linalg.inv(flat)
+    crossings = _outline(planes.interpolate(piece, index)[:, None])
+    if not len(crossings):
+        return np.array([ends.mean(0)] * 2)
+    least, most = np.full(len(stations), np.inf), np.full(len(stations), -np.inf)
+    np.minimum.at(least, crossings[:, 0].astype(int), crossings[:, 2])
+    np.maximum.at(most, crossings[:, 0].astype(int), crossings[:, 2])
+    best = (most - least).round(2).argmax()
+    return index[best, 0] + np.array([[least[best]], [most[best]]]) * (index[0, 1] - index[0, 0])

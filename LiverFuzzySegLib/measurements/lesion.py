@@ -1,0 +1,137 @@
+"""The measurements of one lesion."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..findings import Mark, Segment
+from ..volume import Volume, hounsfield
+from . import cache
+from .axes import Axes, axes_of, measurable_from_mm
+from .distances import Surface, shared_voxels
+
+_VISIBLE_HU = 10.0  # a smaller difference from the liver is hardly seen in a liver window
+
+
+def measure_lesion(
+    ct: Volume, lesion: Segment, *, organ: Segment, trees: dict[str, Segment | None], liver_hu: float | None
+) -> dict[str, Any]:
+    """Return the row of a lesion that is not empty, as JSON values.
+
+    Parameters
+    ----------
+    organ
+        The liver with its lesions; its surface is the capsule.
+    trees
+        The name of each distance, and the vein tree to which it is measured, if there is one.
+    liver_hu
+        The mean of the parenchyma, against which the lesion is described.
+    """
+    axes, under = axes_of(lesion), ct_under(ct, lesion.mask)
+    key = ("attenuation", cache.place(lesion), cache.content(under))
+    attenuation = cache.remembered(key, lambda: _attenuation(hounsfield(under[lesion.mask.voxels])))
+    volume_ml, centre = cache.remembered(("size", cache.place(lesion)), lambda: _size(lesion.mask))
+    measurable = axes.long_mm >= measurable_from_mm(ct.grid)
+    return {
+        "id": lesion.id,
+        "number": lesion.number,
+        "name": lesion.name,
+        "state": str(lesion.state),
+        "mark": str(lesion.mark),
+        "edited": lesion.edited,
+        "confidence": None if lesion.confidence is None else round(float(lesion.confidence), 2),
+        "features": {name: round(float(value), 3) for name, value in lesion.features.items()},
+        "description": _description(lesion, attenuation["mean_hu"], liver_hu, measurable),
+        "volume_ml": volume_ml,
+        "long_axis_mm": axes.long_mm,
+        "short_axis_mm": axes.short_mm,
+        "calipers_ras": [[round(each, 3) for each in point] for point in axes.points],
+        "calipers_moved": bool(lesion.calipers),
+        "measurable": measurable,
+        **_slice(ct, axes),
+        "center_ras": list(centre),
+        **attenuation,
+        "capsule_mm": _to_capsule(ct, lesion, organ),
+        **{name: tree and _to_tree(lesion, tree) for name, tree in trees.items()},
+    }
+
+
+def ct_under(ct: Volume, mask: Volume) -> np.ndarray:
+    """Return a view of the CT's voxels in the box of a segment's mask."""
+    return ct.overlap(mask.grid)[1]
+
+
+def places(segments: Sequence[Segment]) -> tuple[object, ...]:
+    """Return a cache key for several segments."""
+    return tuple(cache.place(segment) for segment in segments)
+
+
+def _attenuation(hu: np.ndarray) -> dict[str, float]:
+    figures = {
+        "mean_hu": hu.mean(dtype=np.float64),
+        "sd_hu": hu.std(dtype=np.float64),
+        "median_hu": np.median(hu),
+        "min_hu": hu.min(),
+        "max_hu": hu.max(),
+    }
+    return {name: round(float(value), 1) for name, value in figures.items()}
+
+
+def _size(mask: Volume) -> tuple[float, tuple[float, ...]]:
+    profiles = [np.count_nonzero(mask.voxels, axis=others) for others in ((1, 2), (0, 2), (0, 1))]
+    centre = mask.grid.to_ras([np.average(np.arange(len(each)), weights=each) for each in profiles])
+    return round(mask.volume_ml, 4), tuple(centre.round(2).tolist())
+
+
+def _slice(ct: Volume, axes: Axes) -> dict[str, Any]:
+    """Say where the long axis lies. Only an image that is stored as roughly axial has a number to give."""
+    middle = np.mean(axes.points[:2], axis=0)
+    axis = ct.grid.axes_like()[0][0]
+    index = int(np.clip(np.rint(ct.grid.to_index(middle)[axis]), 0, ct.grid.shape[axis] - 1))
+    numbers = ct.source.image_numbers
+    return {
+        "slice_index": index,
+        "image_number": int(numbers[index]) if axis == 0 and len(numbers) == ct.grid.shape[0] else None,
+        "slice_position_mm": round(float(middle[2]), 1),
+    }
+
+
+def _description(lesion: Segment, mean_hu: float, liver_hu: float | None, measurable: bool) -> str:
+    words = []
+    if liver_hu is not None and abs(mean_hu - liver_hu) < _VISIBLE_HU:
+        words.append("attenuation close to the liver's")
+    elif liver_hu is not None:
+        words.append("low attenuation" if mean_hu < liver_hu else "high attenuation")
+    if lesion.mark is Mark.CYST:
+        words.append("marked as a cyst by the reader")
+    elif not measurable:
+        words.append("too small to characterise")
+    return ", ".join(words)
+
+
+def _to_capsule(ct: Volume, lesion: Segment, organ: Segment) -> float | None:
+    key = ("capsule", cache.place(organ), ct.voxels.shape, ct.ijk_to_ras.tobytes())
+
+    def distance() -> float | None:
+        if shared_voxels(lesion.mask, organ.mask) < np.count_nonzero(lesion.mask.voxels):
+            return 0.0
+        return _distance(lesion, cache.remembered(key, lambda: Surface.of(organ.mask, ct.grid)))
+
+    return cache.remembered((key, cache.place(lesion)), distance)
+
+
+def _to_tree(lesion: Segment, tree: Segment) -> float | None:
+    def distance() -> float | None:
+        return 0.0 if shared_voxels(lesion.mask, tree.mask) else _distance(lesion, _surface(tree))
+
+    return cache.remembered(("gap", cache.place(lesion), cache.place(tree)), distance)
+
+
+def _surface(segment: Segment) -> Surface:
+    return cache.remembered(("surface", cache.place(segment)), lambda: Surface.of(segment.mask))
+
+
+def _distance(lesion: Segment, surface: Surface) -> float | None:
+    distance = _surface(lesion).distance_mm(surface)
+    return None if distance is None else round(distance, 1)

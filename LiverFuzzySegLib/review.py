@@ -1,0 +1,198 @@
+"""The reader's decisions. Each is a function from findings to new findings, and needs only numpy."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .errors import InputError
+from .findings import VESSEL_ROLES, Findings, Mark, Role, Segment, State
+from .measurements.axes import axes_of, measurable_from_mm
+from .measurements.distances import shared_voxels
+from .measurements.summary import MOST_TARGETS
+from .volume import Volume, union_on
+
+_SAME_LESION_SHARE = 0.3  # two methods' outlines of one lesion share more; touching neighbours share less
+# The segments of a group divide something among them, so an edit of one concerns them all.
+_PLANNING_GROUPS = ((Role.COUINAUD,), (Role.REMNANT, Role.RESECTED))
+
+
+def accept(findings: Findings, number: int) -> Findings:
+    """Confirm a lesion. A suggested or rejected one counts from now on."""
+    return _changed(findings, number, state=State.ACCEPTED)
+
+
+def promote(findings: Findings, number: int) -> Findings:
+    """Make a suggestion an accepted lesion of the same number."""
+    if findings.lesion(number).counted:
+        raise InputError(f"Lesion {number} counts already. Only a suggestion can be promoted.")
+    return accept(findings, number)
+
+
+def reject(findings: Findings, number: int) -> Findings:
+    """Take a lesion out of every figure and report. It keeps its number and outline, but not its mark."""
+    return _changed(findings, number, state=State.REJECTED, mark=Mark.NONE)
+
+
+def reopen(findings: Findings, number: int) -> Findings:
+    """Make a lesion unreviewed and unmarked again."""
+    return _changed(findings, number, state=State.UNREVIEWED, mark=Mark.NONE)
+
+
+def accept_all(findings: Findings) -> Findings:
+    """Confirm every lesion that counts. Suggestions stay suggestions."""
+    return findings.with_segments(*(replace(lesion, state=State.ACCEPTED) for lesion in findings.lesions))
+
+
+def confirm_liver(findings: Findings) -> Findings:
+    """Record that the reader has checked the outline of the liver."""
+    return findings.with_segments(replace(findings.liver, state=State.ACCEPTED))
+
+
+def mark(findings: Findings, number: int, kind: Mark | str) -> Findings:
+    """Mark a lesion as a ``target`` or a ``cyst``, which also accepts it, or clear its mark with ``none``.
+
+    A cyst leaves the tumour burden. RECIST 1.1 allows two targets in the liver, which must be
+    measurable and no cysts.
+    """
+    if kind not in list(Mark):
+        raise InputError(f"There is no mark {kind!r}. Choose one of {', '.join(Mark)}.")
+    if kind == Mark.NONE:
+        return _changed(findings, number, mark=Mark.NONE)
+    if kind == Mark.TARGET:
+        _check_target(findings, findings.lesion(number))
+    return _changed(findings, number, state=State.ACCEPTED, mark=Mark(kind))
+
+
+def move_calipers(findings: Findings, number: int, points: ArrayLike) -> Findings:
+    """Measure a lesion between the reader's own points, until its outline changes.
+
+    Parameters
+    ----------
+    points
+        The RAS ends of the long axis and then of the short axis, or none to go back to the automatic
+        ones. The short axis follows the long one to its slice.
+    """
+    ends = np.array(points, float)
+    if not ends.size:
+        return _changed(findings, number, calipers=())
+    if ends.shape != (4, 3) or not np.isfinite(ends).all():
+        raise InputError("Calipers are four RAS points: the ends of the long axis, then of the short axis.")
+    scan = findings.ct.canonical().grid
+    if any(scan.voxel_at(end) is None for end in ends):
+        raise InputError("A caliper lies outside the scan. Move it back onto the lesion.")
+    if abs(ends[0, 2] - ends[1, 2]) > scan.spacing[0] / 2 + 0.02 * np.linalg.norm(ends[0] - ends[1]):
+        raise InputError("RECIST measures in the axial plane. Put both ends of the long axis on one slice.")
+    ends[:, 2] = ends[:2, 2].mean()
+    return _changed(findings, number, calipers=tuple(tuple(end) for end in ends.tolist()))
+
+
+def kept_liver(previous: Findings) -> Volume | None:
+    """Return the liver that a second run has to keep, because the reader edited or confirmed it."""
+    return previous.organ if _is_decided(previous.liver) else None
+
+
+def keep_decisions(previous: Findings, fresh: Findings) -> Findings:
+    """Return the result of a second run on one scan, with the reader's work on the first carried over.
+
+    What the reader accepted, rejected, marked, measured or edited stays as it is, outline included,
+    and is not found a second time. Other lesions that are found again keep their numbers, and new
+    ones get numbers that were not in use. Names and the surgical plan are carried over too.
+    """
+    if not previous.ct.canonical().grid.matches(fresh.ct.canonical().grid):
+        raise InputError("The earlier result belongs to another scan. Choose a new segmentation as output.")
+    keeps_liver = _is_decided(previous.liver) and not fresh.liver.edited
+    segments = [previous.liver if keeps_liver else fresh.liver, *_merged_lesions(previous, fresh)]
+    for roles in (VESSEL_ROLES, *_PLANNING_GROUPS):
+        old, new = previous.with_role(*roles), fresh.with_role(*roles)
+        keeps = any(_is_decided(segment) for segment in old) or (roles in _PLANNING_GROUPS and not new)
+        segments += old if keeps else new
+    names = {segment.id: segment.own_name for segment in previous.segments}
+    merged = replace(fresh, segments=(), plan=previous.plan or fresh.plan)
+    if not fresh.plan:
+        planning = [notice for notice in previous.notices if notice.code.startswith("planning-")]
+        merged = merged.with_notices("planning", planning)
+    return merged.with_segments(*(replace(each, own_name=names.get(each.id, "")) for each in segments))
+
+
+def _changed(findings: Findings, number: int, **changes: Any) -> Findings:
+    return findings.with_segments(replace(findings.lesion(number), **changes))
+
+
+def _check_target(findings: Findings, lesion: Segment) -> None:
+    if lesion.mark is Mark.CYST:
+        raise InputError(f"Lesion {lesion.number} is marked as a cyst, and a cyst cannot be a target.")
+    long_mm = axes_of(lesion).long_mm if lesion.mask.voxels.any() else 0
+    if long_mm < (least_mm := measurable_from_mm(findings.ct.grid)):
+        raise InputError(
+            f"Lesion {lesion.number} measures {long_mm:.1f} mm. "
+            f"On this scan RECIST 1.1 needs {least_mm:g} mm or more for a target."
+        )
+    others = [
+        str(other.number)
+        for other in findings.lesions
+        if other.mark is Mark.TARGET and other is not lesion and other.mask.voxels.any()
+    ]
+    if len(others) >= MOST_TARGETS:
+        raise InputError(
+            f"RECIST 1.1 allows {MOST_TARGETS} targets in the liver, "
+            f"and lesions {' and '.join(others)} are targets. Clear one of them first."
+        )
+
+
+def _is_decided(segment: Segment) -> bool:
+    named_lesion = segment.role is Role.LESION and bool(segment.own_name)
+    reviewed = segment.state in (State.ACCEPTED, State.REJECTED) or segment.mark is not Mark.NONE
+    return reviewed or named_lesion or segment.edited or bool(segment.calipers)
+
+
+def _merged_lesions(previous: Findings, fresh: Findings) -> list[Segment]:
+    old, new = previous.with_role(Role.LESION), fresh.with_role(Role.LESION)
+    shared = _shared(old, new)
+    old_sizes, new_sizes = (
+        np.array([np.count_nonzero(each.mask.voxels) for each in side]) for side in (old, new)
+    )
+    overlap = shared / np.maximum(np.minimum.outer(old_sizes, new_sizes), 1)
+    kept = np.array([_is_decided(lesion) for lesion in old], bool)
+    # Pointing at a lesion in this run is a newer decision than having rejected it.
+    pointed_at = (overlap[:, [lesion.edited for lesion in new]] >= _SAME_LESION_SHARE).any(axis=1)
+    kept &= ~pointed_at | np.array([lesion.counted for lesion in old], bool)
+    # A decision on a speck says nothing about a large lesion around it, unless the reader drew the speck.
+    edited = np.array([lesion.edited for lesion in old], bool)
+    settled = shared[kept].sum(axis=0) >= _SAME_LESION_SHARE * new_sizes
+    settled |= (overlap[kept & edited] >= _SAME_LESION_SHARE).any(axis=0)
+    numbers = _paired(shared * (overlap >= _SAME_LESION_SHARE) * ~kept[:, None] * ~settled)
+    lesions = [lesion for lesion, keep in zip(old, kept, strict=True) if keep]
+    counted, number = [lesion.mask for lesion in lesions if lesion.counted], previous.next_lesion_number
+    for index in np.flatnonzero(~settled).tolist():
+        mask = new[index].mask
+        if shared[kept, index].any():
+            mask = mask.like(mask.voxels > union_on(mask.grid, counted))
+        lesions.append(
+            replace(new[index], mask=mask, number=old[numbers[index]].number if index in numbers else number)
+        )
+        number += index not in numbers
+    return lesions
+
+
+def _shared(old: Sequence[Segment], new: Sequence[Segment]) -> np.ndarray:
+    """Count the voxels that each old lesion shares with each new one."""
+    shared = np.zeros((len(old), len(new)))
+    if shared.size:
+        first, second = (np.array([each.mask.grid.corners() for each in side]) for side in (old, new))
+        near = (first.min(1)[:, None] < second.max(1) + 0.1) & (first.max(1)[:, None] > second.min(1) - 0.1)
+        for row, column in np.argwhere(near.all(axis=2)):
+            shared[row, column] = shared_voxels(old[row].mask, new[column].mask)
+    return shared
+
+
+def _paired(shared: np.ndarray) -> dict[int, int]:
+    """Return a row for each column that has one, pairing those first that share most."""
+    pairs = {}
+    while shared.any():
+        row, column = np.unravel_index(shared.argmax(), shared.shape)
+        pairs[int(column)] = int(row)
+        shared[row], shared[:, column] = 0, 0
+    return pairs
