@@ -1,0 +1,1 @@
+"""Couinaud segments and resection volumetry. `choices` and `wording` need only numpy."""

@@ -1,0 +1,84 @@
+"""From landmarks to labels: three upright planes, two levels and the caudate lobe."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..errors import InputError
+from ..findings import Point
+from ..jit import kernel
+from ..threads import map_threads, slabs
+from ..volume import Volume
+from .choices import LANDMARKS
+
+Landmarks = Mapping[str, Point]
+
+_CAUDATE_RADII_MM = np.array([30.0, 22.0, 42.0])  # across, front to back, head to foot
+_LEFT_OF_CAVA_MM = 20.0  # no part of the right liver reaches further
+_SHORTEST_BASE_MM = 5.0  # two landmarks closer than this give a plane no direction
+_TIE_MM = 1e-3  # so that rounding never decides a voxel that lies exactly on a plane
+_RIGHT, _ANTERIOR, _SUPERIOR = np.eye(3)
+
+
+def label_segments(organ: Volume, landmarks: Landmarks) -> np.ndarray:
+    """Return the Couinaud number of each voxel of the organ, and 0 outside."""
+    at = {name: np.array(point) for name, point in landmarks.items()}
+    forward_right = _RIGHT + _ANTERIOR
+    sides = [  # a normal and a point, in the order in which the kernel reads them
+        (_upright(at, "middle-root", "middle-tip", forward_right), at["middle-root"]),
+        (_upright(at, "cava", "right-vein", _RIGHT), at["cava"]),
+        (_upright(at, "left-portal", "umbilical", _ANTERIOR), at["left-portal"]),
+        (_SUPERIOR, at["right-portal"]),
+        (_SUPERIOR, at["left-portal"]),
+        (_RIGHT, at["cava"] - _LEFT_OF_CAVA_MM * _RIGHT),
+        *((axis, at["caudate"]) for axis in np.diag(1 / _CAUDATE_RADII_MM)),
+    ]
+    grid, labels = organ.grid, np.zeros(organ.voxels.shape, np.uint8)
+    origin = grid.to_ras(np.zeros(3))
+    forms = np.array([[*grid.steps @ normal, (origin - point) @ normal] for normal, point in sides])
+    forms[:6, 3] += _TIE_MM
+    inside = np.ascontiguousarray(organ.voxels)
+
+    def label(slab: slice) -> None:
+        labels[slab] = inside[slab]
+        _label(labels[slab], slab.start, forms)
+
+    map_threads(label, slabs(labels.shape))
+    return labels
+
+
+def _upright(at: Mapping[str, np.ndarray], start: str, end: str, usual: np.ndarray) -> np.ndarray:
+    """Return the normal of the upright plane through two landmarks: clockwise, seen from the head."""
+    right, anterior, _ = course = at[end] - at[start]
+    if course @ usual < _SHORTEST_BASE_MM * np.linalg.norm(usual):
+        where = " and ".join(
+            word for word, part in zip(("to the right", "in front"), usual, strict=False) if part
+        )
+        raise InputError(f"The landmark '{LANDMARKS[end]}' must lie {where} of '{LANDMARKS[start]}'.")
+    return np.array([anterior, -right, 0]) / np.hypot(right, anterior)
+
+
+@kernel
+def _label(labels: np.ndarray, first_slice: int, forms: np.ndarray) -> None:
+    """Replace each 1 by a Couinaud number. Each row of `forms` is linear in (k, j, i, 1)."""
+    value = np.empty(9)
+    for k in range(labels.shape[0]):
+        for j in range(labels.shape[1]):
+            for i in range(labels.shape[2]):
+                if not labels[k, j, i]:
+                    continue
+                for n in range(9):
+                    value[n] = (
+                        forms[n, 0] * (k + first_slice) + forms[n, 1] * j + forms[n, 2] * i + forms[n, 3]
+                    )
+                if value[6] * value[6] + value[7] * value[7] + value[8] * value[8] < 1:
+                    continue
+                if value[0] > 0 and value[5] > 0:
+                    if value[1] > 0:
+                        labels[k, j, i] = 7 if value[3] > 0 else 6
+                    else:
+                        labels[k, j, i] = 8 if value[3] > 0 else 5
+                elif value[2] > 0:
+                    labels[k, j, i] = 4
+                else:
+                    labels[k, j, i] = 2 if value[4] > 0 else 3

@@ -1,0 +1,120 @@
+"""What a user can choose: the landmarks, the operations and the cut. It needs only numpy."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..findings import NUMERALS, Point
+
+LANDMARKS = {
+    "cava": "Vena cava",
+    "right-vein": "Right hepatic vein plane",
+    "middle-root": "Middle hepatic vein, root",
+    "middle-tip": "Middle hepatic vein, tip",
+    "umbilical": "Umbilical fissure",
+    "left-portal": "Left portal vein",
+    "right-portal": "Right portal vein",
+    "caudate": "Caudate lobe",
+}
+"""Each landmark's name and label."""
+
+OPERATIONS = {
+    "right": ("Right hepatectomy", (5, 6, 7, 8)),
+    "extended-right": ("Extended right hepatectomy", (4, 5, 6, 7, 8)),
+    "left": ("Left hepatectomy", (2, 3, 4)),
+    "extended-left": ("Extended left hepatectomy", (2, 3, 4, 5, 8)),
+    "left-lateral": ("Left lateral sectionectomy", (2, 3)),
+}
+"""Each operation's name, label and segments. Segment I is a separate choice."""
+
+WEDGE_MARGIN_MM = 10.0
+WEDGE_MARGINS_MM = (1.0, 30.0)
+# The standard volume is a formula for adults: it falls to nothing at a child's body surface.
+HEIGHTS_CM, WEIGHTS_KG = (140.0, 230.0), (35.0, 250.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cut:
+    """What is removed: all that any of these choices names.
+
+    Attributes
+    ----------
+    operation
+        A name in `OPERATIONS`.
+    segments
+        Couinaud segments, given as numbers or numerals and stored as numbers.
+    plane
+        A RAS point on the plane, and a normal that points to the side that is removed.
+    wedges
+        The numbers of the lesions that are cut out with `wedge_margin_mm` of liver around them.
+    """
+
+    operation: str | None = None
+    segments: tuple[int, ...] = ()
+    plane: tuple[Point, Point] | None = None
+    wedges: tuple[int, ...] = ()
+    wedge_margin_mm: float = WEDGE_MARGIN_MM
+
+    def __post_init__(self) -> None:
+        if self.operation is not None and str(self.operation) not in OPERATIONS:
+            raise InputError(
+                f"There is no operation {self.operation!r}. Choose one of {', '.join(OPERATIONS)}."
+            )
+        checked = {
+            "segments": tuple(sorted({_segment_number(each) for each in _listed(self.segments)})),
+            "plane": None if self.plane is None else _plane(self.plane),
+            "wedges": tuple(sorted({_lesion_number(each) for each in _listed(self.wedges)})),
+            "wedge_margin_mm": within(self.wedge_margin_mm, WEDGE_MARGINS_MM, "The wedge margin", "mm"),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def removed_segments(self) -> tuple[int, ...]:
+        """The segments of the operation together with those chosen singly."""
+        return tuple(sorted({*self.segments, *(OPERATIONS[self.operation][1] if self.operation else ())}))
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing is removed."""
+        return not (self.removed_segments or self.plane or self.wedges)
+
+
+def within(value: Any, limits: tuple[float, float], subject: str, unit: str) -> float:
+    """Return `value` as a float, or refuse it unless it is a number within the limits."""
+    if not isinstance(value, Real) or not limits[0] <= float(value) <= limits[1]:
+        raise InputError(f"{subject} must be from {limits[0]:g} to {limits[1]:g} {unit}, not {value!r}.")
+    return float(value)
+
+
+def _listed(values: Any) -> Iterable[Any]:
+    return values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def _segment_number(given: Any) -> int:
+    for number, numeral in enumerate(NUMERALS, 1):
+        if str(given).upper() in (str(number), numeral):
+            return number
+    raise InputError(f"There is no Couinaud segment {given!r}. Give I to VIII, or 1 to 8.")
+
+
+def _lesion_number(given: Any) -> int:
+    if not isinstance(given, Integral):
+        raise InputError(f"A wedge needs the number of a lesion, not {given!r}.")
+    return int(given)
+
+
+def _plane(given: Any) -> tuple[Point, Point]:
+    refusal = "A plane is a point and a normal, each three numbers in RAS, and the normal is not zero."
+    try:
+        plane = np.asarray(given, float).reshape(2, 3)
+    except (TypeError, ValueError) as error:
+        raise InputError(refusal) from error
+    if not np.isfinite(plane).all() or not plane[1].any():
+        raise InputError(refusal)
+    point, normal = plane.tolist()
+    return tuple(point), tuple(normal)

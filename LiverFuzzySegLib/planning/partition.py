@@ -1,0 +1,107 @@
+"""The organ divided with no gap or overlap: as one label array, and as the segments that hold it.
+
+Segment Editor can leave gaps and overlaps, so stored segments are laid over computed labels and
+never read on their own.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from ..findings import VESSEL_ROLES, Findings, Role, Segment
+from ..grid import Grid
+from ..source import Notice
+from ..threads import map_threads
+from ..volume import union_on
+
+Part = tuple[Role, int]
+"""The role and the number of a segment. In a sequence of parts, the first has label 1."""
+
+
+def fingerprint(findings: Findings, segments: Sequence[Segment] = (), choices: Any = None) -> str:
+    """Return a text that changes with the organ's outline, with these masks and with JSON `choices`."""
+    scan = findings.ct.canonical().grid
+    masks = [
+        (each.id, each.digest, np.rint(scan.to_index(each.mask.ijk_to_ras[:3, 3])).astype(int).tolist())
+        for each in (Segment(Role.LIVER, findings.organ), *segments)
+    ]
+    return hashlib.sha256(json.dumps([masks, choices], sort_keys=True).encode()).hexdigest()[:16]
+
+
+def stamps(segments: Sequence[Segment]) -> dict[str, list[Any]]:
+    """Return what `altered` and `grown` need in order to notice another editor's work."""
+    return {each.id: [each.digest, int(np.count_nonzero(each.mask.voxels))] for each in segments}
+
+
+def altered(segments: Sequence[Segment], stamped: Mapping[str, list[Any]]) -> list[Segment]:
+    """Return the segments whose voxels are not as they were stamped."""
+    return [each for each in segments if each.digest != stamped.get(each.id, ["", 0])[0]]
+
+
+def grown(segments: Sequence[Segment], stamped: Mapping[str, list[Any]]) -> list[Segment]:
+    """Return the segments that have more voxels than when they were stamped."""
+    return [
+        each for each in segments if np.count_nonzero(each.mask.voxels) > stamped.get(each.id, ["", 0])[1]
+    ]
+
+
+def overlay(
+    computed: np.ndarray,
+    grid: Grid,
+    parts: Sequence[Part],
+    stored: Sequence[Segment],
+    latest: Sequence[Segment] = (),
+) -> np.ndarray:
+    """Return the labels that stored segments give, and the computed ones where they leave a gap.
+
+    Where they overlap, one of `latest` wins, and among those the one that departs from `computed`.
+    """
+    labels = computed.copy()
+    for group, departures_only in ((stored, False), (latest, False), (latest, True)):
+        for segment in group:
+            label = parts.index((segment.role, segment.number)) + 1
+            box, voxels = segment.mask.overlap(grid)
+            claimed = voxels & (computed[box] > 0)
+            np.copyto(
+                labels[box], label, where=claimed & (computed[box] != label) if departures_only else claimed
+            )
+    return labels
+
+
+def has_erased_tissue(findings: Findings, stored: Sequence[Segment]) -> bool:
+    """Tell whether segments leave a gap that painting a lesion or a vessel over them does not explain."""
+    covering = (*stored, *findings.with_role(Role.LESION, *VESSEL_ROLES))
+    return bool(
+        (findings.organ.voxels & ~union_on(findings.organ.grid, (each.mask for each in covering))).any()
+    )
+
+
+def with_partition(findings: Findings, labels: np.ndarray, parts: Sequence[Part]) -> Findings:
+    """Replace the segments of these parts by the labels on the organ's grid. Names are kept."""
+    before = {(each.role, each.number): each for each in findings.with_role(*(role for role, _ in parts))}
+    placed, boxes = findings.organ.like(labels), ndimage.find_objects(labels, len(parts))
+
+    def segment(index: int) -> Segment:
+        crop, (role, number) = placed.cropped(boxes[index]), parts[index]
+        fresh = Segment(role, crop.like(crop.voxels == index + 1), number)
+        return replace(fresh, own_name=before.get(parts[index], fresh).own_name)
+
+    segments = map_threads(segment, [index for index, box in enumerate(boxes) if box])
+    return findings.without(*before.values()).with_segments(*segments)
+
+
+def with_plan(findings: Findings, key: str, state: Mapping[str, Any] | None) -> Findings:
+    """Store one part of the plan as JSON values, or remove it."""
+    plan = {name: value for name, value in findings.plan.items() if name != key}
+    return replace(findings, plan=plan if state is None else {**plan, key: json.loads(json.dumps(state))})
+
+
+def with_notice(findings: Findings, notice: Notice, present: bool) -> Findings:
+    """Add one notice or take it away, and leave the others."""
+    kept = tuple(each for each in findings.notices if each.code != notice.code)
+    return replace(findings, notices=kept + (notice,) * present)

@@ -1,0 +1,176 @@
+"""The remnant and the resected part, kept up to date with all that they rest on.
+
+``findings.plan["resection"]`` holds the cut, whether the user painted over it, what the user
+confirmed, and fingerprints that tell when to cut again. ``findings.plan["body"]`` holds height and weight.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..findings import Findings, Point, Role, Segment
+from ..source import Notice
+from ..volume import Volume, union_on
+from . import partition
+from .choices import HEIGHTS_CM, WEIGHTS_KG, Cut, within
+from .couinaud import divide, refresh_segments
+from .wedges import wedges
+
+ROLES = (Role.REMNANT, Role.RESECTED)
+
+_PARTS = [(role, 0) for role in ROLES]
+_REFILLED = Notice(
+    "planning-parts-refilled",
+    "Liver that was erased from the remnant or the resected part was filled in again from the chosen cut. "
+    "To move the cut, paint with the part that should grow.",
+)
+
+
+def plan_resection(findings: Findings, operation: str | None = None, **choices: Any) -> Findings:
+    """Divide the organ into `Remnant` and `Resected`, in place of any earlier cut.
+
+    Parameters
+    ----------
+    operation, **choices
+        The fields of `choices.Cut`. Couinaud segments are made if the cut needs them.
+    """
+    cut = Cut(operation=operation, **choices)
+    if cut.is_empty:
+        raise InputError("Nothing is removed. Choose an operation, segments, a plane or a wedge.")
+    for number in cut.wedges:
+        if not findings.lesion(number).counted:
+            raise InputError(
+                f"{findings.lesion(number).name} is not counted as a lesion, so it gets no wedge."
+            )
+    if cut.plane and np.unique(_beyond(findings.organ, cut.plane)[findings.organ.voxels]).size < 2:
+        raise InputError("The plane does not pass through the liver.")
+    earlier = findings.plan.get("resection", {})
+    state = {"cut": asdict(cut), "painted": False, "confirmed": earlier.get("confirmed", {})}
+    findings = _recut(_with_segments_for(findings, cut), state, keep_painting=False)
+    if len(findings.with_role(*ROLES)) < len(ROLES):
+        raise InputError(
+            f"This cut removes {'none' if findings.with_role(Role.REMNANT) else 'all'} of the liver."
+        )
+    return findings
+
+
+def clear_resection(findings: Findings) -> Findings:
+    """Remove the cut and its two parts."""
+    findings = partition.with_notice(findings.without(*findings.with_role(*ROLES)), _REFILLED, False)
+    return partition.with_plan(findings, "resection", None)
+
+
+def with_body(findings: Findings, height_cm: float | None, weight_kg: float | None) -> Findings:
+    """Record an adult's height and weight for the standardised share, or with two None forget them."""
+    if height_cm is None and weight_kg is None:
+        return partition.with_plan(findings, "body", None)
+    if height_cm is None or weight_kg is None:
+        raise InputError("The standardised share needs both the height and the weight.")
+    body = {
+        "height_cm": within(height_cm, HEIGHTS_CM, "An adult's height", "cm"),
+        "weight_kg": within(weight_kg, WEIGHTS_KG, "An adult's weight", "kg"),
+    }
+    return partition.with_plan(findings, "body", body)
+
+
+def confirm(findings: Findings, *, outline: bool | None = None, cut: bool | None = None) -> Findings:
+    """Record that the user has checked the liver's outline or the cut, or withdraw that; None leaves it.
+
+    A confirmation is of the voxels as they are. It lapses when they change.
+    """
+    findings = refresh_resection(findings)
+    if "resection" not in findings.plan:
+        raise InputError("There is no resection to confirm. Choose one first.")
+    state, current = findings.plan["resection"], _confirmable(findings)
+    confirmed = dict(state["confirmed"])
+    for subject, checked in (("outline", outline), ("cut", cut)):
+        if checked:
+            confirmed[subject] = current[subject]
+        elif checked is not None:
+            confirmed.pop(subject, None)
+    return partition.with_plan(findings, "resection", {**state, "confirmed": confirmed})
+
+
+def refresh_resection(findings: Findings) -> Findings:
+    """Bring the segments and then the two parts up to date. Return the same object if they are."""
+    state = findings.plan.get("resection")
+    if state is None:
+        return refresh_segments(findings)
+    cut = Cut(**state["cut"])
+    findings = _with_segments_for(findings, cut)
+    return (
+        findings if state["inputs"] == _inputs(findings, cut) else _recut(findings, state, keep_painting=True)
+    )
+
+
+def wedged_lesions(findings: Findings, cut: Cut) -> list[Segment]:
+    """Return the lesions that get a wedge. One that was rejected or deleted since gets none."""
+    return [lesion for lesion in findings.lesions if lesion.number in cut.wedges]
+
+
+def _with_segments_for(findings: Findings, cut: Cut) -> Findings:
+    missing = cut.removed_segments and not findings.with_role(Role.COUINAUD)
+    return divide(findings) if missing else refresh_segments(findings)
+
+
+def _recut(findings: Findings, state: Mapping[str, Any], *, keep_painting: bool) -> Findings:
+    cut, organ, stored = Cut(**state["cut"]), findings.organ, findings.with_role(*ROLES)
+    labels = organ.voxels.astype(np.uint8) + _removed(findings, cut)
+    painted = erased = False
+    if keep_painting:
+        latest = partition.grown(stored, state["stamps"])
+        if latest or state["painted"]:
+            shown = partition.overlay(labels, organ.grid, _PARTS, stored, latest)
+            labels, painted = shown, not np.array_equal(shown, labels)
+        erased = bool(partition.altered(stored, state["stamps"])) and partition.has_erased_tissue(
+            findings, stored
+        )
+    findings = partition.with_partition(partition.with_notice(findings, _REFILLED, erased), labels, _PARTS)
+    if painted:
+        findings = findings.with_segments(
+            *(replace(each, edited=True) for each in findings.with_role(*ROLES))
+        )
+    fresh = {
+        "cut": state["cut"],
+        "painted": painted,
+        "confirmed": dict(state["confirmed"].items() & _confirmable(findings).items()),
+        "stamps": partition.stamps(findings.with_role(*ROLES)),
+        "inputs": _inputs(findings, cut),
+    }
+    return partition.with_plan(findings, "resection", fresh)
+
+
+def _removed(findings: Findings, cut: Cut) -> np.ndarray:
+    organ = findings.organ
+    masks = [each.mask for each in findings.with_role(Role.COUINAUD) if each.number in cut.removed_segments]
+    if lesions := wedged_lesions(findings, cut):
+        masks += wedges(organ, [lesion.mask for lesion in lesions], cut.wedge_margin_mm)
+    removed = union_on(organ.grid, masks)
+    if cut.plane:
+        removed |= _beyond(organ, cut.plane)
+    return removed & organ.voxels
+
+
+def _beyond(organ: Volume, plane: tuple[Point, Point]) -> np.ndarray:
+    """Return the voxels of the organ's grid on the plane, or on the side to which its normal points."""
+    grid, normal = organ.grid, np.divide(plane[1], np.abs(plane[1]).max())
+    slope, start = grid.steps @ normal, (grid.to_ras(np.zeros(3)) - plane[0]) @ normal + 1e-3
+    k, j, i = (index * step for index, step in zip(np.indices(grid.shape, sparse=True), slope, strict=True))
+    return j + i > -start - k
+
+
+def _inputs(findings: Findings, cut: Cut) -> str:
+    segments = findings.with_role(Role.COUINAUD) if cut.removed_segments else ()
+    return partition.fingerprint(
+        findings, [*segments, *wedged_lesions(findings, cut), *findings.with_role(*ROLES)]
+    )
+
+
+def _confirmable(findings: Findings) -> dict[str, str]:
+    return {
+        "outline": partition.fingerprint(findings),
+        "cut": partition.fingerprint(findings, findings.with_role(*ROLES)),
+    }
