@@ -105,7 +105,7 @@ def _checked(findings: Findings, landmarks: Mapping[str, ArrayLike]) -> Landmark
 
 
 def _shape_notice(state: Mapping[str, Any]) -> tuple[Notice, bool]:
-    """Return the notice about landmarks that neither a vein nor the user placed, and whether there are any."""
+    """Return the notice about landmarks that neither a vein nor the user placed, and whether it applies."""
     names = [LANDMARKS[name] for name in state["unguided"] if name not in state["moved"]]
     text = (
         "The veins are too faint or missing here, so the liver's shape alone placed these landmarks of the "

@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from ..findings import NUMERALS, VESSEL_ROLES, Findings, Role, Segment, State
 from ..liver.checks import is_cut_off
-from ..volume import Volume, union_on
+from ..measurements.distances import shared_voxels
+from ..volume import union_on
 from .choices import Cut
-from .margins import CutSurface
+from .margins import margin_mm
 from .resection import refresh_resection, wedged_lesions
-from .wording import describe_cut, measured_error
+from .wording import describe_cut, measured_error, text_lines
 
 _LEAST_SHARE = 0.05  # of a lesion: less than this in a segment is within the error of its boundary
 _VAUTHEY_ML = (-794.0, 1267.28)  # the standard liver volume: a constant, and for each square metre of body
@@ -36,13 +35,14 @@ def summarise(findings: Findings) -> dict[str, Any]:
         return {}
     tissue = _Tissue(findings)
     lesions = findings.with_role(Role.LESION)
-    return {
+    summary = {
         "liver_cut_off": tissue.cut_off,
         "functional_liver_ml": tissue.total_ml,
-        "lesion_segments": {str(each.number): _segments_holding(each, segments) for each in lesions},
+        "lesion_segments": {each.id: "/".join(_segments_holding(each, segments)) for each in lesions},
         "couinaud": _couinaud(findings, tissue) if segments else None,
         "resection": _resection(findings, tissue) if "resection" in findings.plan else None,
     }
+    return {**summary, "lines": text_lines(summary)}
 
 
 class _Tissue:
@@ -59,7 +59,7 @@ class _Tissue:
 
     def measure(self, *segments: Segment) -> dict[str, Any]:
         """Return the whole volume of the segments, their functional volume and its share."""
-        functional = sum(_shared(each.mask, self._mask) for each in segments) * self._mask.grid.voxel_ml
+        functional = sum(shared_voxels(each.mask, self._mask) for each in segments) * self._mask.grid.voxel_ml
         return {
             "volume_ml": sum((each.mask.volume_ml for each in segments), 0.0),
             "functional_ml": functional,
@@ -118,15 +118,16 @@ def _standardised(body: Mapping[str, float] | None, remnant: Mapping[str, Any]) 
 def _fates(findings: Findings) -> list[dict[str, Any]]:
     """Return what the cut does to each lesion and suggestion. A single voxel left behind counts."""
     remnant, resected = (findings.with_role(role) for role in (Role.REMNANT, Role.RESECTED))
-    surface = CutSurface(remnant[0].mask, resected[0].mask) if remnant and resected else None
     fates = []
     for lesion in findings.with_role(Role.LESION):
         if lesion.state is State.REJECTED or not lesion.mask.voxels.any():
             continue
-        left, taken = (any(_shared(lesion.mask, each.mask) for each in part) for part in (remnant, resected))
+        left, taken = (
+            any(shared_voxels(lesion.mask, each.mask) for each in part) for part in (remnant, resected)
+        )
         fate, margin = ("cut", 0.0) if left and taken else ("resected", None) if taken else ("remnant", None)
-        if fate == "resected" and surface:
-            margin = surface.margin_mm(lesion.mask)
+        if fate == "resected" and remnant:
+            margin = margin_mm(lesion, remnant[0], resected[0])
         fates.append(
             {
                 "number": lesion.number,
@@ -140,11 +141,6 @@ def _fates(findings: Findings) -> list[dict[str, Any]]:
 
 
 def _segments_holding(lesion: Segment, segments: tuple[Segment, ...]) -> list[str]:
-    counts = {NUMERALS[each.number - 1]: _shared(lesion.mask, each.mask) for each in segments}
+    counts = {NUMERALS[each.number - 1]: shared_voxels(lesion.mask, each.mask) for each in segments}
     least = max(1, _LEAST_SHARE * sum(counts.values()))
     return [numeral for numeral in sorted(counts, key=lambda each: -counts[each]) if counts[numeral] >= least]
-
-
-def _shared(mask: Volume, other: Volume) -> int:
-    box, voxels = other.overlap(mask.grid)
-    return int(np.count_nonzero(mask.voxels[box] & voxels))

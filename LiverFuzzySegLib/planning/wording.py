@@ -109,7 +109,7 @@ def resection_rows(planning: Mapping[str, Any]) -> list[tuple[str, str]]:
         ("Usual minima", MINIMA),
         (
             "Resected",
-            f"{resected['functional_ml']:.0f} ml; {resected['volume_ml']:.0f} ml with its lesions and vessels",
+            f"{resected['functional_ml']:.0f} ml; {resected['volume_ml']:.0f} ml with lesions and vessels",
         ),
         (
             "Left in the remnant",
