@@ -1,0 +1,1 @@
+"""Reading scans, masks and segmentations."""

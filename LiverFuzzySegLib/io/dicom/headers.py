@@ -1,0 +1,211 @@
+"""What the files under a folder say about their images. No pixels are read here."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.dataset import Dataset
+
+from ...errors import InputError
+from ...source import Source
+from ..stored import LPS_TO_RAS, damaged
+
+PREAMBLE_BYTES = 132
+_BARE_STARTS = (b"\x08\x00\x00\x00", b"\x08\x00\x05\x00", b"\x08\x00\x08\x00", b"\x08\x00\x16\x00")
+_CT_CLASSES = (uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
+_TO_RAS = LPS_TO_RAS[:3, :3]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One image: a file, or one frame of a multi-frame file.
+
+    Attributes
+    ----------
+    position, steps
+        The first pixel in RAS, and the steps to the next row and the next column.
+    phase_keys
+        Values that may tell contrast phases apart, the most telling first.
+    segment
+        In a DICOM SEG, the number of the segment.
+    """
+
+    path: Path = field(repr=False)
+    index: int
+    image_uid: str = field(repr=False)
+    series_uid: str = field(repr=False)
+    number: int
+    shape: tuple[int, int]
+    position: np.ndarray
+    steps: np.ndarray
+    thickness_mm: float
+    slope: float
+    intercept: float
+    is_scout: bool
+    time: str
+    phase_keys: tuple[str, ...]
+    segment: int
+    source: Source
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """What two copies of the same image share."""
+        return self.series_uid, self.image_uid, self.index, self.number, *self.phase_keys, *self.position
+
+
+@dataclass
+class Listing:
+    """The frames in some files, the DICOM files that are broken (with their series UID), and the rest."""
+
+    frames: list[Frame] = field(default_factory=list)
+    broken: dict[Path, str] = field(default_factory=dict)
+    others: list[Path] = field(default_factory=list)
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Yield the files in a folder and its subfolders in a fixed order, except hidden ones."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
+        folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
+        if real not in seen:
+            paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+            yield from (path for path in paths if path.is_file())
+        seen.add(real)
+
+
+def list_frames(paths: Iterable[Path]) -> Listing:
+    """Read the headers of files. Reports, directories and other DICOM without images are passed over."""
+    listing = Listing()
+    for path in paths:
+        series_uid = ""
+        try:
+            with parsing(path):
+                if not _is_dicom(path):
+                    listing.others.append(path)
+                    continue
+                header = read_dataset(path, pixels=False)
+                series_uid = str(header.get("SeriesInstanceUID", ""))
+                listing.frames += _frames(path, header)
+        except InputError:
+            listing.broken[path] = series_uid
+    return listing
+
+
+@contextmanager
+def parsing(path: Path) -> Iterator[None]:
+    """Refuse a file on which pydicom fails, and silence its warnings, which quote patients' data."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, MemoryError):
+        raise
+    except Exception:  # pydicom has no error class of its own for a broken file
+        raise damaged(path) from None
+
+
+def read_dataset(path: Path, *, pixels: bool) -> Dataset:
+    """Read a file, also one that was stored without the preamble and the file meta information."""
+    dataset = pydicom.dcmread(path, stop_before_pixels=not pixels, force=True)
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        implicit = dataset.original_encoding[0]
+        dataset.file_meta.TransferSyntaxUID = (
+            uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+        )
+    return dataset
+
+
+def _is_dicom(path: Path) -> bool:
+    with path.open("rb") as stream:
+        start = stream.read(PREAMBLE_BYTES)
+    return start[128:] == b"DICM" or start.startswith(_BARE_STARTS)
+
+
+def _frames(path: Path, header: Dataset) -> list[Frame]:
+    if not header.get("Rows") or not header.get("Columns"):
+        kind = header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
+        if not kind or kind in _CT_CLASSES or not len(header):
+            raise damaged(path)
+        return []
+    source = Source(
+        modality=_text(header, "Modality"),
+        patient_name=_text(header, "PatientName"),
+        patient_id=_text(header, "PatientID"),
+        study_date=_text(header, "StudyDate"),
+        study_description=_text(header, "StudyDescription"),
+        series_number=_text(header, "SeriesNumber"),
+        series_description=_text(header, "SeriesDescription"),
+    )
+    groups = header.get("PerFrameFunctionalGroupsSequence")
+    if not groups:
+        return [_frame(path, 0, [header], source)]
+    shared = _items(header.get("SharedFunctionalGroupsSequence") or [])
+    return [
+        _frame(path, index, [*_items([own]), *shared, header], source) for index, own in enumerate(groups)
+    ]
+
+
+def _items(groups: Iterable[Dataset]) -> list[Dataset]:
+    return [each.value[0] for group in groups for each in group if each.VR == "SQ" and each.value]
+
+
+def _text(dataset: Dataset, keyword: str) -> str:
+    value = dataset.get(keyword)
+    return "" if value is None else str(value)
+
+
+def _frame(path: Path, index: int, places: list[Dataset], source: Source) -> Frame:
+    """Take each attribute from the first place that has it: the frame, all frames, or the file."""
+
+    def find(keyword: str, default: Any = "") -> Any:
+        return next((value for place in places if (value := place.get(keyword)) not in (None, "")), default)
+
+    header = places[-1]
+    position, cosines = find("ImagePositionPatient", None), find("ImageOrientationPatient", None)
+    spacing = find("PixelSpacing", None)
+    is_placed = position is not None and cosines is not None and spacing is not None
+    is_scout = "LOCALIZER" in find("ImageType", ())
+    if (
+        not is_placed
+        and not is_scout
+        and "AXIAL" in find("ImageType", ())
+        and find("SOPClassUID") in _CT_CLASSES
+    ):
+        raise damaged(path)
+    along_row, along_column = np.array(cosines or (1, 0, 0, 0, 1, 0), float).reshape(2, 3) @ _TO_RAS
+    steps = np.array([along_column, along_row]) * np.array(spacing or (1, 1), float)[:, None]
+    origin = np.array(position or (0, 0, 0), float) @ _TO_RAS
+    if not np.isfinite([origin, *steps]).all() or not np.cross(*steps).any():
+        raise damaged(path)
+    time = str(find("FrameAcquisitionDateTime"))[8:] or str(find("AcquisitionTime") or find("ContentTime"))
+    keys = (
+        "AcquisitionNumber",
+        "FrameAcquisitionNumber",
+        "TemporalPositionIdentifier",
+        "TemporalPositionIndex",
+    )
+    return Frame(
+        path=path,
+        index=index,
+        image_uid=str(find("SOPInstanceUID")),
+        series_uid=str(find("SeriesInstanceUID")),
+        number=index + 1 if len(places) > 1 else int(find("InstanceNumber", 0)),
+        shape=(int(header.Rows), int(header.Columns)),
+        position=origin,
+        steps=steps,
+        thickness_mm=abs(float(find("SpacingBetweenSlices", 0) or find("SliceThickness", 0))) or 1.0,
+        slope=float(find("RescaleSlope", 1)),
+        intercept=float(find("RescaleIntercept", 0)),
+        is_scout=is_scout or not is_placed,
+        time=time,
+        phase_keys=(*(str(find(key)) for key in keys), time),
+        segment=int(find("ReferencedSegmentNumber", 0)),
+        source=source,
+    )

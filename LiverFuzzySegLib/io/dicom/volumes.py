@@ -1,0 +1,94 @@
+"""A DICOM series as a volume."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError
+from ...source import Notice
+from ...volume import Volume
+from ..stored import Stored, damaged, stacked
+from .headers import Frame, Listing, files_under, list_frames
+from .pixels import stored_pixels
+from .segments import open_segments
+from .series import Series, check_whole, choose, list_series
+from .stack import Stack, check_complete, heights, stack_at
+
+
+def open_dicom(path: Path, wanted: str | None) -> Stored:
+    """Read the headers of the series in a folder, or of the series to which a file belongs."""
+    if path.is_file() and path.name.upper() != "DICOMDIR":
+        listing, found = _around_file(path, whole_series=wanted is not None)
+    else:
+        listing = list_frames(files_under(path if path.is_dir() else path.parent))
+        found = list_series(listing.frames)
+    if not found:
+        raise _nothing_found(path, listing)
+    series = choose(found, wanted)
+    check_whole(series, listing)
+    return open_series(series)
+
+
+def open_series(series: Series) -> Stored:
+    """Put the slices of a series in order, and refuse it if they do not make one volume."""
+    frames = [series.frames[index] for index in np.argsort(heights(series.frames), kind="stable")]
+    if series.modality == "SEG":
+        return open_segments(frames)
+    if len(frames) > 1 and frames[0].is_scout:
+        raise InputError("These DICOM images are scouts or screen captures, not the slices of a 3D CT.")
+    check_complete(frames)
+    stack = stack_at(np.array([frame.position for frame in frames]), frames[0])
+    is_whole = all(frame.slope.is_integer() and frame.intercept.is_integer() for frame in frames)
+    return Stored(stack.grid.shape, 2 if is_whole else 4, partial(_read, frames, stack))
+
+
+def _around_file(path: Path, *, whole_series: bool) -> tuple[Listing, list[Series]]:
+    """List the series of one file: only the phase that holds it, unless the user chooses one."""
+    listing = list_frames([path])
+    if len(listing.frames) != 1 or listing.frames[0].source.modality == "SEG":
+        return listing, list_series(listing.frames)
+    own = listing.frames[0]
+    listing = list_frames(dict.fromkeys([*files_under(path.parent), path]))
+    found = list_series(listing.frames)
+    if whole_series:
+        return listing, found
+    return listing, [series for series in found if any(frame.key == own.key for frame in series.frames)]
+
+
+def _nothing_found(path: Path, listing: Listing) -> InputError:
+    if listing.broken:
+        return damaged(next(iter(listing.broken)))
+    if path.is_dir():
+        return InputError(
+            "The folder holds no DICOM images. For NIfTI, NRRD or MetaImage, give the file itself."
+        )
+    return InputError(
+        f"The file {path.name!r} is in none of these formats: NIfTI, NRRD, MetaImage, DICOM, PNG or JPEG."
+    )
+
+
+def _read(frames: list[Frame], stack: Stack) -> Volume:
+    rescaled = (
+        (place, pixels * frames[place].slope + frames[place].intercept)
+        for place, pixels in stored_pixels(frames)
+    )
+    voxels = stack.resampled(stacked((len(frames), *frames[0].shape), rescaled))
+    numbers = tuple(frames[round(place)].number for place in stack.places)
+    source = replace(
+        frames[0].source,
+        image_numbers=numbers if any(numbers) else (),
+        files=tuple(dict.fromkeys(frame.path for frame in frames)),
+        notices=() if stack.is_even else (_uneven(frames, stack),),
+    )
+    return Volume(voxels, stack.grid.ijk_to_ras, source)
+
+
+def _uneven(frames: list[Frame], stack: Stack) -> Notice:
+    steps = np.diff(heights(frames))
+    return Notice(
+        "scan-uneven-slices",
+        f"The slices are {steps.min():.3g} to {steps.max():.3g} mm apart. They were resampled from their "
+        f"true positions to an even {stack.grid.spacing[0]:.3g} mm, and the results are written on that grid.",
+    )

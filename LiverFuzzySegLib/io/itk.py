@@ -1,0 +1,144 @@
+"""NRRD, `.seg.nrrd` and MetaImage, decoded by SimpleITK."""
+
+import math
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..codec import Record
+from ..errors import InputError
+from ..source import Source
+from ..volume import Volume
+from .stored import LPS_TO_RAS, Stored, damaged, grey, several_frames
+
+_STDERR = 2
+_CHUNK_BYTES = 1 << 16
+_COLOUR_CHANNELS = (3, 4)
+
+
+def open_nrrd(path: Path) -> Stored:
+    """Read the header of a `.nrrd`, `.seg.nrrd` or `.nhdr` file."""
+    return _open(path, "NrrdImageIO")
+
+
+def open_metaimage(path: Path) -> Stored:
+    """Read the header of a `.mha` or `.mhd` file."""
+    return _open(path, "MetaImageIO")
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    """Turn ITK's errors into one refusal, and silence what it prints, which names the whole path."""
+    if sys.stderr:
+        sys.stderr.flush()
+    kept = os.dup(_STDERR)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), _STDERR)
+        yield
+    except (RuntimeError, zlib.error, OSError) as error:
+        raise damaged(path) from error
+    finally:
+        os.dup2(kept, _STDERR)
+        os.close(kept)
+
+
+def _open(path: Path, decoder: str) -> Stored:
+    if re.search("[\ud800-\udfff]", str(path)):  # SimpleITK would abort the interpreter
+        raise InputError("The path of the file is not valid Unicode. Rename the file and its folders.")
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(decoder)
+    reader.SetFileName(str(path))
+    with decoding(path):
+        reader.ReadImageInformation()
+        itemsize = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+    size, channels = reader.GetSize(), reader.GetNumberOfComponents()
+    is_colour = channels in _COLOUR_CHANNELS and itemsize == 1
+    frames = math.prod(size[3:]) * (1 if is_colour or _segment_keys(reader) else channels)
+    if frames > 1:
+        raise several_frames(frames)
+    shape = (*size, 1, 1)[2::-1]
+    return Stored(shape, itemsize * channels, partial(_read, path, reader, shape))
+
+
+def _read(path: Path, reader: sitk.ImageFileReader, shape: tuple[int, ...]) -> Volume | list[Record]:
+    with decoding(path):
+        files = _checked_metaimage(path) if reader.GetImageIO() == "MetaImageIO" else (path,)
+        image = reader.Execute()
+    layers, matrix = np.asarray(_Buffer(image)).reshape(*shape, -1), _matrix(image)
+    if keys := _segment_keys(reader):
+        try:
+            return [_record(reader, key, layers, matrix) for key in keys]
+        except (KeyError, IndexError, ValueError) as error:
+            raise damaged(path) from error
+    return Volume(layers[..., 0] if layers.shape[-1] == 1 else grey(layers), matrix, Source(files=files))
+
+
+class _Buffer:
+    """Lends an image's voxels to numpy and keeps the image alive, which saves a copy of the scan."""
+
+    def __init__(self, image: sitk.Image) -> None:
+        self._image = image
+        view = sitk.GetArrayViewFromImage(image).__array_interface__
+        self.__array_interface__ = {**view, "data": (view["data"][0], False)}
+
+
+def _matrix(image: sitk.Image) -> np.ndarray:
+    axes = image.GetDimension()
+    used, matrix = min(axes, 3), np.eye(4)
+    matrix[:used, :used] = (np.reshape(image.GetDirection(), (axes, axes)) * image.GetSpacing())[:used, :used]
+    matrix[:used, 3] = image.GetOrigin()[:used]
+    return LPS_TO_RAS @ matrix
+
+
+def _checked_metaimage(path: Path) -> tuple[Path, ...]:
+    """Return the header and the data file, after the checksum test that ITK leaves out."""
+    fields = {}
+    with path.open("rb") as stream:
+        while "ElementDataFile" not in fields and (line := stream.readline()):
+            key, _, value = os.fsdecode(line).partition("=")
+            fields[key.strip()] = value.strip()
+        name = fields.get("ElementDataFile", "LOCAL")
+        data, start = (path, stream.tell()) if name.upper() == "LOCAL" else (path.parent / name, 0)
+    if fields.get("CompressedData", "").lower() == "true":
+        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+        with data.open("rb") as stream:
+            stream.seek(start)
+            while not inflater.eof and (chunk := stream.read(_CHUNK_BYTES)):
+                inflater.decompress(chunk)
+        if not inflater.eof:
+            raise damaged(path)
+    return tuple(dict.fromkeys((path, data)))
+
+
+def _segment_keys(reader: sitk.ImageFileReader) -> list[int]:
+    found = (re.fullmatch(r"Segment(\d+)_(ID|Name)", key) for key in reader.GetMetaDataKeys())
+    return sorted({int(match[1]) for match in found if match})
+
+
+def _record(reader: sitk.ImageFileReader, key: int, layers: np.ndarray, matrix: np.ndarray) -> Record:
+    def field(name: str, default: object = "") -> str:
+        full = f"Segment{key}_{name}"
+        return reader.GetMetaData(full) if reader.HasMetaDataKey(full) else str(default)
+
+    # Without these two fields, each segment has a layer of its own or all share the only one.
+    shared = layers.shape[-1] == 1
+    layer, value = (
+        int(field("Layer", 0 if shared else key)),
+        int(field("LabelValue", key + 1 if shared else 1)),
+    )
+    mask = Volume(layers[..., layer] == value, matrix).trimmed()
+    tags = {name: text for name, _, text in (tag.partition(":") for tag in field("Tags").split("|")) if name}
+    red, green, blue = (float(part) for part in field("Color", "0.5 0.5 0.5").split())
+    segment_id = field("ID", f"Segment_{key + 1}")
+    return Record(
+        segment_id, field("Name", segment_id), mask.like(mask.voxels.copy()), tags, (red, green, blue)
+    )

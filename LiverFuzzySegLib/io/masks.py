@@ -1,0 +1,116 @@
+"""Liver masks and segmentations from files."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from .. import codec
+from ..codec import Record
+from ..errors import InputError
+from ..findings import Role
+from ..grid import Grid
+from ..imaging.morphology import components, connected_to
+from ..imaging.resampling import resample_mask
+from ..liver.given import LESION, VESSEL, organ_labels
+from ..source import Source
+from ..volume import Volume, union_on
+from .reading import AnyPath, read_content
+
+_UNNAMED = r"segment[ _]?\d*"  # what an editor calls a segment that the user has not named
+
+
+def read_liver(path: AnyPath, *, label: str | int | None = None) -> Volume:
+    """Read a liver mask on the file's own grid. `segment` places it on the CT and fills its holes.
+
+    Parameters
+    ----------
+    path
+        A mask, a label map, a `.seg.nrrd` or a DICOM SEG.
+    label
+        The liver's value in a label map, or its name or number (from 1) in a segmentation. Needed
+        only where the file holds several organs and does not say which is the liver.
+    """
+    content = read_content(path)
+    if not isinstance(content, Volume):
+        return replace(liver_among(content, label), source=Source(modality="SEG", files=(Path(path),)))
+    if label is None:
+        labels = organ_labels(content)
+        return Volume(labels.voxels > 0, labels.ijk_to_ras, content.source)
+    if not str(label).isdecimal() or not int(label):
+        raise InputError(f"The labels of this mask have no names. Give the liver's number, not {label!r}.")
+    chosen = content.like(content.voxels == int(label)).trimmed()
+    if not chosen.voxels.any():
+        raise InputError(f"The liver mask is empty: no voxel has the label {label}.")
+    return Volume(chosen.voxels.copy(), chosen.ijk_to_ras, content.source)
+
+
+def liver_among(records: list[Record], label: str | int | None = None) -> Volume:
+    """Return the segment that is named, coded or chosen as the liver, with the lesions that touch it."""
+    segments = codec.decode_segments(records)
+    if label is not None:
+        wanted = str(label).casefold()
+        livers = [each for each in records if each.name.casefold() == wanted]
+        livers = livers or [each for number, each in enumerate(records, 1) if str(number) == wanted]
+    elif len(records) == 1 and re.fullmatch(_UNNAMED, records[0].name, re.IGNORECASE):
+        livers = records
+    else:
+        livers = [each for each in records if each.id in segments and segments[each.id].role is Role.LIVER]
+    if not livers:
+        listed = ", ".join(f"{number} {each.name!r}" for number, each in enumerate(records, 1))
+        lack = "named or coded as the liver" if label is None else f"called {label!r}"
+        raise InputError(
+            f"No segment of this segmentation is {lack}. Choose one with --liver-label: {listed}."
+        )
+    masks = [each.mask for each in livers]
+    lesions = [each.mask for each in segments.values() if each.role is Role.LESION and each.counted]
+    grid = _covering([*masks, *lesions])
+    liver = union_on(grid, masks)
+    if lesions:  # another organ's tumour may be in the same file
+        liver = connected_to(liver | union_on(grid, lesions), liver, corners=True)
+    return Volume(liver, grid.ijk_to_ras)
+
+
+def read_records(path: AnyPath, ct: Volume) -> list[Record]:
+    """Read the segments of a `.seg.nrrd`, a DICOM SEG or a label map, on the lattice of a CT.
+
+    A label map is numbered 1 liver, 2 lesion, 3 vessel, and each connected piece of 2 is one
+    lesion, the largest first. Segments with no voxel inside the CT are left out.
+    """
+    content = read_content(path)
+    records = _labelled(organ_labels(content)) if isinstance(content, Volume) else content
+    if not any(record.mask.voxels.any() for record in records):
+        raise InputError("The segmentation is empty.")
+    scan, placed = ct.canonical().grid, []
+    for record in records:
+        grid = scan.around(record.mask.grid, margin_mm=record.mask.spacing.max())
+        if min(grid.shape) and (voxels := resample_mask(record.mask, grid)).any():
+            placed.append(replace(record, mask=Volume(voxels, grid.ijk_to_ras).trimmed()))
+    if not placed:
+        raise InputError("The segmentation does not overlap the CT. Check that it belongs to this scan.")
+    return placed
+
+
+def _labelled(labels: Volume) -> list[Record]:
+    labels = labels.canonical()
+    pieces, _ = components(labels.voxels == LESION, corners=True)
+    lesions = [
+        labels.cropped(box).like(pieces[box] == number)
+        for number, box in enumerate(ndimage.find_objects(pieces), 1)
+    ]
+    lesions.sort(key=lambda lesion: -lesion.volume_ml)
+    masks = {"Liver": labels.like(labels.voxels > 0)}
+    masks |= {f"Lesion {number}": lesion for number, lesion in enumerate(lesions, 1)}
+    masks["Vessels"] = labels.like(labels.voxels == VESSEL).trimmed()
+    return [Record(name, name, mask) for name, mask in masks.items()]
+
+
+def _covering(masks: list[Volume]) -> Grid:
+    """Return the smallest grid that holds some masks of one lattice."""
+    first = masks[0].grid
+    index = np.rint(first.to_index(np.concatenate([mask.grid.corners() for mask in masks]))).astype(int)
+    return first.cropped(
+        tuple(slice(low, high + 1) for low, high in zip(index.min(0), index.max(0), strict=True))
+    )

@@ -1,0 +1,48 @@
+"""One slice as a PNG or JPEG picture, decoded by Pillow."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ..errors import InputError
+from ..source import Notice, Source
+from ..volume import Volume
+from .stored import LPS_TO_RAS, Stored, damaged, grey, several_frames
+
+_GREY_MODES = ("L", "I", "I;16", "F")
+_NO_SCALE = Notice("scan-no-scale", "A picture has no scale, so each pixel is taken as 1 mm.")
+
+
+def open_picture(path: Path) -> Stored:
+    """Read the header of a picture. It is taken as an axial slice, seen from the feet."""
+    with _opened(path) as picture:
+        frames, shape = getattr(picture, "n_frames", 1), (1, picture.height, picture.width)
+    if frames > 1:
+        raise several_frames(frames)
+    return Stored(shape, 4, partial(_read, path))
+
+
+def _read(path: Path) -> Volume:
+    with _opened(path) as picture:
+        pixels = np.array(picture if picture.mode in _GREY_MODES else picture.convert("RGBA"))
+    source = Source(files=(path,), notices=(_NO_SCALE,))
+    return Volume(pixels if pixels.ndim == 2 else grey(pixels), LPS_TO_RAS, source)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    try:
+        with (
+            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
+            Image.open(path, formats=("PNG", "JPEG")) as picture,
+        ):
+            yield picture
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise InputError(f"The picture {path.name!r} is too large to be one CT slice.") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise damaged(path) from error

@@ -1,0 +1,85 @@
+"""The one way in for every format. A decoder is imported only when its format is met."""
+
+import importlib
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from ..codec import Record
+from ..errors import InputError
+from ..source import Source
+from ..volume import Volume
+from .limits import check_size
+from .stored import Stored
+
+AnyPath = str | os.PathLike[str]
+
+_OPENERS = {
+    (".nii", ".nii.gz"): ("nifti", "open_nifti"),
+    (".seg.nrrd", ".nrrd", ".nhdr"): ("itk", "open_nrrd"),
+    (".mha", ".mhd"): ("itk", "open_metaimage"),
+    (".png", ".jpg", ".jpeg"): ("pictures", "open_picture"),
+}
+_DICOM = ("dicom.volumes", "open_dicom")
+
+
+def read_volume(path: AnyPath, *, series: str | int | None = None) -> Volume:
+    """Read a scan or a mask.
+
+    Parameters
+    ----------
+    path
+        A NIfTI, NRRD, MetaImage, PNG or JPEG file, a DICOM folder, or one file of a DICOM series.
+        Of a segmentation (`.seg.nrrd` or DICOM SEG), the liver with its lesions is returned.
+    series
+        The number, UID or description of the DICOM series, where there are several.
+
+    Raises
+    ------
+    InputError
+        If the image cannot be read whole and placed in the patient without a guess.
+    """
+    content = read_content(path, series=series)
+    if isinstance(content, Volume):
+        return content
+    from .masks import liver_among
+
+    return replace(liver_among(content), source=Source(modality="SEG", files=(Path(path),)))
+
+
+def read_content(path: AnyPath, *, series: str | int | None = None) -> Volume | list[Record]:
+    """Return the image in a file or, if it is a segmentation, its segments on the file's own grid."""
+    stored = open_image(path, series=series)
+    check_size(stored.shape, stored.itemsize)
+    try:
+        return stored.read()
+    except MemoryError as error:
+        raise InputError(
+            "The image is too large for the memory at hand. Close other programs, or crop it to the abdomen."
+        ) from error
+
+
+def open_image(path: AnyPath, *, series: str | int | None = None) -> Stored:
+    """Read only the header of an image."""
+    file = Path(path).absolute()
+    if not os.access(file, os.F_OK):
+        raise InputError(f"The file or folder {file.name!r} does not exist.")
+    if not os.access(file, os.R_OK) or not (file.is_file() or file.is_dir()):
+        raise InputError(
+            f"{file.name!r} cannot be read. Check that it is a file or folder that you may open."
+        )
+    known = extension(file) if file.is_file() else ""
+    module, name = next((opener for endings, opener in _OPENERS.items() if known in endings), _DICOM)
+    opener = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+    if not known:
+        return opener(file, None if series is None else str(series))
+    if series is not None:
+        raise InputError(f"A series can be chosen only in DICOM, and {file.name!r} is not DICOM.")
+    return opener(file)
+
+
+def extension(path: Path) -> str:
+    """Return the ending that tells a file's format, in lower case; for DICOM and all else, nothing."""
+    return next(
+        (ending for endings in _OPENERS for ending in endings if path.name.lower().endswith(ending)), ""
+    )

@@ -1,0 +1,61 @@
+"""What the readers of all formats share."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..codec import Record
+from ..errors import InputError
+from ..volume import Volume
+
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An image whose header has been read, and whose voxels have not.
+
+    Attributes
+    ----------
+    shape, itemsize
+        The size [k, j, i], and the bytes that a voxel will take.
+    read
+        Returns the image or, if the file is a segmentation, its segments on the file's own grid.
+    """
+
+    shape: tuple[int, ...]
+    itemsize: int
+    read: Callable[[], Volume | list[Record]]
+
+
+def damaged(path: Path) -> InputError:
+    """Return the refusal of a broken file. Its folders are left out, since they often name the patient."""
+    return InputError(f"The file {path.name!r} is truncated or damaged. Copy or export it again.")
+
+
+def several_frames(count: int) -> InputError:
+    """Return the refusal of a 4D image."""
+    return InputError(
+        f"This is a 4D image with {count} frames, not one 3D CT. Save the portal venous phase on its own."
+    )
+
+
+def grey(channels: np.ndarray) -> np.ndarray:
+    """Return the one channel of RGB or RGBA voxels whose colours are equal, or refuse them."""
+    if (channels[..., :3] != channels[..., :1]).any():
+        raise InputError("This is a colour image, not a CT. Only grey images can be read.")
+    return np.ascontiguousarray(channels[..., 0])
+
+
+def stacked(shape: tuple[int, ...], parts: Iterable[tuple[int | slice, np.ndarray]]) -> np.ndarray:
+    """Gather rescaled slices as int16, or as float32 from the first one that int16 would change."""
+    voxels = np.empty(shape, np.int16)
+    for where, values in parts:
+        with np.errstate(invalid="ignore", over="ignore"):
+            voxels[where] = values
+            if voxels.dtype == np.int16 and not np.array_equal(voxels[where], values):
+                voxels = voxels.astype(np.float32)
+                voxels[where] = values
+    return voxels

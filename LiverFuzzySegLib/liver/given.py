@@ -1,0 +1,91 @@
+"""From the mask that a user gives to the whole organ on the CT's lattice."""
+
+import numpy as np
+
+from ..errors import InputError
+from ..imaging.morphology import fill_holes
+from ..imaging.resampling import resample_mask
+from ..volume import Volume, bounding_box
+
+LIVER, LESION, VESSEL = 1, 2, 3
+"""The values in a label map of the liver: 1 and 2 as in LiTS."""
+
+_LEAST_CONTACT = 0.2  # of a lesion's surface lies against liver; a neighbouring organ has less
+_LEAST_INSIDE = 0.1  # of a mask lies in its CT, even if that was cropped; less is a chance overlap
+_MOST_LABELS = 200  # whole-body label maps have about 120; more values than this are an image
+_MOST_LISTED = 30
+
+
+def whole_organ(ct: Volume, mask: Volume) -> Volume:
+    """Return the liver with its lesions and vessels, cropped, on the CT's lattice.
+
+    Parameters
+    ----------
+    mask
+        On any grid, with any of the values that `organ_labels` takes.
+
+    Raises
+    ------
+    InputError
+        If the mask is empty, holds several organs or does not overlap the CT.
+    """
+    labels = organ_labels(mask)
+    grid = ct.canonical().grid.around(labels.grid, margin_mm=labels.spacing.max())
+    placed = Volume(resample_mask(labels, grid), grid.ijk_to_ras) if min(grid.shape) else None
+    if placed is None or placed.volume_ml < _LEAST_INSIDE * labels.volume_ml:
+        raise InputError("The liver mask does not overlap the CT. Check that it belongs to this scan.")
+    placed = placed.trimmed()
+    return placed.like(fill_holes(placed.voxels))
+
+
+def organ_labels(mask: Volume) -> Volume:
+    """Return a mask of the liver alone as cropped uint8 labels: `LIVER`, `LESION` and `VESSEL`.
+
+    It may have one value of any type, shares of a voxel from 0 to that value, or those labels.
+    """
+    box = bounding_box(mask.voxels if mask.voxels.dtype.kind in "bu" else mask.voxels > 0)
+    if box is None:
+        raise InputError("The liver mask is empty.")
+    mask = mask.cropped(box)
+    inside = mask.voxels > 0
+    values = mask.voxels[inside]
+    top = values.max()
+    if values.min() == top:
+        return mask.like(inside.view(np.uint8))
+    is_whole = values.dtype.kind != "f" or np.array_equal(values, np.rint(values))
+    if is_whole and top <= VESSEL and values.min() == LIVER:
+        labels = np.where(inside, mask.voxels, 0).astype(np.uint8)
+        if all(_contact(labels, label) >= _LEAST_CONTACT for label in (LESION, VESSEL)):
+            return mask.like(labels)
+    elif not is_whole and top < VESSEL + 0.5:  # probabilities, or labels that were interpolated
+        return organ_labels(mask.like(mask.voxels >= 0.5))
+    found, counts = np.unique(values, return_counts=True)
+    if top in (100, 255) and len(found) > _MOST_LISTED and counts[-1] == counts.max():  # soft edges
+        return organ_labels(mask.like(mask.voxels >= top / 2))
+    raise _not_one_organ(found, counts * mask.grid.voxel_ml)
+
+
+def _contact(labels: np.ndarray, label: int) -> float:
+    """Return the share of a label's surface that lies against other labels; 1 if it has none."""
+    touching = surface = 0
+    for axis in range(3):
+        first, second = np.moveaxis(labels, axis, 0)[:-1], np.moveaxis(labels, axis, 0)[1:]
+        faces = (first == label) != (second == label)
+        surface += np.count_nonzero(faces) + np.count_nonzero(labels.take([0, -1], axis) == label)
+        touching += np.count_nonzero(np.minimum(first[faces], second[faces]))
+    return touching / surface if surface else 1.0
+
+
+def _not_one_organ(labels: np.ndarray, volumes_ml: np.ndarray) -> InputError:
+    if len(labels) > _MOST_LABELS or not np.array_equal(labels, np.rint(labels)):
+        return InputError(
+            f"The liver mask is an image with {len(labels)} different values, not a mask. "
+            "Check that the CT and the mask are not swapped."
+        )
+    largest = np.sort(np.argsort(-volumes_ml, kind="stable")[:_MOST_LISTED])
+    listed = ", ".join(f"{int(labels[each])} ({volumes_ml[each]:.0f} mL)" for each in largest)
+    rest = f", and {len(labels) - len(largest)} smaller ones" if len(labels) > len(largest) else ""
+    return InputError(
+        f"The mask holds several organs and does not say which is the liver. Its labels are {listed}{rest}. "
+        "Choose one with --liver-label, or with read_liver(path, label=...)."
+    )
