@@ -1,0 +1,144 @@
+"""The vena cava where it runs behind the liver.
+
+Its blood is mixed and often no brighter than parenchyma, so it is found by its place and its round
+wall: an upright tube in the liver's back, to the left of the middle, with no liver behind it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..imaging import filters
+from ..imaging.resampling import resample
+from ..parenchyma import Parenchyma
+from ..volume import Volume
+
+_SEARCH_MM = (5.0, 2.5, 2.5)
+_USUAL_PLACE_MM = np.array([24.0, 40.0])  # behind and to the left of the liver's centroid
+_PLACE_SPREAD_MM = 42.0
+_SEARCH_HEIGHTS_MM = (-35.0, 70.0)  # from the liver's centroid
+_WINDOW_HU = 70.0  # around parenchyma: lung and bone then have no stronger edges than fat and blood
+_CLEAR_EDGE_HU = 25.0
+_BEHIND_MM = np.array([20.0, 12.0])  # from the axis towards the spine
+_BEND_COST = 0.03  # for each squared voxel of sideways movement between two search slices
+_RADII_MM = np.arange(5.0, 16.0, 1.25)
+_USUAL_RADIUS_MM = 9.0
+_RAYS = 16
+_ANGLES = np.arange(_RAYS) * 2 * np.pi / _RAYS
+_DIRECTIONS = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)])
+_RUN_ON_MM = 8.0  # above the last slice in which liver lies against it
+
+
+@dataclass(frozen=True, eq=False)
+class Cava:
+    """The vena cava on the working grid.
+
+    Attributes
+    ----------
+    axis_mm
+        (slices, 2): its middle in every slice, as j and i times the spacing.
+    top
+        The slice at which it leaves the liver, where the hepatic veins join it.
+    """
+
+    axis_mm: np.ndarray
+    top: int
+    mask: np.ndarray
+
+
+def find_cava(parenchyma: Parenchyma, center_mm: np.ndarray) -> Cava:
+    """Find the cava of a liver whose centroid, as index times spacing, is given."""
+    axis = _axis(parenchyma, center_mm)
+    step = parenchyma.grid.spacing[0]
+    around = _along_rays(parenchyma.inside, axis / step, np.array([16.0]) / step, 0).mean(axis=(1, 2))
+    beside = np.flatnonzero(around >= min(0.3, around.max()))
+    bottom, top = max(beside[0], int((center_mm[0] + _SEARCH_HEIGHTS_MM[0]) / step)), beside[-1]
+    slices = range(bottom, min(top + int(_RUN_ON_MM / step) + 1, len(axis)))
+    return Cava(axis, int(top), _tube(parenchyma, axis, _wall(parenchyma, axis), slices))
+
+
+def _axis(parenchyma: Parenchyma, center_mm: np.ndarray) -> np.ndarray:
+    grid, step = parenchyma.grid, parenchyma.grid.spacing[0]
+    place = center_mm[1:] + _USUAL_PLACE_MM
+    corners = np.column_stack([center_mm[0] + _SEARCH_HEIGHTS_MM, place + [[-60], [60]]])
+    search = grid.cropped(grid.box_around(grid.to_ras(corners / step))).with_spacing(_SEARCH_MM)
+    hu, liver = (
+        resample(Volume(each, grid.ijk_to_ras), search) for each in (parenchyma.hu, parenchyma.inside)
+    )
+    first = grid.to_index(search.to_ras(np.zeros(3))) * step
+    z, y, x = (first[axis] + np.arange(search.shape[axis]) * _SEARCH_MM[axis] for axis in range(3))
+    away = ((y[:, None] - place[0]) ** 2 + (x - place[1]) ** 2) / (2 * _PLACE_SPREAD_MM**2)
+    near = filters.gaussian(liver, _SEARCH_MM, (8, 10, 10))
+    behind = _shifted(filters.gaussian(liver, _SEARCH_MM, (0, 5, 5)), _BEHIND_MM)
+    roundness = _roundness(np.clip(hu - parenchyma.level_hu, -_WINDOW_HU, _WINDOW_HU))
+    merit = (0.1 + roundness) * np.minimum(near / 0.3, 1) * (1 - behind) * np.exp(-away)
+    rows, columns = _best_path(merit).T
+    course = ndimage.gaussian_filter1d(np.column_stack([y[rows], x[columns]]), 1.0, axis=0, mode="nearest")
+    heights = np.arange(grid.shape[0]) * step
+    return np.column_stack([np.interp(heights, z, each) for each in course.T])
+
+
+def _shifted(image: np.ndarray, offset_mm: np.ndarray) -> np.ndarray:
+    """Return, for each voxel of the search grid, the value at an offset within its slice."""
+    for axis, offset in enumerate(np.rint(offset_mm / _SEARCH_MM[1:]).astype(int), 1):
+        image = image.take(np.arange(image.shape[axis]) + offset, axis, mode="clip")
+    return image
+
+
+def _roundness(contrast: np.ndarray) -> np.ndarray:
+    """Return from 0 to 1 how much of a circle around each voxel is the edge of an even, bright disc."""
+    core = filters.gaussian(contrast, _SEARCH_MM, (0, 2.5, 2.5))
+    edges = np.zeros_like(core)
+    for direction in _DIRECTIONS:
+        inner, *outer = (_shifted(contrast, direction * radius) for radius in (5, 10, 12.5, 15))
+        drop = np.minimum(core, inner) - np.minimum.reduce(outer)
+        edges += np.clip(drop / _CLEAR_EDGE_HU, -1, 1) - np.clip((core - inner) / _WINDOW_HU, 0, 1)
+    return np.maximum(edges / _RAYS, 0) * np.clip(1.5 + core / _CLEAR_EDGE_HU / 2, 0, 1)
+
+
+def _best_path(merit: np.ndarray) -> np.ndarray:
+    """Return the row and column in each slice of the nearly upright path with the greatest merit."""
+    bend = _BEND_COST * np.add.outer([1, 0, 1], [1, 0, 1])
+    totals = [merit[0]]
+    for layer in merit[1:]:
+        totals.append(layer + ndimage.grey_dilation(totals[-1], structure=-bend, mode="nearest"))
+    path = [np.array(np.unravel_index(totals[-1].argmax(), merit.shape[1:]))]
+    for total in totals[-2::-1]:
+        row, column = path[-1]
+        options = np.pad(total, 1, constant_values=-np.inf)[row : row + 3, column : column + 3] - bend
+        path.append(path[-1] + np.unravel_index(options.argmax(), (3, 3)) - 1)
+    return np.array(path[::-1])
+
+
+def _along_rays(voxels: np.ndarray, axis: np.ndarray, radii: np.ndarray, order: int) -> np.ndarray:
+    """Return (slices, rays, radii) values around an axis. All lengths are in voxels."""
+    rows, columns = np.moveaxis(axis[:, None, None] + _DIRECTIONS[:, None] * radii[:, None], -1, 0)
+    slices = np.broadcast_to(np.arange(len(axis))[:, None, None], rows.shape)
+    return ndimage.map_coordinates(voxels, [slices, rows, columns], np.float32, order, "nearest")
+
+
+def _wall(parenchyma: Parenchyma, axis_mm: np.ndarray) -> np.ndarray:
+    """Return (slices, rays) radii: where the HU first fall, or the usual radius where they do not."""
+    step = parenchyma.grid.spacing[0]
+    inner, outer = (
+        _along_rays(parenchyma.hu, axis_mm / step, (_RADII_MM + offset) / step, 1) for offset in (-1.5, 1.5)
+    )
+    modes = ("nearest", "wrap", "nearest")
+    fall = ndimage.gaussian_filter(inner - outer, (3 / step, 0.5, 0), mode=modes)
+    fall = ndimage.gaussian_filter(np.tanh(fall / _CLEAR_EDGE_HU), (3 / step, 0.7, 0), mode=modes)
+    usual = np.exp(-0.5 * ((_RADII_MM - _USUAL_RADIUS_MM) / 5) ** 2)
+    radii = _RADII_MM[((fall + 0.2) * usual).argmax(axis=2)]
+    return ndimage.gaussian_filter(radii, (3 / step, 0.8), mode=modes[:2])
+
+
+def _tube(parenchyma: Parenchyma, axis_mm: np.ndarray, radii: np.ndarray, slices: range) -> np.ndarray:
+    mask, step = np.zeros(parenchyma.grid.shape, bool), parenchyma.grid.spacing[0]
+    for k in slices:
+        first = np.maximum((axis_mm[k] - _RADII_MM[-1]) / step, 0).astype(int)
+        part = mask[k, first[0] :, first[1] :][
+            : int(2 * _RADII_MM[-1] / step) + 2, : int(2 * _RADII_MM[-1] / step) + 2
+        ]
+        y, x = (np.indices(part.shape) + first[:, None, None]) * step - axis_mm[k, :, None, None]
+        part[:] = np.hypot(y, x) <= np.interp(np.arctan2(y, x), _ANGLES, radii[k], period=2 * np.pi)
+    return mask & (parenchyma.hu > parenchyma.level_hu - _WINDOW_HU)
