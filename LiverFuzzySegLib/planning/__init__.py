@@ -1,1 +1,1 @@
-"""Couinaud segments and resection volumetry. `choices` and `wording` need only numpy."""
+"""Couinaud segments and resection volumetry. `choices` needs only numpy."""

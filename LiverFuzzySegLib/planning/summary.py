@@ -10,7 +10,7 @@ from ..volume import union_on
 from .choices import Cut
 from .margins import margin_mm
 from .resection import refresh_resection, wedged_lesions
-from .wording import describe_cut, measured_error, text_lines
+from .wording import describe_cut, in_words, measured_error
 
 _LEAST_SHARE = 0.05  # of a lesion: less than this in a segment is within the error of its boundary
 _VAUTHEY_ML = (-794.0, 1267.28)  # the standard liver volume: a constant, and for each square metre of body
@@ -34,15 +34,15 @@ def summarise(findings: Findings) -> dict[str, Any]:
     if not segments and "resection" not in findings.plan:
         return {}
     tissue = _Tissue(findings)
-    lesions = findings.with_role(Role.LESION)
+    holding = {each.id: _segments_holding(each, segments) for each in findings.with_role(Role.LESION)}
     summary = {
         "liver_cut_off": tissue.cut_off,
         "functional_liver_ml": tissue.total_ml,
-        "lesion_segments": {each.id: "/".join(_segments_holding(each, segments)) for each in lesions},
-        "couinaud": _couinaud(findings, tissue) if segments else None,
+        "lesion_segments": {lesion: "/".join(numerals) for lesion, numerals in holding.items()},
+        "couinaud": _couinaud(findings, tissue, holding) if segments else None,
         "resection": _resection(findings, tissue) if "resection" in findings.plan else None,
     }
-    return {**summary, "lines": text_lines(summary)}
+    return {**summary, **in_words(summary)}
 
 
 class _Tissue:
@@ -67,7 +67,7 @@ class _Tissue:
         }
 
 
-def _couinaud(findings: Findings, tissue: _Tissue) -> dict[str, Any]:
+def _couinaud(findings: Findings, tissue: _Tissue, holding: Mapping[str, list[str]]) -> dict[str, Any]:
     state, segments = findings.plan["couinaud"], findings.with_role(Role.COUINAUD)
     return {
         "landmarks": state["landmarks"],
@@ -75,7 +75,11 @@ def _couinaud(findings: Findings, tissue: _Tissue) -> dict[str, Any]:
         "shape_alone": [name for name in state["unguided"] if name not in state["moved"]],
         "painted": state["painted"],
         "segments": [
-            {"segment": numeral, **tissue.measure(*(each for each in segments if each.number == number))}
+            {
+                "segment": numeral,
+                **tissue.measure(*(each for each in segments if each.number == number)),
+                "lesions": [each.name for each in findings.lesions if numeral in holding[each.id]],
+            }
             for number, numeral in enumerate(NUMERALS, 1)
         ],
     }

@@ -1,4 +1,4 @@
-"""A plan in words, the same in the panel, the report and the terminal. It needs only numpy.
+"""A plan in words, the same in the panel, the report and the terminal.
 
 Nothing here judges a remnant: there is no pass or fail, and no remnant is called clear.
 """
@@ -8,17 +8,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..findings import NUMERALS
-from .choices import OPERATIONS, Cut
+from .choices import LANDMARKS, OPERATIONS, Cut
 
-MINIMA = (
+_MINIMA = (
     "20% in a normal liver, 30% with steatosis or after chemotherapy, 40% with well-compensated cirrhosis. "
     "Centres differ, and volume is not function."
 )
-NOT_ASSESSED = (
+_NOT_ASSESSED = (
     "Arteries, bile ducts and anatomical variants are not assessed, nor whether all of the remnant keeps "
-    "its inflow and outflow. The remnant may hold disease that was not found."
+    "its inflow and outflow."
 )
-CUT_OFF = "The scan cuts the liver off: volumes are of the scanned part only, and no share is given."
+_UNSEEN = "The remnant may hold disease that was not found."
+_CUT_OFF = "The scan cuts the liver off: volumes are of the scanned part only, and no share is given."
 
 # Percentage points by which the automatic segments missed the remnant's share, on average and at
 # worst over the standard operations, with and without veins. The planning benchmark measures them.
@@ -40,7 +41,7 @@ def describe_cut(cut: Cut, wedged: Sequence[str], painted: bool) -> str:
         wedged and f"a wedge with {cut.wedge_margin_mm:g} mm around {', '.join(wedged)}",
     ]
     text = " plus ".join(str(part) for part in parts if part) or "nothing"
-    return text[0].upper() + text[1:] + ", repainted by hand" * painted
+    return text[0].upper() + text[1:] + ", then repainted" * painted
 
 
 def measured_error(cut: Cut, *, shape_alone: bool) -> str:
@@ -58,81 +59,82 @@ def measured_error(cut: Cut, *, shape_alone: bool) -> str:
     )
 
 
-def percent(share: float | None) -> str:
-    """Return a share rounded down, so that 29.96% never reads as 30%."""
-    return "not given" if share is None else f"{math.floor(share * 1000 + 1e-6) / 10:.1f}%"
-
-
-def basis(couinaud: Mapping[str, Any]) -> str:
-    """Return what the Couinaud segments of a summary rest on."""
-    source = (
-        "the liver's shape, in part without veins"
-        if couinaud["shape_alone"]
-        else "the veins and the liver's shape"
-    )
-    moved = len(couinaud["moved"])
-    return (
-        f"Landmarks from {source}{f'; {moved} moved by the user' * bool(moved)}."
-        f"{' Segments were repainted by hand.' * couinaud['painted']}"
-    )
-
-
-def resection_rows(planning: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """Return the resection of a summary as headings and texts; none if it has no resection."""
-    resection = planning.get("resection")
-    if not resection:
-        return []
-    remnant, resected, body = resection["remnant"], resection["resected"], resection["standardised"]
-    mark = " (provisional)" * resection["provisional"]
-    share = "" if remnant["share"] is None else f", {percent(remnant['share'])}"
-    rows = [
-        ("Removed", resection["description"]),
-        ("Status", _status(resection["confirmed"])),
-        (
-            "Remnant",
-            f"{remnant['functional_ml']:.0f} ml{share} of {planning['functional_liver_ml']:.0f} ml{mark}",
-        ),
-    ]
-    if planning["liver_cut_off"]:
-        rows[-1] = ("Remnant", f"{remnant['functional_ml']:.0f} ml within the scan{mark}. {CUT_OFF}")
-    elif body:
-        person = f"{body['height_cm']:g} cm, {body['weight_kg']:g} kg"
-        rows.append(
-            (
-                "Standardised",
-                f"{percent(body['share'])} of {body['standard_liver_ml']:.0f} ml for {person}{mark}",
-            )
-        )
-    return [
-        *rows,
-        ("Measured error", resection["measured_error"]),
-        ("Usual minima", MINIMA),
-        (
-            "Resected",
-            f"{resected['functional_ml']:.0f} ml; {resected['volume_ml']:.0f} ml with lesions and vessels",
-        ),
-        (
-            "Left in the remnant",
-            _with_fate(
-                resection, "remnant", "No outlined lesion or suggestion. That does not exclude disease."
-            ),
-        ),
-        ("Cut through", _with_fate(resection, "cut", "No outlined lesion or suggestion.")),
-        ("Smallest margin", _smallest_margin(resection)),
-        ("Not assessed", NOT_ASSESSED),
-    ]
-
-
-def text_lines(planning: Mapping[str, Any]) -> list[str]:
-    """Return a summary as plain text; no line if it is empty."""
+def in_words(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """Return ``text``, the tables and notes of a summary, and ``lines``, the same as plain text."""
+    segments = summary["couinaud"]["segments"] if summary["couinaud"] else []
+    text: dict[str, Any] = {
+        "segments": [_segment_row(segment) for segment in segments],
+        "basis": _basis(summary) if segments else "",
+        "resection": _resection_rows(summary) if summary["resection"] else [],
+    }
     lines = []
-    if couinaud := planning.get("couinaud"):
-        volumes = ", ".join(f"{each['segment']} {each['functional_ml']:.0f}" for each in couinaud["segments"])
-        lines.append(f"Couinaud segments, in ml less lesions and vessels: {volumes}. {basis(couinaud)}")
-    if rows := resection_rows(planning):
+    if segments:
+        volumes = ", ".join(f"{row[0]} {row[2]}" for row in text["segments"])
+        lines.append(f"Couinaud segments, in ml less lesions and vessels: {volumes}. {text['basis']}")
+    if summary["resection"]:
         lines.append("Resection, with volumes less lesions and vessels")
-        lines += [f"  {heading}: {text}" for heading, text in rows]
-    return lines
+        lines += [f"  {heading}: {words}" for heading, words in text["resection"]]
+    return {"text": text, "lines": lines}
+
+
+def _percent(share: float | None) -> str:
+    return "not given" if share is None else f"{_rounded_down(100 * share)}%"
+
+
+def _rounded_down(value: float) -> str:
+    """Return one decimal, so that 29.96 never reads as 30."""
+    return f"{math.floor(value * 10 + 1e-6) / 10:.1f}"
+
+
+def _segment_row(segment: Mapping[str, Any]) -> list[str]:
+    volumes = (f"{segment[name]:.0f}" for name in ("volume_ml", "functional_ml"))
+    return [segment["segment"], *volumes, _percent(segment["share"]), ", ".join(segment["lesions"])]
+
+
+def _basis(summary: Mapping[str, Any]) -> str:
+    couinaud = summary["couinaud"]
+    unguided = "; ".join(LANDMARKS[name] for name in couinaud["shape_alone"])
+    sentences = (
+        "The segments are estimated by planes through landmarks, and are not portal territories.",
+        unguided and f"Placed by the liver's shape alone: {unguided}.",
+        couinaud["moved"] and f"The user moved {len(couinaud['moved'])} of the {len(LANDMARKS)} landmarks.",
+        couinaud["painted"] and "Some segments were repainted.",
+        summary["liver_cut_off"] and _CUT_OFF,
+    )
+    return " ".join(sentence for sentence in sentences if sentence)
+
+
+def _resection_rows(summary: Mapping[str, Any]) -> list[list[str]]:
+    resection = summary["resection"]
+    resected, nothing = resection["resected"], "No outlined lesion or suggestion."
+    return [
+        ["Removed", resection["description"]],
+        ["Status", _status(resection["confirmed"])],
+        *_remnant_rows(summary),
+        ["Measured error", resection["measured_error"]],
+        ["Usual minima", _MINIMA],
+        ["Resected", f"{resected['functional_ml']:.0f} ml; {resected['volume_ml']:.0f} ml in all"],
+        ["Left in the remnant", _with_fate(resection, "remnant") or f"{nothing} {_UNSEEN}"],
+        ["Cut through", _with_fate(resection, "cut") or nothing],
+        ["Smallest margin", _smallest_margin(resection)],
+        ["Not assessed", _NOT_ASSESSED],
+    ]
+
+
+def _remnant_rows(summary: Mapping[str, Any]) -> list[list[str]]:
+    resection = summary["resection"]
+    remnant, body = resection["remnant"], resection["standardised"]
+    volume, mark = f"{remnant['functional_ml']:.0f} ml", " (provisional)" * resection["provisional"]
+    if summary["liver_cut_off"]:
+        return [["Remnant", f"{volume}{mark}. {_CUT_OFF}"]]
+    share = f"{_percent(remnant['share'])} of {summary['functional_liver_ml']:.0f} ml"
+    rows = [["Remnant", f"{volume}, {share}{mark}"]]
+    if body:
+        standard = (
+            f"{body['standard_liver_ml']:.0f} ml for {body['height_cm']:g} cm and {body['weight_kg']:g} kg"
+        )
+        rows.append(["Standardised", f"{_percent(body['share'])} of {standard}{mark}"])
+    return rows
 
 
 def _numerals(numbers: Sequence[int]) -> str:
@@ -145,8 +147,8 @@ def _status(confirmed: Mapping[str, bool]) -> str:
     return "The user confirmed the outline and the cut."
 
 
-def _with_fate(resection: Mapping[str, Any], fate: str, otherwise: str) -> str:
-    return ", ".join(each["name"] for each in resection["lesions"] if each["fate"] == fate) or otherwise
+def _with_fate(resection: Mapping[str, Any], fate: str) -> str:
+    return ", ".join(each["name"] for each in resection["lesions"] if each["fate"] == fate)
 
 
 def _smallest_margin(resection: Mapping[str, Any]) -> str:
@@ -155,4 +157,4 @@ def _smallest_margin(resection: Mapping[str, Any]) -> str:
         return "Not measured: no lesion lies in the resected part."
     nearest = next(each for each in resection["lesions"] if each["counted"] and each["margin_mm"] == least)
     through = ", which is cut through" * (nearest["fate"] == "cut")
-    return f"{math.floor(least * 10 + 1e-6) / 10:.1f} mm, at {nearest['name']}{through}"
+    return f"{_rounded_down(least)} mm, at {nearest['name']}{through}"

@@ -1,0 +1,100 @@
+"""Divide a segmented liver into Couinaud segments, and measure what a resection leaves.
+
+Landmarks, a cut, height and weight that the segmentation already holds stay unless options replace them.
+"""
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..planning.choices import LANDMARKS, OPERATIONS, WEDGE_MARGIN_MM, Cut
+from . import options
+from .terminal import terminal_progress
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("ct", metavar="CT", type=Path, help="the scan that was segmented")
+    parser.add_argument(
+        "segmentation",
+        metavar="SEGMENTATION",
+        type=Path,
+        help="a .seg.nrrd, or a label map like labels.nii.gz",
+    )
+    options.add_output(parser)
+    options.add_series(parser)
+    parser.add_argument(
+        "--landmark",
+        nargs=4,
+        metavar=("NAME", *"RAS"),
+        action="append",
+        default=[],
+        help=f"move a landmark, one of {', '.join(LANDMARKS)}; can be repeated",
+    )
+    add = parser.add_argument_group("Cut", "All that any of these options names is removed.").add_argument
+    add("--operation", choices=OPERATIONS, help="a hepatectomy, or the left lateral sectionectomy")
+    add(
+        "--segments", nargs="+", action="extend", metavar="SEGMENT", help="I to VIII; no operation includes I"
+    )
+    add(
+        "--plane",
+        nargs=6,
+        type=float,
+        metavar=(*"RAS", "NR", "NA", "NS"),
+        help="a point, and a normal that points to the side that is removed",
+    )
+    add("--wedge", dest="wedges", nargs="+", action="extend", type=int, metavar="N", help="lesion numbers")
+    add(
+        "--wedge-margin",
+        dest="wedge_margin_mm",
+        type=float,
+        metavar="MM",
+        help=f"default: {WEDGE_MARGIN_MM:g}",
+    )
+    add = parser.add_argument_group("Remnant").add_argument
+    add("--height", type=float, metavar="CM", help="of an adult, for the standardised share")
+    add("--weight", type=float, metavar="KG", help="of an adult, for the standardised share")
+    add("--confirm", action="store_true", help="state that you checked this segmentation's outline and cut")
+    options.add_exports(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..codec import decode
+    from ..io.masks import read_records
+    from ..io.reading import read_volume
+    from ..planning import couinaud, resection, summary
+    from ..report.folder import check_free
+    from ..scan import prepare_ct
+    from .summary import print_summary
+
+    cut = _chosen_cut(args)
+    check_free(args.output, args.overwrite, [args.ct, args.segmentation])
+    with terminal_progress() as progress:
+        progress("Reading the scan", 0)
+        ct = prepare_ct(read_volume(args.ct, series=args.series))
+        findings = decode(ct, read_records(args.segmentation, ct))
+        progress("Planning", 0.4)
+        findings = couinaud.divide(findings, {name: point for name, *point in args.landmark})
+        if cut:
+            findings = resection.plan_resection(findings, **cut)
+        if args.height is not None or args.weight is not None:
+            findings = resection.with_body(findings, args.height, args.weight)
+        if args.confirm:
+            findings = resection.confirm(findings, outline=True, cut=True)
+        findings = summary.refresh(findings)
+        progress("Writing the report", 0.6)
+        findings.save(args.output, inputs=[args.segmentation], **options.chosen_exports(args))
+    print(*summary.summarise(findings)["lines"], sep="\n")
+    print_summary(findings, args.output)
+
+
+def _chosen_cut(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords for `plan_resection`, having refused what can be refused before reading."""
+    cut = {name: getattr(args, name) for name in asdict(Cut()) if getattr(args, name) is not None}
+    Cut(**cut)
+    if args.confirm and (cut or args.landmark):
+        raise InputError(
+            "A cut cannot be confirmed before it is seen. Plan it, look at it, then use --confirm."
+        )
+    return cut
