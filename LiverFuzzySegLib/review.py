@@ -12,7 +12,7 @@ from .findings import VESSEL_ROLES, Findings, Mark, Role, Segment, State
 from .measurements.axes import axes_of, measurable_from_mm
 from .measurements.distances import shared_voxels
 from .measurements.summary import MOST_TARGETS
-from .volume import Volume, union_on
+from .volume import union_on
 
 _SAME_LESION_SHARE = 0.3  # two methods' outlines of one lesion share more; touching neighbours share less
 # The segments of a group divide something among them, so an edit of one concerns them all.
@@ -89,11 +89,6 @@ def move_calipers(findings: Findings, number: int, points: ArrayLike) -> Finding
     return _changed(findings, number, calipers=tuple(tuple(end) for end in ends.tolist()))
 
 
-def kept_liver(previous: Findings) -> Volume | None:
-    """Return the liver that a second run has to keep, because the reader edited or confirmed it."""
-    return previous.organ if _is_decided(previous.liver) else None
-
-
 def keep_decisions(previous: Findings, fresh: Findings) -> Findings:
     """Return the result of a second run on one scan, with the reader's work on the first carried over.
 
@@ -103,11 +98,13 @@ def keep_decisions(previous: Findings, fresh: Findings) -> Findings:
     """
     if not previous.ct.canonical().grid.matches(fresh.ct.canonical().grid):
         raise InputError("The earlier result belongs to another scan. Choose a new segmentation as output.")
-    keeps_liver = _is_decided(previous.liver) and not fresh.liver.edited
+    keeps_liver = previous.liver.decided and not fresh.liver.edited
     segments = [previous.liver if keeps_liver else fresh.liver, *_merged_lesions(previous, fresh)]
     for roles in (VESSEL_ROLES, *_PLANNING_GROUPS):
         old, new = previous.with_role(*roles), fresh.with_role(*roles)
-        keeps = any(_is_decided(segment) for segment in old) or (roles in _PLANNING_GROUPS and not new)
+        keeps = any(each.edited or each.state is State.ACCEPTED for each in old) or (
+            roles in _PLANNING_GROUPS and not new
+        )
         segments += old if keeps else new
     names = {segment.id: segment.own_name for segment in previous.segments}
     merged = replace(fresh, segments=(), plan=previous.plan or fresh.plan)
@@ -142,12 +139,6 @@ def _check_target(findings: Findings, lesion: Segment) -> None:
         )
 
 
-def _is_decided(segment: Segment) -> bool:
-    named_lesion = segment.role is Role.LESION and bool(segment.own_name)
-    reviewed = segment.state in (State.ACCEPTED, State.REJECTED) or segment.mark is not Mark.NONE
-    return reviewed or named_lesion or segment.edited or bool(segment.calipers)
-
-
 def _merged_lesions(previous: Findings, fresh: Findings) -> list[Segment]:
     old, new = previous.with_role(Role.LESION), fresh.with_role(Role.LESION)
     shared = _shared(old, new)
@@ -155,7 +146,7 @@ def _merged_lesions(previous: Findings, fresh: Findings) -> list[Segment]:
         np.array([np.count_nonzero(each.mask.voxels) for each in side]) for side in (old, new)
     )
     overlap = shared / np.maximum(np.minimum.outer(old_sizes, new_sizes), 1)
-    kept = np.array([_is_decided(lesion) for lesion in old], bool)
+    kept = np.array([lesion.decided for lesion in old], bool)
     # Pointing at a lesion in this run is a newer decision than having rejected it.
     pointed_at = (overlap[:, [lesion.edited for lesion in new]] >= _SAME_LESION_SHARE).any(axis=1)
     kept &= ~pointed_at | np.array([lesion.counted for lesion in old], bool)

@@ -63,7 +63,11 @@ def _organ(findings: Findings) -> Segment:
 
 
 def _planning(findings: Findings) -> dict[str, Any]:
-    return {}
+    if not findings.plan and not findings.with_role(Role.COUINAUD):
+        return {}
+    from ..planning.summary import summarise  # which may need numba
+
+    return summarise(findings)
 
 
 def _rows(
@@ -79,7 +83,7 @@ def _rows(
     return [
         {
             **measure_lesion(ct, lesion, organ=organ, trees=trees, liver_hu=liver["mean_hu"]),
-            "couinaud": planning.get("lesion_segments", {}).get(lesion.id, ""),
+            "couinaud": "/".join(planning.get("lesion_segments", {}).get(str(lesion.number), ())),
         }
         for lesion in lesions
         if lesion.mask.voxels.any()

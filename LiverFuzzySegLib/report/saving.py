@@ -1,14 +1,27 @@
 """Writing a whole result."""
 
+import importlib.util
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from .. import codec
-from ..findings import Findings
-from ..measurements.summary import measure
-from .folder import REPORT, PathLike, check_free, result_folder
+from ..errors import InputError
+from ..findings import Findings, Role, Segment
+from ..planning.summary import refresh
+from ..threads import map_threads
+from ..vessels.centrelines import centrelines
+from ..volume import Volume
+from .folder import REPORT, RESULT_FILES, PathLike, check_free, result_folder
+from .page import report_page
+from .tables import LESION_COLUMNS, lesion_cells, write_csv
+from .text import as_text, report_of
 from .voxel_files import label_map, write_nifti, write_segmentation
+
+_DICOM_SEG = "segmentation.dcm"
+_EXPORT = re.compile(rf"{re.escape(_DICOM_SEG)}|surfaces/({'|'.join(Role)})(-\d+)?\.stl")
 
 
 def save(
@@ -21,12 +34,80 @@ def save(
     dicom_seg: bool = False,
     inputs: Iterable[PathLike] = (),
 ) -> dict[str, Any]:
-    """Write the segmentation, the label map and the reports, and return the content of `report.json`."""
+    """Write the segmentation, the label map and the reports, and return the content of `report.json`.
+
+    Either all files arrive or nothing changes. Other files in `folder` are left alone.
+
+    Parameters
+    ----------
+    overwrite
+        Replace a result that is already there.
+    identified
+        Name the patient and the study in the reports. A DICOM SEG always does.
+    stl, dicom_seg
+        Also write a surface for each segment that counts, or a DICOM SEG of them all.
+    inputs
+        Files that must not be replaced, besides those of the CT.
+    """
+    check_exports(findings.ct, stl=stl, dicom_seg=dicom_seg)
+    findings = refresh(findings)
+    shown = [segment for segment in findings.segments if segment.counted and segment.mask.voxels.any()]
+    surfaces = {f"surfaces/{segment.id}.stl": segment for segment in shown} if stl else {}
+    exports = [*surfaces, *[_DICOM_SEG] * dicom_seg]
     inputs = (*inputs, *findings.ct.source.files)
-    check_free(folder, overwrite, inputs)
-    report = measure(findings)
-    with result_folder(folder, overwrite, inputs) as staging:
-        write_segmentation(staging / "segmentation.seg.nrrd", codec.encode(findings), findings.ct.grid)
-        write_nifti(staging / "labels.nii.gz", label_map(findings), findings.ct.grid)
-        (staging / REPORT).write_text(json.dumps(report, indent=2), encoding="utf-8")
+    check_free(folder, overwrite, inputs, [*RESULT_FILES, *exports])
+    report = report_of(findings, identified=identified) | ({"exports": exports} if exports else {})
+    with result_folder(folder, overwrite, inputs, _earlier_exports(Path(folder))) as staging:
+        _write_usual_files(staging, findings, report)
+        _write_surfaces(staging, surfaces)
+        if dicom_seg:
+            from .dicom_seg import write_dicom_seg
+
+            write_dicom_seg(staging / _DICOM_SEG, findings, shown)
+        _write_text(staging / REPORT, json.dumps(report, indent=2, allow_nan=False))
     return report
+
+
+def check_exports(ct: Volume, *, stl: bool = False, dicom_seg: bool = False) -> None:
+    """Refuse exports that cannot be made, before any time is spent on the scan."""
+    if stl and not importlib.util.find_spec("vtkmodules"):
+        raise InputError("STL surfaces need VTK. Install it with: pip install vtk")
+    if dicom_seg:
+        from .dicom_seg import source_images
+
+        source_images(ct)
+
+
+def _write_usual_files(staging: Path, findings: Findings, report: dict[str, Any]) -> None:
+    grid = findings.ct.grid
+    jobs: list[Callable[[], None]] = [
+        lambda: _write_text(staging / "report.html", report_page(findings, report)),
+        lambda: write_segmentation(staging / "segmentation.seg.nrrd", codec.encode(findings), grid),
+        lambda: _write_text(staging / "centrelines.json", json.dumps(centrelines(findings).as_json())),
+        lambda: write_nifti(staging / "labels.nii.gz", label_map(findings), grid),
+    ]
+    map_threads(lambda job: job(), jobs)
+    write_csv(staging / "lesions.csv", LESION_COLUMNS, map(lesion_cells, report["lesions"]))
+    _write_text(staging / "report.txt", as_text(report))
+
+
+def _write_surfaces(staging: Path, surfaces: dict[str, Segment]) -> None:
+    for name, segment in surfaces.items():
+        from .surfaces import write_stl
+
+        (staging / name).parent.mkdir(exist_ok=True)
+        write_stl(staging / name, segment.mask)
+
+
+def _write_text(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8")
+
+
+def _earlier_exports(folder: Path) -> list[str]:
+    """Return the exports that an earlier report lists, which would be stale beside a new one."""
+    try:
+        return [
+            name for name in json.loads((folder / REPORT).read_bytes())["exports"] if _EXPORT.fullmatch(name)
+        ]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []

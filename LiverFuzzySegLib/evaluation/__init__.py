@@ -1,0 +1,1 @@
+"""Comparing a result with a reference segmentation."""

@@ -1,0 +1,154 @@
+"""Shaded 3D views without OpenGL.
+
+Each mask is smoothed on a grid along the patient's axes. Rays run along one of these axes, so the
+depth at which each meets the surface is one `argmax`, and the slope of the depths gives the light.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from .. import appearance
+from ..findings import Role, Segment
+from ..imaging import filters
+from ..imaging.resampling import resample
+from ..measurements.planes import axial_grid
+from ..threads import map_threads
+from ..volume import Volume
+from .pictures import draw_text
+
+# The RAS direction away from the viewer, down the picture and to its right.
+_VIEWS = {
+    "front": ((0, -1, 0), (0, 0, -1), (-1, 0, 0)),
+    "back": ((0, 1, 0), (0, 0, -1), (1, 0, 0)),
+    "below": ((0, 0, 1), (0, -1, 0), (-1, 0, 0)),
+    "above": ((0, 0, -1), (0, -1, 0), (1, 0, 0)),
+    "right": ((-1, 0, 0), (0, 0, -1), (0, 1, 0)),
+    "left": ((1, 0, 0), (0, 0, -1), (0, -1, 0)),
+}
+_PIXELS = 720  # along the longest extent
+_MARGIN_MM = 14.0
+_BULKY_ML = 100.0  # a larger structure has no detail that a coarser grid would lose
+_SURFACE_LEVEL = 0.4  # under one half, since smoothing thins the small veins
+_LIGHT = np.array([-0.35, -0.45, 0.82], np.float32)  # from the upper left, beside the viewer
+_INK = (40, 48, 58)
+
+
+@dataclass(frozen=True, eq=False)
+class Solid:
+    """Something to draw. Its label is written over its middle."""
+
+    mask: Volume
+    color: appearance.Color
+    opacity: float = 1.0
+    label: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class _Relief:
+    """One solid in a box of the picture."""
+
+    box: tuple[slice, slice]
+    cover: np.ndarray
+    depth_mm: np.ndarray
+    color: np.ndarray
+
+
+def solid_of(segment: Segment, opacity: float = 1.0) -> Solid:
+    """Return a segment in its own colour. A lesion is labelled with its number."""
+    label = str(segment.number) if segment.role is Role.LESION else ""
+    return Solid(segment.mask, appearance.color(segment), opacity, label)
+
+
+def project(solids: Sequence[Solid], views: Sequence[str] = ("front", "below")) -> list[Image.Image]:
+    """Return a picture from each side: front, back, below, above, right or left. All are of one size."""
+    corners = np.vstack([solid.mask.grid.corners() for solid in solids])
+    solids = sorted((solid for solid in solids if solid.mask.voxels.any()), key=lambda solid: -solid.opacity)
+    fields = map_threads(_smooth_field, (solid.mask for solid in solids))
+    frames = np.array([_VIEWS[view] for view in views])
+    extent_mm = (abs(frames[:, 1:]) @ np.ptp(corners, axis=0)).max(axis=0) + 2 * _MARGIN_MM
+    scale = _PIXELS / extent_mm.max()
+    centre, shape = (corners.min(0) + corners.max(0)) / 2, np.ceil(extent_mm * scale).astype(int)
+    return map_threads(lambda frame: _picture(solids, fields, _Camera(frame, centre, scale, shape)), frames)
+
+
+@dataclass(frozen=True, eq=False)
+class _Camera:
+    frame: np.ndarray
+    center_ras: np.ndarray
+    pixels_per_mm: float
+    shape: np.ndarray
+
+    def to_pixel(self, ras: np.ndarray) -> np.ndarray:
+        """Return the row and column of RAS points."""
+        return (ras - self.center_ras) @ self.frame[1:].T * self.pixels_per_mm + self.shape / 2
+
+
+def _smooth_field(mask: Volume) -> Volume:
+    """Return values that are 0 on a smooth surface around the mask, and positive inside."""
+    cell_mm = 2.0 if mask.volume_ml > _BULKY_ML and mask.voxels.mean() > 0.1 else 1.1
+    sigma_mm = np.maximum(cell_mm * (1.3 if cell_mm > 1.5 else 0.8), 0.45 * mask.spacing)
+    framed = mask.grid.cropped(tuple(slice(-1, length + 1) for length in mask.voxels.shape))
+    corners = framed.corners()
+    reach = np.array([corners.min(0) - 2 * cell_mm, corners.max(0) + 2 * cell_mm])
+    grid = axial_grid(reach, corners.mean(0), cell_mm)
+    values = resample(Volume(np.pad(mask.voxels, 1), framed.ijk_to_ras), grid)
+    values = filters.gaussian(values, grid.spacing, sigma_mm)
+    values -= min(_SURFACE_LEVEL, 0.6 * values.max())
+    return Volume(values, grid.ijk_to_ras)
+
+
+def _picture(solids: Sequence[Solid], fields: Sequence[Volume], camera: _Camera) -> Image.Image:
+    canvas = np.ones((*camera.shape, 3), np.float32)
+    nearest = np.full(camera.shape, np.inf, np.float32)
+    for solid, field in zip(solids, fields, strict=True):
+        relief = _relief(solid, field, camera)
+        cover = relief.cover * (relief.depth_mm < nearest[relief.box])
+        canvas[relief.box] += cover[..., None] * (relief.color - canvas[relief.box])
+        if solid.opacity == 1:
+            np.copyto(nearest[relief.box], relief.depth_mm, where=cover > 0.5)
+    image = Image.fromarray((np.clip(canvas, 0, 1) * 255).astype(np.uint8))
+    for solid in solids:
+        if solid.label:
+            draw_text(image, camera.to_pixel(solid.mask.grid.corners().mean(0))[::-1], solid.label, size=22)
+    for direction, at, anchor in ((1, (image.width / 2, 4), "mt"), (2, (4, image.height / 2), "lm")):
+        axis = abs(camera.frame[direction]).argmax()
+        side = ("RAS" if camera.frame[direction, axis] < 0 else "LPI")[axis]
+        draw_text(image, at, side, color=_INK, anchor=anchor)
+    return image
+
+
+def _relief(solid: Solid, field: Volume, camera: _Camera) -> _Relief:
+    field = field.oriented_like(field.grid.from_steps((1, 1, 1), camera.frame, np.zeros(3)))
+    grid, peak = field.grid, field.voxels.max(axis=0)
+    depth = _depths(field.voxels, peak)
+    down, right = np.gradient(depth)
+    length = np.sqrt(1 + down**2 + right**2)
+    light = np.clip((right * _LIGHT[0] + down * _LIGHT[1] + _LIGHT[2]) / length, 0, 1)
+    first, last = camera.to_pixel(grid.to_ras([(0, -0.5, -0.5), np.array(grid.shape) - 0.5]))
+    start, stop = np.ceil(np.maximum(first, 0)).astype(int), np.minimum(last, camera.shape).astype(int)
+    stop = np.maximum(stop, start + 1)
+    zoom = grid.spacing[0] * camera.pixels_per_mm
+    window = np.clip((np.array([start, stop]) - first) / zoom, 0, grid.shape[1:])[:, ::-1].ravel().tolist()
+
+    def enlarged(values: np.ndarray, method: Image.Resampling = Image.Resampling.BILINEAR) -> np.ndarray:
+        image = Image.fromarray(np.ascontiguousarray(values, np.float32))
+        return np.asarray(image.resize(tuple((stop - start)[::-1].tolist()), method, window))
+
+    # The field falls by about a third from one cell to the next, which blurs the edge over one pixel.
+    cover = np.clip(0.5 + enlarged(peak, Image.Resampling.BICUBIC) * np.float32(3 * zoom), 0, 1)
+    if solid.opacity < 1:  # glass is densest where it is seen edge-on
+        cover *= enlarged(solid.opacity + (1 - solid.opacity) * 0.7 * (1 - 1 / length) ** 2)
+    color = enlarged(0.42 + 0.62 * light)[..., None] * np.array(solid.color, np.float32)
+    color += enlarged(0.25 * light**24)[..., None]
+    depth_mm = enlarged(depth * grid.spacing[0] + grid.to_ras(np.zeros(3)) @ camera.frame[0])
+    return _Relief((slice(start[0], stop[0]), slice(start[1], stop[1])), cover, depth_mm, color)
+
+
+def _depths(values: np.ndarray, peak: np.ndarray) -> np.ndarray:
+    """Return the fractional index at which each ray enters, or comes closest if it misses."""
+    first = np.maximum((values >= np.minimum(peak, 0)).argmax(axis=0), 1)[None]
+    before, after = (np.take_along_axis(values, each, 0)[0] for each in (first - 1, first))
+    return (first[0] - np.clip(after / np.maximum(after - before, 1e-6), 0, 1)).astype(np.float32)
