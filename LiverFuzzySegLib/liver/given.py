@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..errors import InputError
-from ..imaging.morphology import fill_holes
 from ..imaging.resampling import resample_mask
 from ..volume import Volume, bounding_box
+from .hollows import fill_hollows
 
 LIVER, LESION, VESSEL = 1, 2, 3
 """The values in a label map of the liver: 1 and 2 as in LiTS."""
@@ -34,8 +34,7 @@ def whole_organ(ct: Volume, mask: Volume) -> Volume:
     placed = Volume(resample_mask(labels, grid), grid.ijk_to_ras) if min(grid.shape) else None
     if placed is None or placed.volume_ml < _LEAST_INSIDE * labels.volume_ml:
         raise InputError("The liver mask does not overlap the CT. Check that it belongs to this scan.")
-    placed = placed.trimmed()
-    return placed.like(fill_holes(placed.voxels))
+    return fill_hollows(ct, placed.trimmed())
 
 
 def organ_labels(mask: Volume) -> Volume:
@@ -67,7 +66,7 @@ def organ_labels(mask: Volume) -> Volume:
 
 def _contact(labels: np.ndarray, label: int) -> float:
     """Return the share of a label's surface that lies against other labels; 1 if it has none."""
-    touching = surface = 0
+    touching = surface = 0.0
     for axis in range(3):
         first, second = np.moveaxis(labels, axis, 0)[:-1], np.moveaxis(labels, axis, 0)[1:]
         faces = (first == label) != (second == label)

@@ -37,7 +37,8 @@ def _with_empty_planes(planes: np.ndarray, like: Frame) -> np.ndarray:
         empty = gaps(levels, np.ones(len(steps), bool))
     counts = [round(step / empty.get(index, step)) for index, step in enumerate(steps)]
     runs = [
-        np.linspace(*planes[index : index + 2], count, endpoint=False) for index, count in enumerate(counts)
+        np.linspace(planes[index], planes[index + 1], count, endpoint=False)
+        for index, count in enumerate(counts)
     ]
     return np.concatenate([*runs, planes[-1:]])
 

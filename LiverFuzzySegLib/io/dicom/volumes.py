@@ -90,5 +90,5 @@ def _uneven(frames: list[Frame], stack: Stack) -> Notice:
     return Notice(
         "scan-uneven-slices",
         f"The slices are {steps.min():.3g} to {steps.max():.3g} mm apart. They were resampled from their "
-        f"true positions to an even {stack.grid.spacing[0]:.3g} mm, and the results are written on that grid.",
+        f"true positions to an even {stack.grid.spacing[0]:.3g} mm, the grid of the results.",
     )

@@ -1,0 +1,125 @@
+"""Giving back to a liver mask the lesions and vessels that were cut out of it.
+
+A cavity is plain. A tunnel or a bay opens to the outside like the hilum, the fissures and the
+gallbladder's bed, and differs from them in two ways: it holds no fat, and most of its surface lies
+against the mask.
+"""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..imaging import filters, morphology
+from ..imaging.resampling import resample, resample_ct, resample_mask
+from ..volume import Volume
+
+_SPACING_MM = 2.5
+_ONE_VOXEL_MM = 1.01 * _SPACING_MM
+_DENOISE_MM = 1.5
+_FAT_HU = -10  # cysts lie above this
+_BILE_HU = 15  # a bay of lower density may be the gallbladder or ascites
+_SOLID_SHARE = 0.4  # of the liver's HU; above it lies enhancing tumour, without bowel and fluid
+_ABOVE_LIVER_HU = 10  # a brighter bay may be the heart, the kidney or the vena cava
+_FILM_MM = 3.6  # the radius of a ball that does not fit into the diaphragm or a fissure
+# Enclosure counts how many of 26 rays from a voxel meet the mask: 9 beside a flat wall.
+_BAY_ENCLOSURES = (12, 15, 18)
+_TUNNEL_ENCLOSURE, _MOUTH_ENCLOSURE = 25, 20
+_BAY_CONTACT = 0.6  # half a ball has 0.67; neighbouring organs in their impressions reach about 0.5
+# A tumour merges into the liver, where a neighbour is parted from it by capsule and fat. So less
+# contact will do for a dark lump whose lining is nearly as dense as liver.
+_MERGING_CONTACT, _LINING_SHARE, _CORE_SHARE = 0.4, 0.83, 0.8
+_TUNNEL_CONTACT = 0.8
+_MOUTH_MM = 6.0
+_LEAST_TUNNEL_VOXELS = 8
+
+
+def fill_hollows(ct: Volume, mask: Volume) -> Volume:
+    """Fill the cavities, vessel tunnels and lesion bays of a cropped boolean mask on the CT's lattice."""
+    closed = morphology.fill_holes(mask.voxels)
+    framed = mask.grid.cropped(tuple(slice(-1, length + 1) for length in closed.shape))
+    grid = framed.with_spacing(_SPACING_MM)
+    share = resample(Volume(np.pad(closed, 1), framed.ijk_to_ras), grid)
+    wall = share > 0.5001  # a hair over, so that rounding never decides
+    if not wall.any():
+        return mask.like(closed)
+    hu, enclosure = resample_ct(ct, grid), _enclosure(wall)
+    solid = wall | _bays(wall | _tunnels(wall, hu, enclosure), hu, enclosure)
+    solid = morphology.fill_holes(solid | _tunnels(solid, hu, enclosure))
+    # The inside takes in what is too thin for this grid, and the seam the voxels that straddle a wall.
+    inside = morphology.erode(np.pad(solid, 1), _SPACING_MM, np.sqrt(3) * _ONE_VOXEL_MM)[1:-1, 1:-1, 1:-1]
+    seam = morphology.dilate(solid & ~wall, _SPACING_MM, 2 * _ONE_VOXEL_MM) & solid
+    return mask.like(closed | resample_mask(Volume(inside | seam, grid.ijk_to_ras), mask.grid))
+
+
+def _enclosure(wall: np.ndarray) -> np.ndarray:
+    """Count the directions, of 26, in which each voxel sees the wall."""
+    total = np.zeros(wall.shape, np.uint8)
+    for direction in itertools.product((-1, 0, 1), repeat=3):
+        if not any(direction):
+            continue
+        shadow, reach = wall.copy(), 1
+        while reach < min(length for length, sign in zip(wall.shape, direction, strict=True) if sign):
+            parts = {0: slice(None), 1: slice(reach, None), -1: slice(None, -reach)}
+            shadow[tuple(parts[sign] for sign in direction)] |= shadow[
+                tuple(parts[-sign] for sign in direction)
+            ]
+            reach *= 2
+        total += shadow
+    return total
+
+
+def _bays(wall: np.ndarray, hu: np.ndarray, enclosure: np.ndarray) -> np.ndarray:
+    """Find lesions at the surface. One that touches a neighbour comes free when deeper or denser."""
+    smooth, liver_hu = filters.masked_gaussian(hu, ~wall, _SPACING_MM, _DENOISE_MM), np.median(hu[wall])
+    tissue = ~wall & (smooth > _BILE_HU) & (smooth < liver_hu + _ABOVE_LIVER_HU)
+    solid = tissue & (smooth > _SOLID_SHARE * liver_hu)
+    bays = np.zeros(wall.shape, bool)
+    for content, least in itertools.product((tissue, solid), _BAY_ENCLOSURES):
+        lumps = morphology.opening(content & (enclosure >= least), _SPACING_MM, _FILM_MM)
+        pieces = _Pieces.of(lumps, wall, hu)
+        merges = (pieces.lining_hu >= _LINING_SHARE * liver_hu) & (pieces.mean_hu < _CORE_SHARE * liver_hu)
+        bays |= (pieces.contact >= np.where(merges, _MERGING_CONTACT, _BAY_CONTACT))[pieces.labels]
+    rim = morphology.dilate(bays, _SPACING_MM, _FILM_MM)
+    return bays | (rim & tissue & (enclosure >= _BAY_ENCLOSURES[1]))
+
+
+def _tunnels(wall: np.ndarray, hu: np.ndarray, enclosure: np.ndarray) -> np.ndarray:
+    """Find vessels, and lesions of any density that only a small mouth joins to the outside."""
+    tissue = ~wall & (hu > _FAT_HU)
+    pieces = _Pieces.of(tissue & (enclosure >= _TUNNEL_ENCLOSURE), wall, hu)
+    deep = ((pieces.contact >= _TUNNEL_CONTACT) & (pieces.size >= _LEAST_TUNNEL_VOXELS))[pieces.labels]
+    return morphology.dilate(deep, _SPACING_MM, _MOUTH_MM) & tissue & (enclosure >= _MOUTH_ENCLOSURE)
+
+
+@dataclass(frozen=True)
+class _Pieces:
+    """The connected pieces of a region, and figures indexed by their labels.
+
+    Attributes
+    ----------
+    contact
+        The share of a piece's surface that lies against the wall.
+    lining_hu
+        Its mean density along the wall.
+    """
+
+    labels: np.ndarray
+    size: np.ndarray
+    contact: np.ndarray
+    mean_hu: np.ndarray
+    lining_hu: np.ndarray
+
+    @classmethod
+    def of(cls, region: np.ndarray, wall: np.ndarray, hu: np.ndarray) -> "_Pieces":
+        labels, count = morphology.components(region, corners=True)
+        padded = np.ascontiguousarray(np.pad(region, 1))
+        neighbours = np.flatnonzero(padded) + np.outer([-1, 1], padded.strides).reshape(6, 1)
+        open_faces, wall_faces = (each.ravel()[neighbours].sum(0) for each in (~padded, np.pad(wall, 1)))
+        owners, values = labels[region], hu[region]
+        size, surface, touching, total, lining = (
+            np.bincount(owners, weights, count + 1)
+            for weights in (None, open_faces, wall_faces, values, values * wall_faces)
+        )
+        means = (touching, surface), (total, size), (lining, touching)
+        return cls(labels, size, *(part / np.maximum(whole, 1) for part, whole in means))
