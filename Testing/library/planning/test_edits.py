@@ -8,7 +8,6 @@ import pytest
 from LiverFuzzySegLib.codec import decode, encode
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.findings import Role, State
-from LiverFuzzySegLib.planning.choices import OPERATIONS
 from LiverFuzzySegLib.planning.couinaud import divide, reset
 from LiverFuzzySegLib.planning.resection import ROLES, clear_resection, confirm, plan_resection, with_body
 from LiverFuzzySegLib.planning.summary import refresh, summarise
@@ -43,11 +42,13 @@ def confirmations(findings):
 
 @pytest.mark.parametrize(
     ("operation", "kept"),
-    zip(
-        OPERATIONS,
-        ["I II III IV", "I II III", "I V VI VII VIII", "I VI VII", "I IV V VI VII VIII"],
-        strict=True,
-    ),
+    [
+        ("right", "I II III IV"),
+        ("extended-right", "I II III"),
+        ("left", "I V VI VII VIII"),
+        ("extended-left", "I VI VII"),
+        ("left-lateral", "I IV V VI VII VIII"),
+    ],
 )
 def test_a_standard_operation_leaves_its_segments(divided, operation, kept):
     planned = plan_resection(divided, operation)
