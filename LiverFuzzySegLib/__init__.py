@@ -15,6 +15,18 @@ _EXPORTS = {
     "errors": ["Cancelled", "InputError"],
     "findings": ["Findings", "Mark", "Role", "Segment", "State"],
     "grid": ["Grid"],
+    "evaluation.scores": ["evaluate"],
+    "io.masks": ["read_liver"],
+    "io.reading": ["read_volume"],
+    "lesions.clicks": ["outline_across", "outline_at", "recut"],
+    "liver.correction": ["correct_liver"],
+    "measurements.summary": ["measure"],
+    "phantom.abdomen": ["make_phantom"],
+    "pipeline": ["segment", "update"],
+    "planning.couinaud": ["divide"],
+    "planning.resection": ["plan_resection"],
+    "vessels.centrelines": ["centrelines"],
+    "vessels.editing": ["move_branch"],
     "settings": ["Settings"],
     "threads": ["set_thread_count"],
     "volume": ["Volume"],
@@ -24,6 +36,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "review":
+        return importlib.import_module(f"{__name__}.review")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

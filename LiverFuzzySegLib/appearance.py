@@ -1,5 +1,7 @@
 """The colour and the DICOM terminology of each kind of segment."""
 
+import colorsys
+
 from .findings import NUMERALS, VESSEL_ROLES, Role, Segment, State
 
 Color = tuple[float, float, float]
@@ -44,6 +46,11 @@ def color(segment: Segment) -> Color:
     if segment.role is Role.COUINAUD:
         return _COUINAUD_COLORS[segment.number - 1]
     return _UNCOUNTED_COLORS.get(segment.state, COLORS[segment.role])
+
+
+def class_colors(count: int) -> list[Color]:
+    """Return a colour for each tissue class, from red for the darkest through green to blue."""
+    return [colorsys.hsv_to_rgb(2 / 3 * index / (count - 1), 0.85, 0.9) for index in range(count)]
 
 
 def codes(segment: Segment) -> tuple[Code, Code, Code | None]:

@@ -57,7 +57,7 @@ def segment(
     lesion_points, inside, outside = (_points(ct, each) for each in (lesion_at, liver_at, not_liver_at))
     ct = prepare_ct(ct)
     progress("Finding the liver", 0)
-    if previous is not None and previous.liver.decided and liver is None:
+    if liver is None and previous is not None and previous.liver.decided:
         organ = previous.liver
     elif liver is None:
         organ = Segment(Role.LIVER, find_liver(ct, chosen, within(progress, 0, 0.45)))

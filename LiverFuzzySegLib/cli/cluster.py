@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser)
     options.add_series(parser)
     parser.add_argument("--mask", type=Path, help="cluster only the voxels in this mask")
+    parser.add_argument("--mask-label", metavar="LABEL", help="a number or a name, in a mask of many organs")
     parser.add_argument("--classes", metavar="N", type=int, default=3, help="how many (default: 3)")
     parser.add_argument(
         "--memberships", action="store_true", help="also write a membership map for each class"
@@ -22,17 +23,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..clustering.images import cluster
+    from ..io.masks import read_liver
     from ..io.reading import read_volume
-    from ..report.classes import save_classes
+    from ..report.classes import FILES, save_classes
     from ..report.folder import check_free
 
-    settings = options.chosen_settings(args)
-    check_free(args.output, args.overwrite, [path for path in (args.image, args.mask) if path])
+    settings, inputs = options.chosen_settings(args), [path for path in (args.image, args.mask) if path]
+    check_free(args.output, args.overwrite, inputs, FILES)
     with terminal_progress() as progress:
         progress("Reading the image", 0)
         image = read_volume(args.image, series=args.series)
-        mask = read_volume(args.mask) if args.mask else None
+        mask = read_liver(args.mask, label=args.mask_label) if args.mask else None
         classes = cluster(image, mask, classes=args.classes, progress=progress, **settings)
-        save_classes(image, classes, args.output, overwrite=args.overwrite, memberships=args.memberships)
+        save_classes(
+            image, classes, args.output, inputs, overwrite=args.overwrite, memberships=args.memberships
+        )
     print(f"Centres: {', '.join(f'{center:.2f}' for center in classes.centers)}")
     print(f"Classes: {args.output}")

@@ -44,16 +44,19 @@ def run(args: argparse.Namespace) -> None:
     from ..pipeline import segment
     from ..progress import within
     from ..report.folder import check_free
+    from ..report.saving import check_exports
     from .summary import print_summary
 
     settings = options.chosen_settings(args)
-    check_free(args.output, args.overwrite, [path for path in (args.ct, args.liver) if path])
+    inputs = [path for path in (args.ct, args.liver) if path]
+    check_free(args.output, args.overwrite, inputs)
     with terminal_progress() as progress:
         progress("Reading the scan", 0)
         ct = read_volume(args.ct, series=args.series)
+        check_exports(ct, stl=args.stl, dicom_seg=args.dicom_seg)
         liver = read_liver(args.liver, label=args.liver_label) if args.liver else None
         points = {name: getattr(args, name) for name in _POINTS}
         findings = segment(ct, liver, progress=within(progress, 0.15, 0.75), **points, **settings)
         progress("Writing the report", 0.75)
-        findings.save(args.output, **options.chosen_exports(args))
+        findings.save(args.output, inputs=inputs, **options.chosen_exports(args))
     print_summary(findings, args.output)
