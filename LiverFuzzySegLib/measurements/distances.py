@@ -32,7 +32,7 @@ class Surface:
     @classmethod
     def of(cls, mask: Volume, scan: Grid | None = None) -> "Surface":
         """Return the surface of a mask. Where the border of `scan` cuts the mask off, it has none."""
-        points = face_centres(mask)
+        points = np.vstack(face_centres(mask))
         if scan is not None:
             index = scan.to_index(points)
             points = points[np.all((index > -0.25) & (index < np.array(scan.shape) - 0.75), axis=1)]
@@ -71,14 +71,14 @@ class Surface:
         return float(np.sqrt(max(best, 0)))
 
 
-def face_centres(mask: Volume) -> np.ndarray:
-    """Return the RAS centres of the voxel faces between inside and outside, of shape (n, 3)."""
+def face_centres(mask: Volume) -> list[np.ndarray]:
+    """Return the RAS centres of the voxel faces between inside and outside: (n, 3) across each axis."""
     framed = np.pad(mask.voxels.astype(bool, copy=False), 1)
     flat, faces = np.ravel(framed), []
     for axis, stride in enumerate((framed[0].size, framed.shape[2], 1)):
         before = np.unravel_index(np.flatnonzero(flat[:-stride] != flat[stride:]), framed.shape)
         faces.append(np.column_stack(before) + (np.eye(3)[axis] / 2 - 1))
-    return mask.grid.to_ras(np.vstack(faces))
+    return [mask.grid.to_ras(each) for each in faces]
 
 
 def shared_voxels(first: Volume, second: Volume) -> int:

@@ -42,7 +42,7 @@ def measure_lesion(
         "edited": lesion.edited,
         "confidence": None if lesion.confidence is None else round(float(lesion.confidence), 2),
         "features": {name: round(float(value), 3) for name, value in lesion.features.items()},
-        "description": _description(lesion, attenuation["mean_hu"], liver_hu, measurable),
+        "description": _description(lesion, attenuation["median_hu"], liver_hu, measurable),
         "volume_ml": volume_ml,
         "long_axis_mm": axes.long_mm,
         "short_axis_mm": axes.short_mm,
@@ -97,12 +97,13 @@ def _slice(ct: Volume, axes: Axes) -> dict[str, Any]:
     }
 
 
-def _description(lesion: Segment, mean_hu: float, liver_hu: float | None, measurable: bool) -> str:
+def _description(lesion: Segment, median_hu: float, liver_hu: float | None, measurable: bool) -> str:
+    """Describe by the median, which a vein or a calcification within the outline does not move."""
     words = []
-    if liver_hu is not None and abs(mean_hu - liver_hu) < _VISIBLE_HU:
+    if liver_hu is not None and abs(median_hu - liver_hu) < _VISIBLE_HU:
         words.append("attenuation close to the liver's")
     elif liver_hu is not None:
-        words.append("low attenuation" if mean_hu < liver_hu else "high attenuation")
+        words.append("low attenuation" if median_hu < liver_hu else "high attenuation")
     if lesion.mark is Mark.CYST:
         words.append("marked as a cyst by the reader")
     elif not measurable:

@@ -16,6 +16,7 @@ from .lesion import ct_under, measure_lesion, places
 
 FORMAT = 1
 MOST_TARGETS = 2  # RECIST 1.1, for one organ
+FOREIGN = "adoption-foreign"  # the code of the notice that another program made the outlines
 _TREES = {"portal_vein_mm": Role.PORTAL, "hepatic_vein_mm": Role.HEPATIC}
 _VESSEL_VOLUMES = {"portal_ml": Role.PORTAL, "hepatic_ml": Role.HEPATIC, "unassigned_ml": Role.VESSELS}
 
@@ -26,7 +27,8 @@ def measure(findings: Findings) -> dict[str, Any]:
     Suggested and rejected lesions are counted under ``review`` and appear nowhere else. Whatever an
     earlier call measured on the same voxels is not measured again. `docs/outputs.md` lists the keys.
     """
-    organ, planning = _organ(findings), _planning(findings)
+    findings, planning = _planned(findings)
+    organ = _organ(findings)
     liver = _liver(findings, organ)
     lesions = _rows(findings, findings.lesions, organ, liver, planning)
     targets, doubts = _targets(lesions)
@@ -35,6 +37,7 @@ def measure(findings: Findings) -> dict[str, Any]:
         "format": FORMAT,
         "version": __version__,
         "settings": asdict(findings.settings),
+        "foreign": any(notice.code == FOREIGN for notice in findings.notices),
         "warnings": findings.warnings + doubts,
         "scan": _scan(findings.ct),
         "liver": liver,
@@ -55,19 +58,21 @@ def lesion_rows(findings: Findings) -> list[dict[str, Any]]:
     """Return a row like those of `measure` for every lesion, suggested and rejected ones too."""
     organ = _organ(findings)
     liver = _liver(findings, organ)
-    return _rows(findings, findings.with_role(Role.LESION), organ, liver, _planning(findings))
+    return _rows(findings, findings.with_role(Role.LESION), organ, liver, _planned(findings)[1])
 
 
 def _organ(findings: Findings) -> Segment:
     return Segment(Role.LIVER, findings.organ)
 
 
-def _planning(findings: Findings) -> dict[str, Any]:
+def _planned(findings: Findings) -> tuple[Findings, dict[str, Any]]:
+    """Return the findings with their plan up to date, and its summary. Only a plan needs numba."""
     if not findings.plan and not findings.with_role(Role.COUINAUD):
-        return {}
-    from ..planning.summary import summarise  # which may need numba
+        return findings, {}
+    from ..planning.summary import refresh, summarise
 
-    return summarise(findings)
+    findings = refresh(findings)
+    return findings, summarise(findings)
 
 
 def _rows(
@@ -83,7 +88,7 @@ def _rows(
     return [
         {
             **measure_lesion(ct, lesion, organ=organ, trees=trees, liver_hu=liver["mean_hu"]),
-            "couinaud": "/".join(planning.get("lesion_segments", {}).get(str(lesion.number), ())),
+            "couinaud": planning.get("lesion_segments", {}).get(lesion.id, ""),
         }
         for lesion in lesions
         if lesion.mask.voxels.any()

@@ -1,7 +1,7 @@
 """Pages that need no other file, and in which every value stays text."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,14 @@ import numpy as np
 from markupsafe import Markup
 
 from .. import appearance
-from ..findings import VESSEL_ROLES, Findings, Role
+from ..findings import VESSEL_ROLES, Findings, Role, Segment
 from ..settings import DESCRIPTIONS, Settings
 from ..threads import map_threads
 from . import pictures, wording
 
 _LIVER_OPACITY = 0.22
+_PLAN_OPACITY = {Role.COUINAUD: 1.0, Role.REMNANT: 0.4}
+_SURROUNDINGS_MM = 20.0  # veins that run on further would only make the liver small
 _SURVEY_SLICES = 6
 
 
@@ -26,25 +28,24 @@ def render(template: str, **values: Any) -> str:
 
 def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
     """Return `report.html` for some findings and their measurements."""
-    from .projection import project, solid_of  # these need numba, and other pages do not
-
     level_hu = pictures.window_level_hu(findings)
-    solid = (*findings.lesions, *findings.with_role(*VESSEL_ROLES))
-    legend = {each.role: each for each in (findings.liver, *solid) if each.mask.voxels.any()}
 
     def key_images(row: Mapping[str, Any]) -> list[str]:
         return [*map(pictures.data_uri, pictures.key_images(findings, findings[row["id"]], level_hu))]
 
+    def plan_scene(*roles: Role, views: tuple[str, ...]) -> dict[str, Any] | None:
+        parts = findings.with_role(*roles)
+        return _scene(findings, parts, findings.lesions, _PLAN_OPACITY[roles[0]], views) if parts else None
+
+    contents = (*findings.lesions, *findings.with_role(*VESSEL_ROLES))
     return render(
         "report.html",
         **report,
         report=report,
         words=wording,
-        overview=project([solid_of(findings.liver, _LIVER_OPACITY), *map(solid_of, solid)]),
-        legend={
-            "Lesions" if role is Role.LESION else each.default_name: pictures.to_rgb(appearance.color(each))
-            for role, each in legend.items()
-        },
+        overview=_scene(findings, [findings.liver], contents, _LIVER_OPACITY, ("front", "below")),
+        segments=plan_scene(Role.COUINAUD, views=("front", "back", "below")),
+        parts=plan_scene(Role.REMNANT, Role.RESECTED, views=("front", "below")),
         key_images=map_threads(key_images, report["lesions"]),
         survey=_survey(findings, level_hu),
         window={"level": level_hu, "width": pictures.WINDOW_HU},
@@ -52,8 +53,31 @@ def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
             (about.label, report["settings"][name], report["settings"][name] != getattr(Settings, name))
             for name, about in DESCRIPTIONS.items()
         ],
-        planning_pictures=_planning_pictures(findings) if report["planning"] else {},
     )
+
+
+def _scene(
+    findings: Findings,
+    shells: Sequence[Segment],
+    contents: Sequence[Segment],
+    opacity: float,
+    views: Sequence[str],
+) -> dict[str, Any]:
+    """Return the 3D views of some segments around others, and their legend."""
+    from .projection import project, solid_of  # these need numba, and other pages do not
+
+    near = findings.ct.canonical().grid.around(findings.liver.mask.grid, _SURROUNDINGS_MM)
+    solids = [solid_of(each, near, opacity) for each in shells] + [solid_of(each, near) for each in contents]
+    return {
+        "views": dict(zip(views, map(pictures.data_uri, project(solids, views)), strict=True)),
+        "legend": {
+            "Lesions" if each.role is Role.LESION else each.default_name: pictures.to_rgb(
+                appearance.color(each)
+            )
+            for each in (*shells, *contents)
+            if each.mask.voxels.any()
+        },
+    }
 
 
 def _survey(findings: Findings, level_hu: float) -> list[tuple[float, str]]:
@@ -65,12 +89,6 @@ def _survey(findings: Findings, level_hu: float) -> list[tuple[float, str]]:
         return s_mm, pictures.data_uri(pictures.outlined_slice(findings, s_mm, 400, level_hu))
 
     return map_threads(picture, (heights.max() - shares * np.ptp(heights)).tolist())
-
-
-def _planning_pictures(findings: Findings) -> dict[str, str]:
-    from .planning import pictures as planning_pictures
-
-    return planning_pictures(findings)
 
 
 def _css_text(text: str) -> Markup:

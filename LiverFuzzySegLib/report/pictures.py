@@ -184,9 +184,10 @@ def _draw_calipers(image: Image.Image, view: View, axes: Axes) -> None:
         tick = (stop - start)[::-1] * (7, -7) / max(float(np.linalg.norm(stop - start)), 1)
         for line in ((start, stop), (start - tick, start + tick), (stop - tick, stop + tick)):
             draw.line(np.ravel(line).tolist(), color, width=2)
-    draw_text(image, (10, 10), f"{axes.long_mm:.1f} mm", color=_LONG_COLOR, anchor="lt")
-    draw_text(image, (image.width - 10, 10), f"{axes.short_mm:.1f} mm", color=_SHORT_COLOR, anchor="rt")
-    right, bottom = image.width - 12, image.height - 14
+    draw.rectangle((0, image.height - 36, image.width, image.height), "black")
+    y, right = image.height - 18, image.width - 12
+    for x, length_mm, color in ((10, axes.long_mm, _LONG_COLOR), (140, axes.short_mm, _SHORT_COLOR)):
+        draw.text((x, y), f"{length_mm:.1f} mm", color, _font(24), "lm")
     left = right - 10 * view.pixels / view.width_mm
-    draw.rectangle((left - 1, bottom - 3, right + 1, bottom + 2), "white", "black")
-    draw_text(image, (left - 8, bottom), "1 cm", anchor="rm", size=20)
+    draw.rectangle((left, y - 1, right, y + 1), "white")
+    draw.text((left - 8, y), "1 cm", "white", _font(20), "rm")

@@ -12,6 +12,7 @@ from PIL import Image
 
 from .. import appearance
 from ..findings import Role, Segment
+from ..grid import Grid
 from ..imaging import filters
 from ..imaging.resampling import resample
 from ..measurements.planes import axial_grid
@@ -33,6 +34,9 @@ _MARGIN_MM = 14.0
 _BULKY_ML = 100.0  # a larger structure has no detail that a coarser grid would lose
 _SURFACE_LEVEL = 0.4  # under one half, since smoothing thins the small veins
 _LIGHT = np.array([-0.35, -0.45, 0.82], np.float32)  # from the upper left, beside the viewer
+_TIE_MM = 3.0
+_LEAST_SEEN = 0.15
+_SMALL_PIXELS = 20
 _INK = (40, 48, 58)
 
 
@@ -53,19 +57,22 @@ class _Relief:
     box: tuple[slice, slice]
     cover: np.ndarray
     depth_mm: np.ndarray
-    color: np.ndarray
+    light: np.ndarray
+    gloss: np.ndarray
 
 
-def solid_of(segment: Segment, opacity: float = 1.0) -> Solid:
-    """Return a segment in its own colour. A lesion is labelled with its number."""
-    label = str(segment.number) if segment.role is Role.LESION else ""
-    return Solid(segment.mask, appearance.color(segment), opacity, label)
+def solid_of(segment: Segment, within: Grid, opacity: float = 1.0) -> Solid:
+    """Return what of a segment lies within a part of the scan, in its colour and with its number."""
+    labels = {Role.LESION: str(segment.number), Role.COUINAUD: segment.default_name.split()[-1]}
+    box, voxels = segment.mask.overlap(within)
+    mask = Volume(voxels, within.cropped(box).ijk_to_ras)
+    return Solid(mask, appearance.color(segment), opacity, labels.get(segment.role, ""))
 
 
 def project(solids: Sequence[Solid], views: Sequence[str] = ("front", "below")) -> list[Image.Image]:
     """Return a picture from each side: front, back, below, above, right or left. All are of one size."""
-    corners = np.vstack([solid.mask.grid.corners() for solid in solids])
     solids = sorted((solid for solid in solids if solid.mask.voxels.any()), key=lambda solid: -solid.opacity)
+    corners = np.vstack([solid.mask.grid.corners() for solid in solids])
     fields = map_threads(_smooth_field, (solid.mask for solid in solids))
     frames = np.array([_VIEWS[view] for view in views])
     extent_mm = (abs(frames[:, 1:]) @ np.ptp(corners, axis=0)).max(axis=0) + 2 * _MARGIN_MM
@@ -101,18 +108,24 @@ def _smooth_field(mask: Volume) -> Volume:
 
 
 def _picture(solids: Sequence[Solid], fields: Sequence[Volume], camera: _Camera) -> Image.Image:
-    canvas = np.ones((*camera.shape, 3), np.float32)
-    nearest = np.full(camera.shape, np.inf, np.float32)
-    for solid, field in zip(solids, fields, strict=True):
-        relief = _relief(solid, field, camera)
-        cover = relief.cover * (relief.depth_mm < nearest[relief.box])
-        canvas[relief.box] += cover[..., None] * (relief.color - canvas[relief.box])
+    """Draw the opaque solids, which must come first, and then the glass ones over them."""
+    canvas = np.ones((3, *camera.shape), np.float32)
+    nearest, owner = np.full(camera.shape, np.inf, np.float32), np.full(camera.shape, -1, np.int32)
+    reliefs = [_relief(solid, field, camera) for solid, field in zip(solids, fields, strict=True)]
+    for index, (solid, relief) in enumerate(zip(solids, reliefs, strict=True)):
+        # Where a lesion reaches the capsule, both surfaces lie at one depth but for the smoothing.
+        cover = relief.cover * (relief.depth_mm < nearest[relief.box] + (solid.opacity < 1) * _TIE_MM)
+        for channel, tint in zip(canvas, solid.color, strict=True):
+            channel[relief.box] += cover * (
+                relief.light * np.float32(tint) + relief.gloss - channel[relief.box]
+            )
         if solid.opacity == 1:
             np.copyto(nearest[relief.box], relief.depth_mm, where=cover > 0.5)
-    image = Image.fromarray((np.clip(canvas, 0, 1) * 255).astype(np.uint8))
-    for solid in solids:
+            np.copyto(owner[relief.box], index, where=cover > 0.5)
+    image = Image.merge("RGB", [*map(Image.fromarray, (np.clip(canvas, 0, 1) * 255).astype(np.uint8))])
+    for index, (solid, relief) in enumerate(zip(solids, reliefs, strict=True)):
         if solid.label:
-            draw_text(image, camera.to_pixel(solid.mask.grid.corners().mean(0))[::-1], solid.label, size=22)
+            _draw_label(image, solid.label, relief, owner[relief.box] == index)
     for direction, at, anchor in ((1, (image.width / 2, 4), "mt"), (2, (4, image.height / 2), "lm")):
         axis = abs(camera.frame[direction]).argmax()
         side = ("RAS" if camera.frame[direction, axis] < 0 else "LPI")[axis]
@@ -120,8 +133,20 @@ def _picture(solids: Sequence[Solid], fields: Sequence[Volume], camera: _Camera)
     return image
 
 
+def _draw_label(image: Image.Image, label: str, relief: _Relief, seen: np.ndarray) -> None:
+    """Write on the part that is seen. A hidden lesion gets its number in brackets, at its place."""
+    whole = relief.cover >= relief.cover.max() / 2
+    hidden = seen.sum() < _LEAST_SEEN * whole.sum()
+    if hidden and not label.isdecimal():
+        return
+    pixels = np.argwhere(whole if hidden else seen)
+    middle = pixels[np.square(pixels - pixels.mean(0)).sum(1).argmin()] + [part.start for part in relief.box]
+    beside = _SMALL_PIXELS * (max(whole.shape) < 2.5 * _SMALL_PIXELS)  # so as not to cover a small one
+    draw_text(image, np.add(middle[::-1], (beside, -beside / 2)), f"({label})" if hidden else label, size=22)
+
+
 def _relief(solid: Solid, field: Volume, camera: _Camera) -> _Relief:
-    field = field.oriented_like(field.grid.from_steps((1, 1, 1), camera.frame, np.zeros(3)))
+    field = field.oriented_like(Grid.from_steps((1, 1, 1), camera.frame, np.zeros(3)))
     grid, peak = field.grid, field.voxels.max(axis=0)
     depth = _depths(field.voxels, peak)
     down, right = np.gradient(depth)
@@ -141,10 +166,14 @@ def _relief(solid: Solid, field: Volume, camera: _Camera) -> _Relief:
     cover = np.clip(0.5 + enlarged(peak, Image.Resampling.BICUBIC) * np.float32(3 * zoom), 0, 1)
     if solid.opacity < 1:  # glass is densest where it is seen edge-on
         cover *= enlarged(solid.opacity + (1 - solid.opacity) * 0.7 * (1 - 1 / length) ** 2)
-    color = enlarged(0.42 + 0.62 * light)[..., None] * np.array(solid.color, np.float32)
-    color += enlarged(0.25 * light**24)[..., None]
     depth_mm = enlarged(depth * grid.spacing[0] + grid.to_ras(np.zeros(3)) @ camera.frame[0])
-    return _Relief((slice(start[0], stop[0]), slice(start[1], stop[1])), cover, depth_mm, color)
+    return _Relief(
+        (slice(start[0], stop[0]), slice(start[1], stop[1])),
+        cover,
+        depth_mm,
+        enlarged(0.42 + 0.62 * light),
+        enlarged(0.25 * light**24),
+    )
 
 
 def _depths(values: np.ndarray, peak: np.ndarray) -> np.ndarray:

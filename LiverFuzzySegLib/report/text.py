@@ -34,10 +34,10 @@ def as_text(report: Report) -> str:
         _organ_lines(report),
         [wording.lesion_summary(report), *map(_lesion_line, report["lesions"])],
         [*_burden_lines(report), wording.suggestion_note(report)],
-        _planning_lines(report),
+        report["planning"].get("lines", []),
         [
             *wording.LIMITS,
-            f"LiverFuzzySeg {report['version']}, {report['settings']['method'].upper()}. {wording.RESEARCH_ONLY}",
+            f"{wording.program_line(report)} {wording.RESEARCH_ONLY}",
         ],
     ]
     blocks = ("\n".join(" ".join(line.split()) for line in lines if line) for lines in paragraphs)
@@ -81,11 +81,3 @@ def _burden_lines(report: Report) -> list[str]:
             f"Sum of liver targets (RECIST 1.1): {targets['sum_mm']:.1f} mm ({', '.join(targets['names'])})."
         )
     return lines
-
-
-def _planning_lines(report: Report) -> list[str]:
-    if not report["planning"]:
-        return []
-    from ..planning.wording import text_lines
-
-    return text_lines(report["planning"])

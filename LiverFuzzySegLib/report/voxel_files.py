@@ -13,10 +13,10 @@ import numpy as np
 from ..codec import Record
 from ..findings import VESSEL_ROLES, Findings
 from ..grid import Box, Grid
+from ..liver.given import LESION, VESSEL
 from ..threads import map_threads, slabs
 from ..volume import Volume, union_on
 
-LIVER_LABEL, LESION_LABEL, VESSEL_LABEL = 1, 2, 3
 _SLAB_VOXELS = 1_000_000
 _MOST_LABELS = 255
 _RAS_TO_LPS = np.array([-1, -1, 1])
@@ -42,7 +42,7 @@ class _Patch:
 
     def paint(self, block: np.ndarray, slab: slice) -> None:
         rows = slice(max(slab.start, self.box[0].start), min(slab.stop, self.box[0].stop))
-        target = block[rows.start - slab.start : rows.stop - slab.start, *self.box[1:], self.layer]
+        target = block[rows.start - slab.start : rows.stop - slab.start, self.box[1], self.box[2], self.layer]
         target += self._within([rows, *self.box[1:]]) * np.uint8(self.value)
 
     def _within(self, box: Sequence[slice]) -> np.ndarray:
@@ -55,8 +55,8 @@ def label_map(findings: Findings) -> Volume:
     organ = findings.organ
     labels = organ.voxels.astype(np.uint8)
     vessels = union_on(organ.grid, (segment.mask for segment in findings.with_role(*VESSEL_ROLES)))
-    labels[vessels & organ.voxels] = VESSEL_LABEL
-    labels[union_on(organ.grid, (lesion.mask for lesion in findings.lesions))] = LESION_LABEL
+    labels[vessels & organ.voxels] = VESSEL
+    labels[union_on(organ.grid, (lesion.mask for lesion in findings.lesions))] = LESION
     return organ.like(labels)
 
 

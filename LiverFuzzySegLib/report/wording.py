@@ -71,6 +71,12 @@ def series_line(report: Report) -> str:
     return _joined(name, f"{scan['slice_mm']:g} mm slices", f"{min(scan['spacing_mm']):.2f} mm pixels")
 
 
+def program_line(report: Report) -> str:
+    """Name the version and, if it made the outlines, the method."""
+    method = "" if report["foreign"] else report["settings"]["method"].upper()
+    return f"{_joined('LiverFuzzySeg ' + report['version'], method)}."
+
+
 def review_status(report: Report) -> tuple[bool, str]:
     """Tell whether a reader has accepted everything that is reported, and say what is left."""
     left, total = report["review"]["unreviewed"], len(report["lesions"])
@@ -85,7 +91,7 @@ def review_status(report: Report) -> tuple[bool, str]:
 def lesion_summary(report: Report) -> str:
     """Say how many lesions there are, and which is the longest."""
     lesions, cysts = report["lesions"], report["tumour"]["cysts"]
-    if not lesions and report["review"]["rejected"]:
+    if not lesions and (report["review"]["rejected"] or report["foreign"]):
         return "No lesion is reported."
     if not lesions:
         return "No lesion was found." if report["settings"]["detect"] else "Lesions were not looked for."

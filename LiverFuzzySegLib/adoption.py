@@ -1,0 +1,89 @@
+"""Findings from a segmentation that was edited or made elsewhere."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from scipy import ndimage
+
+from . import codec
+from .codec import Record
+from .errors import InputError
+from .findings import VESSEL_ROLES, Findings, Role
+from .imaging.morphology import components
+from .liver.checks import check_outline
+from .liver.given import whole_organ
+from .measurements.distances import gap_mm, shared_voxels
+from .measurements.summary import FOREIGN
+from .source import Notice
+from .volume import Volume, union_on
+
+_MOST_GAP_MM = 5.0  # a tumour further from the liver than this is another organ's
+_MOST_LISTED = 5
+
+
+def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
+    """Return the findings that some records hold, with warnings that fit them as they are now.
+
+    Another program's single segment for all tumours becomes a lesion for each connected piece.
+    """
+    segments = codec.decode_segments(list(records))
+    livers = [segment.mask for segment in segments.values() if segment.role is Role.LIVER]
+    if livers and not any(liver.voxels.any() for liver in livers):
+        raise InputError("The liver of this segmentation is empty.")
+    kept, left_out = [], [repr(record.name) for record in records if record.id not in segments]
+    for record in records:
+        if record.id not in segments or segments[record.id].role is not Role.LESION or not _is_pooled(record):
+            kept.append(record)
+            continue
+        pieces = list(_pieces(record))
+        near = [piece for piece in pieces if any(_adjoins(piece.mask, liver) for liver in livers)]
+        kept += near
+        left_out += [f"what of {record.name!r} lies away from the liver"] * (len(near) < len(pieces))
+    findings = codec.decode(ct, kept)
+    names = [lesion.own_name for lesion in findings.lesions]
+    twins = [lesion for lesion in findings.lesions if lesion.own_name and names.count(lesion.own_name) > 1]
+    findings = findings.with_segments(*(replace(lesion, own_name="") for lesion in twins))
+    notices = []
+    if not any(codec.FINDINGS_TAG in record.tags for record in records):
+        findings = _with_veins_in_liver(findings)
+        notices.append(Notice(FOREIGN, "The outlines were taken from a file. They were only measured here."))
+    if left_out:
+        listed = ", ".join(left_out[:_MOST_LISTED]) + " and others" * (len(left_out) > _MOST_LISTED)
+        text = f"Not measured: {listed}. A lesion needs a name such as 'Lesion 3', and to touch the liver."
+        notices.append(Notice("adoption-left-out", text))
+    notices += [notice for notice in findings.notices if notice.code == FOREIGN]
+    findings = findings.with_notices("adoption", notices).with_notices("scan", ct.source.notices)
+    return findings.with_notices("liver", check_outline(ct, findings.organ))
+
+
+def _is_pooled(record: Record) -> bool:
+    return codec.SEGMENT_TAG not in record.tags and not re.search(r"\d$", record.name.strip())
+
+
+def _pieces(record: Record) -> Iterator[Record]:
+    """Yield the connected pieces, the largest first."""
+    mask = record.mask.trimmed().canonical()
+    labels, _ = components(mask.voxels, corners=True)
+    boxes = enumerate(ndimage.find_objects(labels), 1)
+    pieces = sorted(
+        (mask.cropped(box).like(labels[box] == n) for n, box in boxes), key=lambda each: -each.volume_ml
+    )
+    for index, piece in enumerate(pieces):
+        yield replace(record, id=f"{record.id}/{index}", mask=piece)
+
+
+def _adjoins(piece: Volume, liver: Volume) -> bool:
+    gap = gap_mm(piece, liver)
+    return gap is not None and gap <= _MOST_GAP_MM
+
+
+def _with_veins_in_liver(findings: Findings) -> Findings:
+    """Give the liver back its veins, where an editor allowed each voxel only one segment."""
+    veins = [segment.mask for segment in findings.with_role(*VESSEL_ROLES) if segment.mask.voxels.any()]
+    if not veins or any(shared_voxels(vein, findings.organ) for vein in veins):
+        return findings
+    filled = whole_organ(findings.ct, findings.organ)
+    grid = filled.grid
+    organ = filled.like(findings.organ.on(grid) | (filled.voxels & union_on(grid, veins)))
+    return findings.with_segments(replace(findings.liver, mask=organ))
