@@ -21,6 +21,7 @@ from .methods import Partition
 
 _Result = TypeVar("_Result")
 _SLAB_MEMBERSHIPS = 3_000_000
+_TIE_BREAK = 1e-5  # far from every centre AFCM's memberships are equal, and the nearest class must win
 _PLAIN_STEPS = 2  # before extrapolating, and again after an extrapolation that did not help
 
 
@@ -85,6 +86,7 @@ class SpatialTerm:
         self, partition: Partition, use: Callable[[tuple[slice, ...], np.ndarray], _Result]
     ) -> list[_Result]:
         plain, mask = partition.memberships.T.astype(np.float32), self.levels.mask
+        plain[partition.labels, np.arange(plain.shape[1])] *= 1 + _TIE_BREAK
         reach = filters.box_reach(self.spacing, self.settings.window_mm)
 
         def run(slab: slice) -> _Result:

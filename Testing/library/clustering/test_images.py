@@ -72,6 +72,13 @@ def test_the_spatial_term_reaches_the_fixed_point_of_its_equations(monkeypatch, 
     np.testing.assert_allclose(result.membership(0).on(image.grid)[mask], u[0], atol=1e-4)
 
 
+@pytest.mark.parametrize("use_neighbours", [False, True])
+def test_afcm_puts_what_is_far_from_every_centre_in_the_nearest_class(use_neighbours):
+    image, _ = bands(5, (30, 60, 72))
+    image.voxels[2:7, 2:7, 60:65] = 900
+    assert lfs.cluster(image, smoothing_mm=0, spatial=use_neighbours).labels.voxels[4, 4, 62] == 3
+
+
 def test_a_mask_on_another_grid_is_placed_by_geometry():
     image, _ = bands(5)
     mask = lfs.Volume(
