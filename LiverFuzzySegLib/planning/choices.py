@@ -1,6 +1,6 @@
 """What a user can choose: the landmarks, the operations and the cut. It needs only numpy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -82,6 +82,11 @@ class Cut:
     def is_empty(self) -> bool:
         """Whether nothing is removed."""
         return not (self.removed_segments or self.plane or self.wedges)
+
+
+def revision(plan: Mapping[str, Any]) -> str:
+    """Return a text that differs between two plans unless their masks were made from the same voxels."""
+    return "".join(plan[part]["inputs"] for part in ("couinaud", "resection") if part in plan)
 
 
 def within(value: Any, limits: tuple[float, float], subject: str, unit: str) -> float:

@@ -1,13 +1,16 @@
-"""The numbers of a plan, as JSON values. They are measured from the masks every time, so none is stale."""
+"""The numbers of a plan, as JSON values. They are remembered only by the masks that they came from."""
 
+import copy
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from ..findings import NUMERALS, VESSEL_ROLES, Findings, Role, Segment, State
 from ..liver.checks import is_cut_off
+from ..measurements import cache
 from ..measurements.distances import shared_voxels
 from ..volume import union_on
-from .choices import Cut
+from .choices import Cut, revision
 from .margins import margin_mm
 from .resection import refresh_resection, wedged_lesions
 from .wording import describe_cut, in_words, measured_error
@@ -30,12 +33,20 @@ def summarise(findings: Findings) -> dict[str, Any]:
     Functional volumes leave out lesions and vessels. Every share is None if the scan cuts the liver off.
     """
     findings = refresh(findings)
-    segments = findings.with_role(Role.COUINAUD)
-    if not segments and "resection" not in findings.plan:
+    if not findings.with_role(Role.COUINAUD) and "resection" not in findings.plan:
         return {}
+    segments = tuple((each.id, each.name, each.default_name, cache.place(each)) for each in findings.segments)
+    scan = findings.ct.voxels.shape, findings.ct.ijk_to_ras.tobytes()
+    key = ("planning", scan, segments, json.dumps(dict(findings.plan), sort_keys=True))
+    return copy.deepcopy(cache.remembered(key, lambda: _summary(findings)))
+
+
+def _summary(findings: Findings) -> dict[str, Any]:
+    segments = findings.with_role(Role.COUINAUD)
     tissue = _Tissue(findings)
     holding = {each.id: _segments_holding(each, segments) for each in findings.with_role(Role.LESION)}
     summary = {
+        "revision": revision(findings.plan),
         "liver_cut_off": tissue.cut_off,
         "functional_liver_ml": tissue.total_ml,
         "lesion_segments": {lesion: "/".join(numerals) for lesion, numerals in holding.items()},

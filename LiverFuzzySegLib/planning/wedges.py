@@ -13,7 +13,7 @@ def wedges(organ: Volume, lesions: list[Volume], margin_mm: float) -> list[Volum
 
     A ball around a deep lesion would overstate the remnant, because the surgeon has to reach it.
     """
-    capsule = face_centres(organ)
+    capsule = np.vstack(face_centres(organ))
     return [_wedge(organ, lesion, capsule, margin_mm) for lesion in lesions if lesion.voxels.any()]
 
 
