@@ -1,0 +1,91 @@
+"""The long and short axis of one lesion at a time, as line markups that the user can drag."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from LiverFuzzySegLib.findings import Point
+
+_COLORS = ((1.0, 0.9, 0.1), (0.2, 0.9, 0.9))
+_MOVED_MM = 1e-3
+
+
+class Calipers:
+    """Two lines. The segment's tag is the record, so they are not saved with the scene.
+
+    Attributes
+    ----------
+    drawnFor
+        The number of the lesion that they were last drawn for.
+    """
+
+    def __init__(self, onMoved: Callable[[], None]) -> None:
+        self.drawnFor = 0
+        self.lines: list[Any] = []
+        self._onMoved = onMoved
+        self._drawn: np.ndarray | None = None
+        self._dragging = False
+
+    def draw(self, number: int, points: list[Point]) -> None:
+        """Show the ends of the long axis and then of the short one."""
+        if self._dragging or self.moved() is not None:
+            return
+        if not self._inScene:
+            self.remove()
+            self.lines = [self._newLine(*look) for look in zip((_("Long"), _("Short")), _COLORS, strict=True)]
+        self._drawn = None
+        for line, ends in zip(self.lines, np.reshape(points, (2, 2, 3)), strict=True):
+            slicer.util.updateMarkupsControlPointsFromArray(line, ends)
+            line.GetDisplayNode().SetVisibility(True)
+        self._drawn, self.drawnFor = np.array(points), number
+
+    def hide(self) -> None:
+        """Hide the lines, whose lengths are not current."""
+        self._drawn, self._dragging = None, False
+        for line in self.lines if self._inScene else ():
+            line.GetDisplayNode().SetVisibility(False)
+
+    def moved(self) -> np.ndarray | None:
+        """Return the four ends if the user has moved any since they were drawn."""
+        if self._drawn is None or self._dragging or not self._inScene:
+            return None
+        ends = np.vstack([slicer.util.arrayFromMarkupsControlPoints(line, world=True) for line in self.lines])
+        return ends if ends.shape == (4, 3) and abs(ends - self._drawn).max() > _MOVED_MM else None
+
+    def remove(self) -> None:
+        """Take the lines out of the scene."""
+        lines, self.lines, self._drawn = self.lines, [], None
+        for line in lines:
+            if line.GetScene() is not None and not slicer.mrmlScene.IsClosing():
+                slicer.mrmlScene.RemoveNode(line)
+
+    @property
+    def _inScene(self) -> bool:
+        return bool(self.lines) and all(line.GetScene() is not None for line in self.lines)
+
+    def _newLine(self, name: str, color: tuple[float, float, float]) -> Any:
+        line = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsLineNode", name)
+        line.CreateDefaultDisplayNodes()
+        display = line.GetDisplayNode()
+        for node in (line, display):
+            node.SetSaveWithScene(False)
+        display.SetSelectedColor(*color)
+        display.SetGlyphType(display.Cross2D)
+        display.SetGlyphScale(2.5)
+        display.SetLineThickness(0.25)
+        display.SetPropertiesLabelVisibility(
+            False
+        )  # labels would cover a small lesion; the table has the lengths
+        display.SetVisibility3D(False)
+        line.AddObserver(line.PointStartInteractionEvent, lambda *_event: self._setDragging(True))
+        line.AddObserver(line.PointEndInteractionEvent, lambda *_event: self._setDragging(False))
+        line.AddObserver(line.PointModifiedEvent, lambda *_event: self._setDragging(self._dragging))
+        return line
+
+    def _setDragging(self, dragging: bool) -> None:
+        self._dragging = dragging
+        if self.moved() is not None:
+            self._onMoved()

@@ -1,0 +1,111 @@
+"""How a result looks in the slice and 3D views. All of it works without a main window."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import slicer
+
+from LiverFuzzySegLib.findings import Point, Role, Segment
+
+
+class Style(NamedTuple):
+    """Opacities, from 0 to 1. The outline in slices is always solid."""
+
+    surface: float = 1.0
+    fill: float = 0.0
+
+
+STYLES = {
+    Role.LIVER: Style(surface=0.25),
+    Role.COUINAUD: Style(surface=0.35, fill=0.15),
+    Role.REMNANT: Style(surface=0.35, fill=0.15),
+    Role.RESECTED: Style(surface=0.35, fill=0.15),
+}
+LIVER_WINDOW_HU, LIVER_LEVEL_HU = 250, 90  # holds an enhanced liver, its lesions and its veins
+_OUTLINE_PIXELS = 2
+_FRAME_MARGIN = 1.1
+
+
+def prepareDisplay(node: Any) -> None:
+    """Give a new result its display node."""
+    node.CreateDefaultDisplayNodes()
+    node.GetDisplayNode().SetSliceIntersectionThickness(_OUTLINE_PIXELS)
+    node.GetDisplayNode().SetOpacity2DFill(1)  # each segment has its own
+
+
+def dress(displayNode: Any, segmentId: str, segment: Segment) -> None:
+    """Style a segment that is new or has changed its state."""
+    style = STYLES.get(segment.role, Style())
+    displayNode.SetSegmentOpacity3D(segmentId, style.surface)
+    displayNode.SetSegmentOpacity2DFill(segmentId, style.fill)
+    displayNode.SetSegmentVisibility(segmentId, segment.counted)
+
+
+def showScan(volumeNode: Any) -> None:
+    """Put a CT into the slice views, unless it is there already."""
+    views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+    if any(view.GetBackgroundVolumeID() != volumeNode.GetID() for view in views):
+        volumeNode.CreateDefaultDisplayNodes()
+        slicer.util.setSliceViewerLayers(background=volumeNode, fit=True)
+
+
+def showInLiverWindow(volumeNode: Any) -> None:
+    """Put a CT into the slice views with the window of a liver."""
+    showScan(volumeNode)
+    volumeNode.CreateDefaultDisplayNodes()
+    volumeNode.GetDisplayNode().AutoWindowLevelOff()
+    volumeNode.GetDisplayNode().SetWindowLevel(LIVER_WINDOW_HU, LIVER_LEVEL_HU)
+
+
+def showFirstResult(node: Any, volumeNode: Any) -> None:
+    """Show the CT in a liver window, and centre the slice and 3D views on the result."""
+    showInLiverWindow(volumeNode)
+    bounds = np.zeros(6)
+    node.GetRASBounds(bounds)
+    low, high = bounds[::2], bounds[1::2]
+    for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        sliceNode.JumpSliceByOffsetting(*((low + high) / 2))
+    if slicer.app.layoutManager() is not None:
+        slicer.util.resetThreeDViews()
+    for cameraNode in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
+        _frame(cameraNode, (low + high) / 2, float(np.linalg.norm(high - low)) / 2)
+
+
+def centreOn(point: Point) -> None:
+    """Centre every slice view on a point, and turn the 3D views about it."""
+    for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        sliceNode.JumpSliceByCentering(*point)
+    for cameraNode in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
+        cameraNode.SetFocalPoint(*point)
+        cameraNode.ResetClippingRange()
+
+
+def _frame(cameraNode: Any, centre: np.ndarray, radiusMm: float) -> None:
+    camera = cameraNode.GetCamera()
+    distance = _FRAME_MARGIN * radiusMm / np.tan(np.radians(camera.GetViewAngle() / 2))
+    position = centre - distance * np.array(camera.GetDirectionOfProjection())
+    with slicer.util.NodeModify(cameraNode):
+        cameraNode.SetFocalPoint(*centre)
+        cameraNode.SetPosition(*position)
+        cameraNode.SetParallelScale(_FRAME_MARGIN * radiusMm)
+    cameraNode.ResetClippingRange()
+
+
+def showOnly(shown: Any, nodes: list[Any]) -> None:
+    """Show one of these nodes, or none, and hide the others."""
+    for node in nodes:
+        node.SetDisplayVisibility(node is shown)
+
+
+def likelyScan() -> Any:
+    """Return the volume that the user is looking at, or else the latest, or None."""
+    nodes = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+    scans = [
+        node
+        for node in nodes
+        if node.GetClassName() == "vtkMRMLScalarVolumeNode" and not node.GetHideFromEditors()
+    ]
+    shown = {
+        view.GetBackgroundVolumeID() for view in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+    }
+    return max(reversed(scans), key=lambda node: node.GetID() in shown, default=None)

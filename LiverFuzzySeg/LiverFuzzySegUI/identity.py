@@ -1,0 +1,51 @@
+"""Whose scan a volume is, from what Slicer's DICOM module left in the scene."""
+
+from pathlib import Path
+from typing import Any
+
+import slicer
+
+from LiverFuzzySegLib.source import Source
+
+
+def sourceOf(volumeNode: Any, *, withFiles: bool = False) -> Source:
+    """Describe a volume. One that did not come from DICOM is known by its name alone."""
+    hierarchy = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(slicer.mrmlScene)
+    item = hierarchy.GetItemByDataNode(volumeNode) if hierarchy else 0
+    items = []  # the series, its study and its patient
+    while item and item != hierarchy.GetSceneItemID():
+        items.append(item)
+        item = hierarchy.GetItemParent(item)
+
+    def tag(name: str) -> str:
+        return next(filter(None, (hierarchy.GetItemAttribute(each, f"DICOM.{name}") for each in items)), "")
+
+    slices = volumeNode.GetImageData().GetDimensions()[2]
+    numbers = (volumeNode.GetAttribute("DICOM.instanceNumbers") or "").split()
+    # A cropped copy inherits the attribute, and a warp moves the slices.
+    parent = volumeNode.GetParentTransformNode()
+    numbered = len(numbers) == slices and (parent is None or parent.IsTransformToWorldLinear())
+    return Source(
+        modality=tag("Modality"),
+        patient_name=tag("PatientName"),
+        patient_id=tag("PatientID"),
+        study_date=tag("StudyDate"),
+        study_description=tag("StudyDescription"),
+        series_number=tag("SeriesNumber"),
+        series_description=tag("SeriesDescription") or volumeNode.GetName() or "",
+        image_numbers=tuple(map(int, numbers)) if numbered and all(map(str.isdecimal, numbers)) else (),
+        files=_dicomFiles(volumeNode) if withFiles else (),
+    )
+
+
+def isFromDicom(volumeNode: Any) -> bool:
+    """Tell whether a volume was loaded through Slicer's DICOM database."""
+    return bool(volumeNode.GetAttribute("DICOM.instanceUIDs"))
+
+
+def _dicomFiles(volumeNode: Any) -> tuple[Path, ...]:
+    if not isFromDicom(volumeNode):
+        return ()
+    uids = volumeNode.GetAttribute("DICOM.instanceUIDs").split()
+    names = [slicer.dicomDatabase.fileForInstance(uid) for uid in uids]
+    return tuple(map(Path, names)) if all(names) else ()

@@ -1,0 +1,254 @@
+"""The panel: its sections, and the state that they share, which lives in the parameter node."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import qt
+import slicer
+import vtk
+from slicer.i18n import tr as _
+from slicer.util import VTKObservationMixin
+
+from LiverFuzzySegLib.errors import InputError
+from LiverFuzzySegLib.settings import Settings
+
+from . import dependencies, display
+from .correction_section import CorrectionSection
+from .dependencies_section import SetupSection
+from .export_section import ExportSection
+from .jobs import Job
+from .result import Numbers, Result, detachIfUntouched, resultsOf, scanNodeOf
+from .review_section import ReviewSection
+from .section import Section, explain
+from .segment_section import SegmentSection
+from .session import session
+from .settings_section import SettingsSection
+
+FORMAT = 1
+_BEFORE_THE_LISTS = 100.0  # a priority above that of Slicer's node lists
+_DEFAULTS = asdict(Settings())
+
+
+class Panel(VTKObservationMixin):
+    """Shows the scene and keeps the numbers current. It holds no state of its own.
+
+    Attributes
+    ----------
+    result
+        The chosen result, or None.
+    numbers
+        Its measurements, or None while they are not current.
+    problem
+        Why it cannot be measured, if it cannot.
+    settled
+        False while nodes are being added or removed.
+    """
+
+    def __init__(self, logic: Any, layout: Any) -> None:
+        super().__init__()
+        self.logic = logic
+        self.parameterNode: Any = None
+        self.result: Result | None = None
+        self.numbers: Numbers | None = None
+        self.problem, self._problemStamp = "", None
+        self.settled = True
+        self.exclusiveJob: Job | None = None
+        self._measuring: Job | None = None
+        self._timer = qt.QTimer()
+        self._timer.setSingleShot(True)
+        self._timer.connect("timeout()", self.refresh)
+        self.sections: list[Section] = []
+        self._build(layout)
+        scene = slicer.mrmlScene
+        self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
+        for event in (
+            scene.NodeAboutToBeAddedEvent,
+            scene.NodeAboutToBeRemovedEvent,
+            scene.StartBatchProcessEvent,
+        ):
+            self.addObserver(scene, event, self._onSceneChanging, priority=_BEFORE_THE_LISTS)
+        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
+            self.addObserver(scene, event, self._onSceneChanged, priority=-_BEFORE_THE_LISTS)
+        session().listeners.append(self.refreshSoon)
+        self.refresh()
+
+    def _build(self, layout: Any) -> None:
+        self.setup = SetupSection(self._getReady)
+        layout.addWidget(self.setup.widget)
+        self.segment, self.parameters = SegmentSection(self), SettingsSection(self)
+        self.review, self.correction, self.export = (
+            ReviewSection(self),
+            CorrectionSection(self),
+            ExportSection(self),
+        )
+        self.sections = [self.segment, self.parameters, self.review, self.correction, self.export]
+        for section in self.sections:
+            layout.addWidget(section.box)
+        layout.addStretch(1)
+
+    def enter(self) -> None:
+        """Take the keys, and get the worker ready while the user chooses a CT."""
+        self.review.keys.enable(True)
+        self._getReady()
+
+    def _getReady(self) -> None:
+        self.refresh()
+        if dependencies.is_installed() and not session().worker.running and not session().queue.jobs:
+            self.logic.warmUp.start()
+
+    def exit(self) -> None:
+        """Give the keys and the mouse back."""
+        self.review.keys.enable(False)
+        for section in self.sections:
+            section.stopPlacing()
+
+    def cleanup(self) -> None:
+        """Let go of the scene, and end the worker."""
+        self.removeObservers()
+        session().listeners.remove(self.refreshSoon)
+        sections, self.sections = self.sections, []
+        for section in sections:
+            section.cleanup()
+        self.setup.cleanup()
+        session().stop()
+        self._timer.stop()
+
+    @property
+    def volumeNode(self) -> Any:
+        """The chosen CT, or None."""
+        return self._reference("CT")
+
+    @property
+    def resultNode(self) -> Any:
+        """The segmentation node that is reviewed and that Apply updates, or None."""
+        node = self._reference("Result")
+        return node if node is not None and self.volumeNode and scanNodeOf(node) is self.volumeNode else None
+
+    @property
+    def liver(self) -> tuple[Any, str | None] | None:
+        """The node and the segment of the liver that the user gave, or None to find it."""
+        node = self._reference("Liver")
+        return None if node is None else (node, self.parameterNode.GetParameter("LiverSegment") or None)
+
+    @property
+    def report(self) -> dict[str, Any] | None:
+        """The content of `report.json`, or None while it is not current."""
+        return None if self.numbers is None else self.numbers.report
+
+    @property
+    def busy(self) -> bool:
+        """Whether a job is running after which lesions may have other numbers."""
+        return self.exclusiveJob is not None and not self.exclusiveJob.finished
+
+    def chooseVolume(self, volumeNode: Any) -> None:
+        """Work on another CT, with its latest result."""
+        if volumeNode is not self.volumeNode:
+            self.chooseResult(next(reversed(resultsOf(volumeNode)), None), volumeNode)
+
+    def chooseResult(self, node: Any, volumeNode: Any) -> None:
+        """Review this result, and hide the others so that no outline lies over another patient's CT."""
+        if self.resultNode not in (None, node):
+            detachIfUntouched(self.resultNode)
+        if self.volumeNode not in (None, volumeNode):
+            self.chooseLiver(None, "")  # it belonged to the last CT
+        self._setReference("CT", volumeNode)
+        self._setReference("Result", node)
+        display.showOnly(
+            node,
+            [each for each in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if scanNodeOf(each)],
+        )
+        self.refresh()
+
+    def chooseLiver(self, node: Any, segmentId: str) -> None:
+        """Use this segment as the liver; with no node, find the liver."""
+        self._setReference("Liver", node)
+        self.parameterNode.SetParameter("LiverSegment", segmentId)
+
+    def settings(self) -> dict[str, Any]:
+        """Return the chosen settings as keywords."""
+        stored = json.loads(self.parameterNode.GetParameter("Settings") or "{}")
+        return {name: stored.get(name, default) for name, default in _DEFAULTS.items()}
+
+    def setSettings(self, **settings: Any) -> None:
+        """Store some settings in the scene."""
+        self.parameterNode.SetParameter("Format", str(FORMAT))
+        self.parameterNode.SetParameter("Settings", json.dumps(self.settings() | settings))
+
+    def missingWorker(self) -> str:
+        """Return why no job can be started, or nothing."""
+        if not dependencies.is_installed():
+            return _("Set up the extension first, at the top of the panel.")
+        return _("Wait for the run to finish, or cancel it.") if self.busy else ""
+
+    def missingResult(self) -> str:
+        """Return why there is no result to act on, or nothing."""
+        return self.missingWorker() or ("" if self.result else self.problem or _("Segment a CT first."))
+
+    def refreshSoon(self, *_event: object) -> None:
+        """Refresh once the present event is over, however often this is called within it."""
+        if self.sections:
+            self._timer.start(0)
+
+    def refresh(self) -> None:
+        """Show the state of the scene, and have the result measured if it has changed."""
+        if not self.sections or slicer.mrmlScene.IsBatchProcessing():
+            return
+        self.settled = True
+        self._followParameterNode()
+        self._followResult()
+        for section in self.sections:
+            section.refresh()
+
+    def _followParameterNode(self) -> None:
+        node = self.logic.getParameterNode()
+        if node is not self.parameterNode:
+            if self.parameterNode is not None:
+                self.removeObserver(self.parameterNode, vtk.vtkCommand.ModifiedEvent, self.refreshSoon)
+            self.parameterNode = node
+            self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self.refreshSoon)
+
+    def _followResult(self) -> None:
+        previous, self.result, self.numbers = self.result, None, None
+        try:
+            self.result = self.resultNode and self.logic.result(self.resultNode)
+            stamp = self.result and self.result.stamp()
+        except InputError as error:
+            self.problem = str(error)
+            return
+        if previous is not self.result:
+            for section in self.sections:
+                section.stopPlacing()
+            if previous is not None:
+                previous.calipers.remove()
+        if stamp != self._problemStamp or self.result is None:
+            self.problem = ""
+        self.numbers = self.result and self.result.numbers
+        if self.result and not (self.numbers or self.problem or self._measuring or self.missingWorker()):
+            self._measuring = session().queue.start(self.logic.numbers(self.result.node))
+            self._measuring.whenFinished(lambda job: self._onMeasured(job, stamp))
+
+    def _onMeasured(self, job: Job, stamp: Any) -> None:
+        self._measuring = None
+        if job.error is not None and self.result is not None and self.result.numbers is not None:
+            self.review.say(explain(job.error))  # the calipers were refused, and have gone back
+        elif job.error is not None:
+            self.problem, self._problemStamp = explain(job.error), stamp
+        self.refreshSoon()
+
+    def _onSceneChanging(self, *_event: object) -> None:
+        self.settled = False
+
+    def _onSceneChanged(self, *_event: object) -> None:
+        self.settled = not slicer.mrmlScene.IsBatchProcessing()
+        self.refreshSoon()
+
+    def _onSceneClosing(self, *_event: object) -> None:
+        for section in self.sections:
+            section.stopPlacing()
+
+    def _reference(self, role: str) -> Any:
+        return self.parameterNode.GetNodeReference(role)
+
+    def _setReference(self, role: str, node: Any) -> None:
+        self.parameterNode.SetNodeReferenceID(role, node.GetID() if node is not None else None)

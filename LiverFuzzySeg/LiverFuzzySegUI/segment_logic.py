@@ -1,0 +1,133 @@
+"""The main job and the corrections of its outlines. Points are RAS millimetres, as the views show them."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+from numpy.typing import ArrayLike
+from slicer.i18n import tr as _
+
+from LiverFuzzySegLib.errors import InputError
+from LiverFuzzySegLib.findings import VESSEL_ROLES
+from LiverFuzzySegLib.settings import Settings
+
+from . import display, writing
+from .inputs import Mask, Records, Scan
+from .jobs import Steps
+from .logicbase import LogicBase, operation
+from .result import attach, checkOutput, scanNodeOf
+
+
+class SegmentLogic(LogicBase):
+    """Every edit is one undo step and returns the node."""
+
+    def installPackages(self, wheels: str | Path | None = None) -> None:
+        """Install the worker's packages into a private folder, from the internet or a folder of wheels."""
+        from .dependencies_install import install
+
+        install(wheels)
+
+    @operation
+    def warmUp(self) -> Steps:
+        """Start the worker and load its kernels, so that the first run need not."""
+        yield from self.call("pipeline.warm_up")
+
+    @operation
+    def loadPhantom(self, **options: Any) -> Steps:
+        """Add a generated CT of an abdomen to the scene. `options` go to `make_phantom`."""
+        ct = yield from self.call("worker.tasks.phantom_ct", **options)
+        name = slicer.mrmlScene.GenerateUniqueName(_("Phantom"))
+        node = slicer.util.addVolumeFromArray(ct.voxels, ct.ijk_to_ras, name)
+        display.showInLiverWindow(node)
+        return node
+
+    @operation
+    def segment(
+        self, volumeNode: Any, liver: Any = None, output: Any = None, method: str = "afcm", **settings: Any
+    ) -> Steps:
+        """Segment the liver, its lesions and its vessels, and return the segmentation node.
+
+        Parameters
+        ----------
+        liver
+            A label map, a segmentation with a segment named liver, or a pair of a node and a label, a
+            segment's ID or its name. Without one, the liver is found.
+        output
+            A segmentation node to update. What the user decided, edited or added in it is kept.
+        **settings
+            Fields of `Settings`.
+        """
+        options, scan = asdict(Settings.of(method=method, **settings)), Scan(volumeNode)
+        options["liver"] = None if liver is None else Mask(liver, scan)
+        if output is not None:
+            checkOutput(output, volumeNode)
+            if scanNodeOf(output) is not None:
+                yield from self.keepCalipers(output)
+        isBlank = output is None or not output.GetSegmentation().GetNumberOfSegments()
+        if isBlank:
+            segmentation = writing.newSegmentation()
+            toNode = scan.matrixTo(volumeNode) if scan.sharedTransformId else np.eye(4)
+        else:
+            segmentation, toNode = output.GetSegmentation(), scan.matrixTo(output)
+        records = [] if output is None else Records(output, scan)
+        computed = yield from self.compute(
+            segmentation, toNode, "worker.tasks.segment", scan, records, **options
+        )
+        with slicer.util.RenderBlocker():
+            node = output or _newResultNode(volumeNode)
+            if isBlank:
+                node.SetAndObserveTransformNodeID(scan.sharedTransformId)
+                node.GetSegmentation().CopyConversionParameters(segmentation)
+            attach(node, volumeNode)
+            self.apply(self.result(node), *computed)
+            node.CreateClosedSurfaceRepresentation()
+            if isBlank:
+                display.showFirstResult(node, volumeNode)
+        return node
+
+    def attach(self, node: Any, volumeNode: Any) -> None:
+        """Make a segmentation from elsewhere a result of a CT, so that it can be reviewed and measured."""
+        attach(node, Scan(volumeNode).node)
+
+    @operation
+    def correctLiver(self, node: Any, point: ArrayLike, *, include: bool) -> Steps:
+        """Add the region around a point to the liver, or take it out. Call `update` after the last one."""
+        point = self.result(node).scan.toScan(point)
+        return (yield from self.edit(node, "liver.correction.correct_liver", point, include=include))
+
+    @operation
+    def update(self, node: Any) -> Steps:
+        """Find lesions and vessels again within the present liver, keeping the user's work."""
+        return (yield from self.edit(node, "pipeline.update"))
+
+    @operation
+    def addLesion(self, node: Any, point: ArrayLike, across: ArrayLike | None = None) -> Steps:
+        """Outline the lesion at a point, or between it and a point `across`, and return its number."""
+        points = [self.result(node).scan.toScan(each) for each in (point, across) if each is not None]
+        before = self._counted(node)
+        yield from self.edit(
+            node, f"lesions.clicks.{'outline_at' if across is None else 'outline_across'}", *points
+        )
+        if added := self._counted(node) - before:
+            return max(added)
+        return (yield from self.ask(node, "worker.tasks.lesion_near", np.mean(points, axis=0)))
+
+    @operation
+    def moveBranch(self, node: Any, point: ArrayLike, to: str | None) -> Steps:
+        """Move the branch at a point and all downstream to "portal" or "hepatic"; None removes it."""
+        if to is not None and to not in VESSEL_ROLES:
+            raise InputError(
+                _("A branch can go to 'portal', 'hepatic' or 'vessels', or be removed with None.")
+            )
+        point = self.result(node).scan.toScan(point)
+        return (yield from self.edit(node, "vessels.editing.move_branch", point, to))
+
+    def _counted(self, node: Any) -> set[int]:
+        return {number for number, lesion in self.result(node).lesions().items() if lesion.counted}
+
+
+def _newResultNode(volumeNode: Any) -> Any:
+    name = slicer.mrmlScene.GenerateUniqueName(_("{name} liver").format(name=volumeNode.GetName()))
+    return slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)

@@ -1,0 +1,137 @@
+"""What Slicer and the worker say to each other. Both import this, so it needs only numpy."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..codec import Record
+from ..grid import Grid
+from ..source import Source
+from ..volume import Volume
+
+Key = Hashable
+"""Names voxels. Equal keys mean equal voxels, so the worker may keep them between requests."""
+
+
+@dataclass(frozen=True)
+class ScanArgument:
+    """Arrives as a `Volume`. The voxels are left out when the worker holds them."""
+
+    key: Key
+    volume: Volume | None
+    source: Source
+
+
+@dataclass(frozen=True)
+class MaskArgument:
+    """Labels of layers. Arrives as a `Volume` of the first, with those of the others that touch it."""
+
+    parts: list[tuple[Volume, int]]
+
+
+@dataclass(frozen=True)
+class SegmentArgument:
+    """A segment of a scene. Several may share one layer, which is left out when the worker holds the mask."""
+
+    id: str
+    name: str
+    tags: Mapping[str, str]
+    key: Key
+    layer: Volume | None
+    label: int
+
+
+@dataclass(frozen=True)
+class RecordsArgument:
+    """Arrives as a list of `Record` on the scan's lattice."""
+
+    scan: ScanArgument
+    segments: list[SegmentArgument]
+
+
+@dataclass(frozen=True)
+class LabelsArgument:
+    """A label map numbered like `labels.nii.gz`. Arrives as a list of `Record` on the scan's lattice."""
+
+    scan: ScanArgument
+    labels: Volume
+
+
+@dataclass(frozen=True)
+class FindingsArgument:
+    """Arrives as `Findings`."""
+
+    records: RecordsArgument
+
+
+@dataclass(frozen=True)
+class Request:
+    """Call `function`, a dotted name under this package's parent.
+
+    With `as_changes`, the function returns findings, and the reply holds the `Changes` that turn the
+    segments among the arguments into them.
+    """
+
+    function: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    as_changes: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    """A segment as it should be. `key` names its new voxels, and is None if they stay as they are."""
+
+    record: Record
+    key: Key | None
+    recolor: bool
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The difference between a segmentation and new findings, which lie on `grid`."""
+
+    grid: Grid
+    written: list[Change]
+    removed: list[str]
+    order: list[str]
+
+
+@dataclass(frozen=True)
+class Started:
+    """A request follows, whose arrays pass through `folder`."""
+
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """Give up the current request."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """The name of the stage, and the share of the request that is done."""
+
+    stage: str
+    done: float
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The end of a request. The first one, which nobody asked for, says that the worker is ready.
+
+    Attributes
+    ----------
+    held
+        The voxels that the next request need not send.
+    refusal, failure, details
+        Why the input was refused, or else what went wrong and the traceback.
+    """
+
+    value: Any = None
+    held: frozenset[Key] = field(default_factory=frozenset)
+    refusal: str = ""
+    failure: str = ""
+    details: str = ""

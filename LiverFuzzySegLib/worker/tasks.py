@@ -1,0 +1,52 @@
+"""Library calls in the form in which Slicer asks for them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import codec, pipeline
+from ..findings import Findings, Role, Segment
+from ..measurements.summary import lesion_rows, measure
+from ..phantom.abdomen import make_phantom
+from ..progress import Progress
+from ..report.tables import LESION_COLUMNS, lesion_cells
+from ..scan import prepare_ct
+from ..volume import Volume
+
+
+def segment(ct: Volume, records: list[codec.Record], progress: Progress, **options: Any) -> Findings:
+    """Run the main job, keeping the user's work among `records`."""
+    previous, ct = None, prepare_ct(ct)
+    if roles := {each.role for each in codec.decode_segments(records).values()}:
+        if Role.LIVER not in roles:  # the user deleted it, or drew lesions first
+            nothing = Segment(Role.LIVER, ct.like(np.zeros((1, 1, 1), bool)))
+            records = records + codec.encode(Findings(ct, (nothing,)))
+        previous = codec.decode(ct, records)
+    return pipeline.segment(ct, progress=progress, previous=previous, **options)
+
+
+def numbers(findings: Findings) -> dict[str, Any]:
+    """Return all that the panel shows: the report, the rows of all lesions, and the table's cells."""
+    report = measure(findings)
+    table = [lesion_cells(row) for row in report["lesions"]]
+    return {"report": report, "rows": lesion_rows(findings), "columns": LESION_COLUMNS, "table": table}
+
+
+def lesion_near(findings: Findings, point: np.ndarray) -> int:
+    """Return the number of the lesion that holds a point, or else of the one whose box is nearest."""
+
+    def distance(lesion: Segment) -> tuple[bool, float]:
+        return not lesion.mask.holds(point), float(np.linalg.norm(lesion.mask.grid.corners().mean(0) - point))
+
+    return min(findings.lesions, key=distance).number
+
+
+def save(ct: Volume, records: list[codec.Record], folder: Path, **options: Any) -> None:
+    """Write the result that `records` hold."""
+    codec.decode(prepare_ct(ct), records).save(folder, **options)
+
+
+def phantom_ct(**options: Any) -> Volume:
+    """Return the CT of `make_phantom`."""
+    return make_phantom(**options).ct
