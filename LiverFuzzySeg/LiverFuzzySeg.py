@@ -22,6 +22,9 @@ _ROOT = _HERE.parent if (_HERE.parent / "LiverFuzzySegLib" / "__init__.py").exis
 if str(_ROOT) not in sys.path:
     sys.path.append(str(_ROOT))
 
+from LiverFuzzySegUI.classes_logic import ClassesLogic  # noqa: E402
+from LiverFuzzySegUI.comparison_logic import ComparisonLogic  # noqa: E402
+from LiverFuzzySegUI.planning_logic import PlanningLogic  # noqa: E402
 from LiverFuzzySegUI.review_logic import ReviewLogic  # noqa: E402
 from LiverFuzzySegUI.segment_logic import SegmentLogic  # noqa: E402
 
@@ -33,7 +36,7 @@ class LiverFuzzySeg(ScriptedLoadableModule):
         super().__init__(parent)
         parent.title = _("Liver Fuzzy Segmentation")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
-        parent.dependencies = ["Markups", "Segmentations", "SegmentEditor", "Tables"]
+        parent.dependencies = ["Markups", "Plots", "Segmentations", "SegmentEditor", "Tables"]
         parent.helpText = _(
             "Segments the liver, its lesions and its veins in CT by fuzzy clustering. "
             "Choose a CT and click Apply, then review each lesion and save the report. "
@@ -44,7 +47,9 @@ class LiverFuzzySeg(ScriptedLoadableModule):
         parent.icon = qt.QIcon(str(_ROOT / "Resources" / "Icons" / "LiverFuzzySeg.png"))
 
 
-class LiverFuzzySegLogic(ScriptedLoadableModuleLogic, SegmentLogic, ReviewLogic):
+class LiverFuzzySegLogic(
+    ScriptedLoadableModuleLogic, SegmentLogic, ReviewLogic, ClassesLogic, ComparisonLogic, PlanningLogic
+):
     """Whatever the panel does. Calls block and need no main window; `logic.name.start(...)` does not."""
 
 

@@ -14,10 +14,13 @@ from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.settings import Settings
 
 from . import dependencies, display
+from .classes_section import ClassesSection
+from .comparison_section import ComparisonSection
 from .correction_section import CorrectionSection
 from .dependencies_section import SetupSection
 from .export_section import ExportSection
 from .jobs import Job
+from .planning_section import PlanningSection
 from .result import Numbers, Result, detachIfUntouched, resultsOf, scanNodeOf
 from .review_section import ReviewSection
 from .section import Section, explain
@@ -82,7 +85,17 @@ class Panel(VTKObservationMixin):
             CorrectionSection(self),
             ExportSection(self),
         )
-        self.sections = [self.segment, self.parameters, self.review, self.correction, self.export]
+        self.planning = PlanningSection(self)
+        self.sections = [
+            self.segment,
+            self.parameters,
+            self.review,
+            self.correction,
+            self.planning,
+            self.export,
+        ]
+        self.classes, self.comparison = ClassesSection(self), ComparisonSection(self)
+        self.sections += [self.classes, self.comparison]
         for section in self.sections:
             layout.addWidget(section.box)
         layout.addStretch(1)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..planning.choices import LANDMARKS, OPERATIONS, WEDGE_MARGIN_MM, Cut
+from ..planning.terms import LANDMARKS, OPERATIONS, WEDGE_MARGIN_MM
 from . import options
 from .terminal import terminal_progress
 
@@ -91,6 +91,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _chosen_cut(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keywords for `plan_resection`, having refused what can be refused before reading."""
+    from ..planning.choices import Cut
+
     cut = {name: getattr(args, name) for name in asdict(Cut()) if getattr(args, name) is not None}
     Cut(**cut)
     if args.confirm and (cut or args.landmark):

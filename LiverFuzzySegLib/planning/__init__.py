@@ -1,1 +1,1 @@
-"""Couinaud segments and resection volumetry. `choices` needs only numpy."""
+"""Couinaud segments and resection volumetry. `terms` and `choices` need no numba."""

@@ -9,7 +9,7 @@ from ..findings import Point
 from ..jit import kernel
 from ..threads import map_threads, slabs
 from ..volume import Volume
-from .choices import LANDMARKS
+from .terms import LANDMARKS
 
 Landmarks = Mapping[str, Point]
 

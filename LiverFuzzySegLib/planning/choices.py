@@ -1,4 +1,4 @@
-"""What a user can choose: the landmarks, the operations and the cut. It needs only numpy."""
+"""The cut that a user chooses, checked. It needs only numpy."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,32 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..findings import NUMERALS, Point
-
-LANDMARKS = {
-    "cava": "Vena cava",
-    "right-vein": "Right hepatic vein plane",
-    "middle-root": "Middle hepatic vein, root",
-    "middle-tip": "Middle hepatic vein, tip",
-    "umbilical": "Umbilical fissure",
-    "left-portal": "Left portal vein",
-    "right-portal": "Right portal vein",
-    "caudate": "Caudate lobe",
-}
-"""Each landmark's name and label."""
-
-OPERATIONS = {
-    "right": ("Right hepatectomy", (5, 6, 7, 8)),
-    "extended-right": ("Extended right hepatectomy", (4, 5, 6, 7, 8)),
-    "left": ("Left hepatectomy", (2, 3, 4)),
-    "extended-left": ("Extended left hepatectomy", (2, 3, 4, 5, 8)),
-    "left-lateral": ("Left lateral sectionectomy", (2, 3)),
-}
-"""Each operation's name, label and segments. Segment I is a separate choice."""
-
-WEDGE_MARGIN_MM = 10.0
-WEDGE_MARGINS_MM = (1.0, 30.0)
-# The standard volume is a formula for adults: it falls to nothing at a child's body surface.
-HEIGHTS_CM, WEIGHTS_KG = (140.0, 230.0), (35.0, 250.0)
+from .terms import OPERATIONS, WEDGE_MARGIN_MM, WEDGE_MARGINS_MM
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,8 +16,8 @@ from ..findings import NUMERALS, VESSEL_ROLES, Findings, Role
 from ..source import Notice
 from . import partition
 from .boundaries import Landmarks, label_segments
-from .choices import LANDMARKS
 from .landmarks import find_landmarks
+from .terms import LANDMARKS
 
 PARTS = [(Role.COUINAUD, number) for number in range(1, len(NUMERALS) + 1)]
 
@@ -34,7 +34,7 @@ def divide(findings: Findings, landmarks: Mapping[str, ArrayLike] | None = None)
     Parameters
     ----------
     landmarks
-        New RAS positions for any of `choices.LANDMARKS`. Until one is moved, all follow the liver
+        New RAS positions for any of `terms.LANDMARKS`. Until one is moved, all follow the liver
         and the veins; after that all stay where they are, until `reset`.
     """
     state, moves = dict(findings.plan.get("couinaud", {})), _checked(findings, landmarks or {})

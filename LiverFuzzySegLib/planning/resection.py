@@ -15,8 +15,9 @@ from ..findings import Findings, Point, Role, Segment
 from ..source import Notice
 from ..volume import Volume, union_on
 from . import partition
-from .choices import HEIGHTS_CM, WEIGHTS_KG, Cut, within
+from .choices import Cut, within
 from .couinaud import divide, refresh_segments
+from .terms import HEIGHTS_CM, WEIGHTS_KG
 from .wedges import wedges
 
 ROLES = (Role.REMNANT, Role.RESECTED)

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..findings import NUMERALS
-from .choices import LANDMARKS, OPERATIONS, Cut
+from .choices import Cut
+from .terms import LANDMARKS, OPERATIONS
 
 _MINIMA = (
     "20% in a normal liver, 30% with steatosis or after chemotherapy, 40% with well-compensated cirrhosis. "
