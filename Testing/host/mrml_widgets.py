@@ -76,7 +76,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def __init__(self, parent=None):
         super().__init__(parent, enabled=False)
-        self._scene, self._id, self._attributes = None, "", {}
+        self._scene, self._id, self._activated, self._attributes = None, "", "", {}
         self._combo = QtWidgets.QComboBox(minimumContentsLength=8)
         self._combo.setSizeAdjustPolicy(QtWidgets.QComboBox.AdjustToMinimumContentsLengthWithIcon)
         row_of(self, self._combo)
@@ -133,6 +133,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
             self.currentNodeIDChanged.emit(chosen)
 
     def _onActivated(self):
+        self._activated = self._id
         self._nodeActivated.emit(self.currentNode())
 
     def currentNode(self):
@@ -146,6 +147,11 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
             raise TypeError("a node ID is a string")
         index = self._combo.findData(nodeID)
         self._combo.setCurrentIndex(0 if index < 0 and self.noneEnabled else index)
+        # The real one picks the node by sending Enter to its list, as if the user had.
+        if index < 0 or not nodeID:
+            self._activated = ""
+        elif nodeID != self._activated:
+            self._onActivated()
 
     def nodeCount(self):
         return self._combo.count() - self.noneEnabled

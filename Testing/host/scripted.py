@@ -23,6 +23,7 @@ class ScriptedLoadableModule:
     def __init__(self, parent):
         self.parent = parent
         self.moduleName = type(self).__name__
+        parent.contributors = ["Slicer puts two of its own authors here"]
         icon = self.resourcePath(f"Icons/{self.moduleName}.png")
         if Path(icon).is_file():
             parent.icon = qt.QIcon(icon)

@@ -1,0 +1,56 @@
+"""The published clustering by itself."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import slicer
+
+from .classes_nodes import ClassNodes, addClassNodes
+from .inputs import Mask, Scan
+from .jobs import Steps
+from .logicbase import LogicBase, operation
+
+
+class Classes(NamedTuple):
+    """The result of `cluster`.
+
+    Attributes
+    ----------
+    centers
+        Ascending.
+    history
+        The objective at each step.
+    seconds
+        Of the clustering alone.
+    """
+
+    centers: np.ndarray
+    history: np.ndarray
+    seconds: float
+    nodes: ClassNodes
+
+
+class ClassesLogic(LogicBase):
+    """Clusters a volume into tissue classes."""
+
+    @operation
+    def cluster(
+        self, volumeNode: Any, mask: Any = None, method: str = "afcm", classes: int = 3, **settings: Any
+    ) -> Steps:
+        """Cluster a volume as the papers do, add the result to the scene, and return its `Classes`.
+
+        Parameters
+        ----------
+        mask
+            A label map, a segmentation node for its liver, or a segmentation node with a segment's ID or name.
+        **settings
+            Fields of `Settings`, such as `smoothing_mm` and `spatial`.
+        """
+        scan = Scan(volumeNode)
+        inside = None if mask is None else Mask(mask, scan)
+        found = yield from self.call(
+            "worker.classes.tissue_classes", scan, inside, method=method, classes=classes, **settings
+        )
+        with slicer.util.RenderBlocker():
+            nodes = addClassNodes(scan, found, method)
+        return Classes(found["centers"], found["history"], found["seconds"], nodes)

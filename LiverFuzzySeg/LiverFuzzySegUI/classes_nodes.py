@@ -1,0 +1,168 @@
+"""The nodes that hold tissue classes. The label map refers to the others, so a saved scene keeps them together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from LiverFuzzySegLib.appearance import class_colors
+
+from .inputs import Scan
+
+_ROLES = [f"LiverFuzzySeg{role}" for role in ("Membership", "Histogram", "Convergence", "Colours", "Part")]
+_MEMBERSHIP, _HISTOGRAM, _CONVERGENCE, _COLOURS, _PART = _ROLES
+_OVERLAY_OPACITY = 0.5
+_FAINTEST_MEMBERSHIP = 0.01  # below it the map is clear, which shows the CT outside the mask
+_GREY = (0.4, 0.4, 0.4)
+
+Colour = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class ClassNodes:
+    """The nodes of one clustering.
+
+    Attributes
+    ----------
+    labels
+        A label map on the image's grid: 1 for the darkest class and so on, and 0 outside the mask.
+    """
+
+    labels: Any
+
+    @property
+    def memberships(self) -> list[Any]:
+        """A scalar volume for each class."""
+        return self._referenced(_MEMBERSHIP)
+
+    @property
+    def histogram(self) -> Any:
+        """The chart of the histogram and the membership of each intensity."""
+        return self.labels.GetNodeReference(_HISTOGRAM)
+
+    @property
+    def convergence(self) -> Any:
+        """The chart of the objective at each step."""
+        return self.labels.GetNodeReference(_CONVERGENCE)
+
+    @property
+    def legend(self) -> list[tuple[str, Colour]]:
+        """The name, which gives the centre, and the colour of each class."""
+        table = self.labels.GetNodeReference(_COLOURS)
+        numbers = range(1, table.GetNumberOfColors() if table else 0)
+        return [
+            (table.GetColorName(each), table.GetLookupTable().GetTableValue(each)[:3]) for each in numbers
+        ]
+
+    @property
+    def overlaid(self) -> Any:
+        """The label map or the membership map that lies over the slices, or None."""
+        views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+        shown = {key for view in views for key in (view.GetLabelVolumeID(), view.GetForegroundVolumeID())}
+        return next((node for node in (self.labels, *self.memberships) if node.GetID() in shown), None)
+
+    def overlay(self, node: Any) -> None:
+        """Lay the label map, a membership map or nothing over the slice views."""
+        ours = [self.labels, *self.memberships]
+        for view in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+            if view.GetLabelVolumeID() == self.labels.GetID():
+                view.SetLabelVolumeID(None)
+            if view.GetForegroundVolumeID() in [each.GetID() for each in ours]:
+                view.SetForegroundVolumeID(None)
+        if node is self.labels:
+            slicer.util.setSliceViewerLayers(label=node, labelOpacity=_OVERLAY_OPACITY)
+        elif node is not None:
+            slicer.util.setSliceViewerLayers(foreground=node, foregroundOpacity=_OVERLAY_OPACITY)
+
+    def remove(self) -> None:
+        """Take them all out of the scene."""
+        others = [node for role in _ROLES for node in self._referenced(role)]
+        for node in [self.labels, *others]:
+            slicer.mrmlScene.RemoveNode(node)
+
+    def _referenced(self, role: str) -> list[Any]:
+        count = self.labels.GetNumberOfNodeReferences(role)
+        nodes = [self.labels.GetNthNodeReference(role, index) for index in range(count)]
+        return [node for node in nodes if node is not None]
+
+
+def addClassNodes(scan: Scan, found: dict[str, Any], method: str) -> ClassNodes:
+    """Put what `worker.classes.tissue_classes` returned into the scene."""
+    stem = f"{scan.node.GetName()} {method.upper()}"
+    names = [
+        _("Class {number} (centre {centre})").format(number=number, centre=f"{centre:.4g}")
+        for number, centre in enumerate(found["centers"], 1)
+    ]
+    colours = class_colors(len(names))
+    labels = scan.addVolume(found["labels"], _named(stem, _("classes")), "vtkMRMLLabelMapVolumeNode")
+    labels.GetDisplayNode().SetAndObserveColorNodeID(_colourTable(labels, names, colours).GetID())
+    for number, membership in enumerate(found["memberships"], 1):
+        node = scan.addVolume(membership, _named(stem, _("membership {number}").format(number=number)))
+        _dressMembership(node.GetDisplayNode())
+        labels.AddNodeReferenceID(_MEMBERSHIP, node.GetID())
+
+    columns = [_("Intensity"), _("Voxels"), *names]
+    chart = _chart(labels, _named(stem, _("histogram")), found["histogram"], columns, [_GREY, *colours])
+    chart.SetYAxisTitle(_("Membership; voxels (peak = 1)"))
+    labels.SetNodeReferenceID(_HISTOGRAM, chart.GetID())
+
+    steps = np.column_stack([np.arange(len(found["history"])) + 1, found["history"]])
+    chart = _chart(labels, _named(stem, _("convergence")), steps, [_("Step"), _("Objective")], colours[:1])
+    chart.SetYAxisTitle(_("Objective"))
+    labels.SetNodeReferenceID(_CONVERGENCE, chart.GetID())
+    return ClassNodes(labels)
+
+
+def _named(stem: str, what: str) -> str:
+    return slicer.mrmlScene.GenerateUniqueName(f"{stem} {what}")
+
+
+def _addPart(labels: Any, className: str, name: str) -> Any:
+    node = slicer.mrmlScene.AddNewNodeByClass(className, name)
+    labels.AddNodeReferenceID(_PART, node.GetID())
+    return node
+
+
+def _colourTable(labels: Any, names: list[str], colours: Sequence[Colour]) -> Any:
+    table = slicer.mrmlScene.AddNewNodeByClass(
+        "vtkMRMLColorTableNode", _named(labels.GetName(), _("colours"))
+    )
+    labels.SetNodeReferenceID(_COLOURS, table.GetID())
+    table.SetTypeToUser()
+    table.SetHideFromEditors(False)  # or its file is not saved with the scene
+    table.SetNumberOfColors(len(names) + 1)
+    table.SetColor(0, _("Outside"), 0, 0, 0, 0)
+    for number, (name, colour) in enumerate(zip(names, colours, strict=True), 1):
+        table.SetColor(number, name, *colour, 1)
+    return table
+
+
+def _dressMembership(display: Any) -> None:
+    display.AutoWindowLevelOff()
+    display.SetWindowLevelMinMax(0, 1)
+    display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeIron")
+    display.SetThreshold(_FAINTEST_MEMBERSHIP, 2)
+    display.ApplyThresholdOn()
+
+
+def _chart(labels: Any, name: str, values: np.ndarray, columns: list[str], colours: Sequence[Colour]) -> Any:
+    """Add a chart with a line for each column but the first, which is the horizontal axis."""
+    table = _addPart(labels, "vtkMRMLTableNode", _named(name, _("table")))
+    slicer.util.updateTableFromArray(table, values, columns)
+    chart = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLPlotChartNode", name)
+    chart.SetTitle(name)
+    chart.SetXAxisTitle(columns[0])
+    chart.SetLegendVisibility(len(colours) > 1)
+    for column, colour in zip(columns[1:], colours, strict=True):
+        series = _addPart(labels, "vtkMRMLPlotSeriesNode", column)
+        series.SetAndObserveTableNodeID(table.GetID())
+        series.SetPlotType(series.PlotTypeScatter)
+        series.SetMarkerStyle(series.MarkerStyleNone)
+        series.SetXColumnName(columns[0])
+        series.SetYColumnName(column)
+        series.SetColor(*colour)
+        chart.AddAndObservePlotSeriesNodeID(series.GetID())
+    return chart
