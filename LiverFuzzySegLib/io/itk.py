@@ -4,6 +4,7 @@ import math
 import os
 import re
 import sys
+import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from ..volume import Volume
 from .stored import LPS_TO_RAS, Stored, damaged, grey, several_frames
 
 _STDERR = 2
+_REDIRECTING = threading.Lock()
 _CHUNK_BYTES = 1 << 16
 _COLOUR_CHANNELS = (3, 4)
 
@@ -39,16 +41,18 @@ def decoding(path: Path) -> Iterator[None]:
     """Turn ITK's errors into one refusal, and silence what it prints, which names the whole path."""
     if sys.stderr:
         sys.stderr.flush()
-    kept = os.dup(_STDERR)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
+    with _REDIRECTING, Path(os.devnull).open("wb") as nowhere:
+        kept = os.dup(_STDERR)
+        try:
             os.dup2(nowhere.fileno(), _STDERR)
-        yield
-    except (RuntimeError, zlib.error, OSError) as error:
-        raise damaged(path) from error
-    finally:
-        os.dup2(kept, _STDERR)
-        os.close(kept)
+            yield
+        except (RuntimeError, zlib.error, OSError) as error:
+            if "Failed to allocate" in str(error):
+                raise MemoryError from None
+            raise damaged(path) from None
+        finally:
+            os.dup2(kept, _STDERR)
+            os.close(kept)
 
 
 def _open(path: Path, decoder: str) -> Stored:

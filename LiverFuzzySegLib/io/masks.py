@@ -14,7 +14,7 @@ from ..findings import Role
 from ..grid import Grid
 from ..imaging.morphology import components, connected_to
 from ..imaging.resampling import resample_mask
-from ..liver.given import LESION, VESSEL, organ_labels
+from ..liver.given import HOW_TO_CHOOSE, LESION, VESSEL, organ_labels
 from ..source import Source
 from ..volume import Volume, union_on
 from .reading import AnyPath, read_content
@@ -62,7 +62,7 @@ def liver_among(records: list[Record], label: str | int | None = None) -> Volume
         listed = ", ".join(f"{number} {each.name!r}" for number, each in enumerate(records, 1))
         lack = "named or coded as the liver" if label is None else f"called {label!r}"
         raise InputError(
-            f"No segment of this segmentation is {lack}. Choose one with --liver-label: {listed}."
+            f"No segment of this segmentation is {lack}. Its segments are {listed}. {HOW_TO_CHOOSE}"
         )
     masks = [each.mask for each in livers]
     lesions = [each.mask for each in segments.values() if each.role is Role.LESION and each.counted]
@@ -79,7 +79,11 @@ def read_records(path: AnyPath, ct: Volume) -> list[Record]:
     A label map is numbered 1 liver, 2 lesion, 3 vessel, and each connected piece of 2 is one
     lesion, the largest first. Segments with no voxel inside the CT are left out.
     """
-    content = read_content(path)
+    return placed_records(read_content(path), ct)
+
+
+def placed_records(content: Volume | list[Record], ct: Volume) -> list[Record]:
+    """Return the segments of a label map, or some records, on the lattice of a CT. See `read_records`."""
     records = _labelled(organ_labels(content)) if isinstance(content, Volume) else content
     if not any(record.mask.voxels.any() for record in records):
         raise InputError("The segmentation is empty.")

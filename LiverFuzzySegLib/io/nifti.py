@@ -43,6 +43,13 @@ def open_nifti(path: Path) -> Stored:
     return Stored(shape, min(stored_type.itemsize, 4), partial(_read, path, shape))
 
 
+def first_slice(path: Path) -> np.ndarray:
+    """Return the voxels at k = 0, for a quick look at what a file holds."""
+    shape = open_nifti(path).shape
+    with _opened(path) as (header, stream):
+        return ArrayProxy(stream, header, mmap=False).reshape(shape[::-1])[:, :, 0]
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
     """Yield the header and the stream. nibabel would look for another file if the letter case is mixed."""

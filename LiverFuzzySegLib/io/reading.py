@@ -49,7 +49,11 @@ def read_volume(path: AnyPath, *, series: str | int | None = None) -> Volume:
 
 def read_content(path: AnyPath, *, series: str | int | None = None) -> Volume | list[Record]:
     """Return the image in a file or, if it is a segmentation, its segments on the file's own grid."""
-    stored = open_image(path, series=series)
+    return read_stored(open_image(path, series=series))
+
+
+def read_stored(stored: Stored) -> Volume | list[Record]:
+    """Read the voxels behind a header, unless they are past the limits."""
     check_size(stored.shape, stored.itemsize)
     try:
         return stored.read()

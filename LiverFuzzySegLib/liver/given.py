@@ -10,6 +10,8 @@ from .hollows import fill_hollows
 LIVER, LESION, VESSEL = 1, 2, 3
 """The values in a label map of the liver: 1 and 2 as in LiTS."""
 
+HOW_TO_CHOOSE = "Choose one (--liver-label on the command line, label= in read_liver)."
+
 _LEAST_CONTACT = 0.2  # of a lesion's surface lies against liver; a neighbouring organ has less
 _LEAST_INSIDE = 0.1  # of a mask lies in its CT, even if that was cropped; less is a chance overlap
 _MOST_LABELS = 200  # whole-body label maps have about 120; more values than this are an image
@@ -86,5 +88,5 @@ def _not_one_organ(labels: np.ndarray, volumes_ml: np.ndarray) -> InputError:
     rest = f", and {len(labels) - len(largest)} smaller ones" if len(labels) > len(largest) else ""
     return InputError(
         f"The mask holds several organs and does not say which is the liver. Its labels are {listed}{rest}. "
-        "Choose one with --liver-label, or with read_liver(path, label=...)."
+        f"{HOW_TO_CHOOSE}"
     )

@@ -1,6 +1,5 @@
 """What the files under a folder say about their images. No pixels are read here."""
 
-import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -67,18 +66,6 @@ class Listing:
     frames: list[Frame] = field(default_factory=list)
     broken: dict[Path, str] = field(default_factory=dict)
     others: list[Path] = field(default_factory=list)
-
-
-def files_under(folder: Path) -> Iterator[Path]:
-    """Yield the files in a folder and its subfolders in a fixed order, except hidden ones."""
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = Path(parent).resolve()
-        folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
-        if real not in seen:
-            paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-            yield from (path for path in paths if path.is_file())
-        seen.add(real)
 
 
 def list_frames(paths: Iterable[Path]) -> Listing:

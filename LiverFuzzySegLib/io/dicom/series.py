@@ -121,8 +121,8 @@ def _table(options: list[Series]) -> str:
     return "".join(f"\n  {series}" for series in options)
 
 
-def _order(frame: Frame) -> tuple[str, int, str]:
-    return frame.time, frame.number, frame.series_uid
+def _order(frame: Frame) -> tuple[str, int, tuple[str, ...], str]:
+    return frame.time, frame.number, frame.phase_keys, frame.series_uid
 
 
 def _grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
@@ -152,9 +152,7 @@ def _phases(frames: list[Frame]) -> list[list[Frame]]:
         _grouped(frames, lambda frame, key=key: frame.phase_keys[key])  # type: ignore[misc]
         for key in range(len(frames[0].phase_keys))
     ]
-    if _repeats(frames):
-        splits += [_sweeps(frames), _turns(frames)]
-    for groups in splits:
+    for groups in (*splits, _sweeps(frames), _turns(frames)):
         if all(len(group) >= LEAST_SLICES and not _repeats(group) for group in groups) and _overlap(groups):
             return groups
     return [frames]

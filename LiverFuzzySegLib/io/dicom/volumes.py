@@ -1,5 +1,6 @@
 """A DICOM series as a volume."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,8 +10,9 @@ import numpy as np
 from ...errors import InputError
 from ...source import Notice
 from ...volume import Volume
+from ..folders import files_under
 from ..stored import Stored, damaged, stacked
-from .headers import Frame, Listing, files_under, list_frames
+from .headers import Frame, Listing, list_frames
 from .pixels import stored_pixels
 from .segments import open_segments
 from .series import Series, check_whole, choose, list_series
@@ -29,6 +31,16 @@ def open_dicom(path: Path, wanted: str | None) -> Stored:
     series = choose(found, wanted)
     check_whole(series, listing)
     return open_series(series)
+
+
+def open_files(paths: Iterable[Path], frame_index: int) -> Stored:
+    """Read the headers of one series. Of the phases in a multi-frame file, take the one with this frame."""
+    listing = list_frames(paths)
+    if listing.broken or listing.others:
+        raise damaged(next(iter([*listing.broken, *listing.others])))
+    found = list_series(listing.frames)
+    holding = [series for series in found if any(frame.index == frame_index for frame in series.frames)]
+    return open_series(choose(holding, None))
 
 
 def open_series(series: Series) -> Stored:

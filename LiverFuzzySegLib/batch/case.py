@@ -1,0 +1,162 @@
+"""One case of a cohort: the work on it, and the stamp by which a later run knows that it is done."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..errors import InputError
+from ..report.folder import RESULT_FILES, WriteError, result_folder
+from ..volume import Volume
+
+STAMP = "batch-case.json"
+_THUMBNAIL_PIXELS = 240
+
+
+class Status(StrEnum):
+    """How a case ended. A refusal is a fault of the input, and a failure is not."""
+
+    DONE = "done"
+    REFUSED = "refused"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The status of a case and, unless it is done, the cause."""
+
+    status: Status
+    message: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """One scan of a cohort.
+
+    Attributes
+    ----------
+    name
+        Of its result folder.
+    place
+        Where it lies within the cohort's folder.
+    files
+        The image file, or the files of the DICOM series.
+    series, frame_index
+        For DICOM, the label of the series, and one of its frames if a file holds several phases.
+    size_bytes
+        Of its voxels in memory.
+    refusal, note
+        What the search itself found: why it cannot be run, or what the reader should know.
+    """
+
+    name: str = field(default="", repr=False)
+    place: Path = field(repr=False)
+    files: tuple[str, ...] = field(repr=False)
+    series: str | None = None
+    frame_index: int = 0
+    liver: Path | None = field(default=None, repr=False)
+    size_bytes: int = 0
+    refusal: str = ""
+    note: str = ""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """Every file on which the result depends."""
+        return (*self.files, str(self.liver)) if self.liver else self.files
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """What is done with every case. `exports` holds keywords of `Findings.save`."""
+
+    settings: Mapping[str, Any]
+    exports: Mapping[str, bool]
+    liver_label: str | None
+    version: str = __version__
+
+
+def run_case(case: Case, recipe: Recipe, folder: Path, overwrite: bool) -> Outcome:
+    """Segment one case into `folder`. No error escapes, since the others must go on."""
+    try:
+        _segment(case, recipe, folder, overwrite)
+    except InputError as error:
+        # On a cluster, a task of a run that was killed may have finished this case meanwhile.
+        if overwrite or not is_done(case, recipe, folder):
+            return Outcome(Status.REFUSED, str(error))
+    except WriteError as error:
+        return Outcome(Status.FAILED, str(error))
+    except Exception as error:  # its text may hold paths, and so a patient's name
+        text = f"An unexpected {type(error).__name__}. Run 'segment' on this scan alone to see the cause."
+        return Outcome(Status.FAILED, text)
+    return Outcome(Status.DONE)
+
+
+def read_stamp(folder: Path) -> dict[str, Any]:
+    """Return the stamp in a result folder; nothing, unless the result is whole."""
+    try:
+        stamp = dict(json.loads((folder / STAMP).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+    return stamp if all((folder / name).is_file() for name in RESULT_FILES) else {}
+
+
+def is_done(case: Case, recipe: Recipe, folder: Path) -> bool:
+    """Tell whether `folder` holds the result of this recipe on these very inputs."""
+    stamp = read_stamp(folder)
+    if stamp.get("recipe") != {**vars(recipe), "series": case.series}:
+        return False
+    # The dates spare reading every scan again, and the content decides after a cohort was copied.
+    return stamp["dates"] == _dates(case) or stamp["content"] == _content(case)
+
+
+def _segment(case: Case, recipe: Recipe, folder: Path, overwrite: bool) -> None:
+    from ..io.masks import read_liver
+    from ..pipeline import segment
+    from ..report.pictures import data_uri, thumbnail
+    from ..report.saving import check_exports, earlier_exports
+
+    if recipe.version != __version__:
+        raise InputError(f"The worker has LiverFuzzySeg {__version__}. Install {recipe.version} there too.")
+    ct = _read_scan(case)
+    check_exports(ct, stl=recipe.exports["stl"], dicom_seg=recipe.exports["dicom_seg"])
+    liver = read_liver(case.liver, label=recipe.liver_label) if case.liver else None
+    stamp = {
+        "recipe": {**vars(recipe), "series": case.series},
+        "dates": _dates(case),
+        "content": _content(case),
+    }
+    findings = segment(ct, liver, **recipe.settings)
+    stamp["thumbnail"] = data_uri(thumbnail(findings, _THUMBNAIL_PIXELS))
+    with result_folder(folder, overwrite, case.inputs, earlier_exports(folder)) as staging:
+        findings.save(staging, **recipe.exports)
+        (staging / STAMP).write_text(json.dumps(stamp), encoding="utf-8")
+
+
+def _read_scan(case: Case) -> Volume:
+    from ..io.reading import read_stored, read_volume
+
+    if case.series is None:
+        return read_volume(case.files[0])
+    from ..io.dicom.volumes import open_files
+
+    scan = read_stored(open_files(map(Path, case.files), case.frame_index))
+    assert isinstance(scan, Volume)  # the search takes no segmentation for a case
+    return scan
+
+
+def _dates(case: Case) -> str:
+    states = [(state.st_size, state.st_mtime_ns) for state in map(os.stat, case.inputs)]
+    return hashlib.sha256(repr(states).encode()).hexdigest()
+
+
+def _content(case: Case) -> str:
+    digest = hashlib.sha256()
+    for name in case.inputs:
+        with Path(name).open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

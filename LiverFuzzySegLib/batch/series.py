@@ -1,0 +1,73 @@
+"""The DICOM series of a cohort. Headers are held one folder at a time, since there may be millions."""
+
+import math
+import os
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import InputError
+from ..io.dicom.headers import Listing, list_frames
+from ..io.dicom.series import Series, candidates, check_whole, list_series
+from ..io.dicom.volumes import open_series
+from ..io.stored import damaged
+from .case import Case
+
+
+def find_series(root: Path, folders: list[list[Path]]) -> tuple[list[Case], list[Path]]:
+    """Return a case for each CT series or phase, and what else holds DICOM images.
+
+    Parameters
+    ----------
+    folders
+        For each folder, its files that are of no other known format.
+    """
+    cases: dict[str, list[Case]] = defaultdict(list)
+    homes: dict[str, list[list[Path]]] = defaultdict(list)
+    others: dict[str, list[Path]] = defaultdict(list)
+    for paths in folders:
+        listing = list_frames(paths)
+        found = list_series(listing.frames)
+        scans = [series for series in candidates(found) if series.is_volume]
+        for series_uid in dict.fromkeys(frame.series_uid for frame in listing.frames):
+            homes[series_uid].append(paths)
+        for series in found:
+            first = series.frames[0]
+            if series in scans:
+                cases[first.series_uid].append(_case(root, series, listing))
+            elif series.modality == "SEG" or not scans:
+                others[first.series_uid].append(first.path)
+        if listing.broken and not scans:
+            path = next(iter(listing.broken))
+            cases[""].append(
+                Case(place=path.relative_to(root), files=(str(path),), refusal=str(damaged(path)))
+            )
+    for series_uid, spread in homes.items():
+        if len(spread) > 1 and (joined := _joined(root, series_uid, spread)):
+            cases[series_uid], others[series_uid] = [joined], []
+    return [case for some in cases.values() for case in some], [
+        path for some in others.values() for path in some
+    ]
+
+
+def _joined(root: Path, series_uid: str, spread: list[list[Path]]) -> Case | None:
+    """Return one case for a series that is spread over folders, unless they hold copies of it."""
+    listing = list_frames(path for paths in spread for path in paths)
+    frames = [frame for frame in listing.frames if frame.series_uid == series_uid and not frame.is_scout]
+    stacks = [series for series in list_series(frames) if series.is_volume]
+    is_one = len(stacks) == 1 and len({frame.key for frame in frames}) == len(frames)
+    return _case(root, stacks[0], listing) if is_one else None
+
+
+def _case(root: Path, series: Series, listing: Listing) -> Case:
+    paths = sorted({frame.path for frame in series.frames})
+    place = Path(os.path.commonpath(paths)).relative_to(root)
+    case = Case(
+        place=place, files=tuple(map(str, paths)), series=series.label, frame_index=series.frames[0].index
+    )
+    try:
+        check_whole(series, listing)
+        stored = open_series(series)
+    except InputError as error:
+        return replace(case, refusal=str(error))
+    return replace(case, size_bytes=math.prod(stored.shape) * stored.itemsize)
