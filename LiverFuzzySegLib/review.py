@@ -1,6 +1,6 @@
 """The reader's decisions. Each is a function from findings to new findings, and needs only numpy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -66,7 +66,7 @@ def mark(findings: Findings, number: int, kind: Mark | str) -> Findings:
     return _changed(findings, number, state=State.ACCEPTED, mark=Mark(kind))
 
 
-def move_calipers(findings: Findings, number: int, points: ArrayLike) -> Findings:
+def move_calipers(findings: Findings, number: int, points: Iterable[ArrayLike]) -> Findings:
     """Measure a lesion between the reader's own points, until its outline changes.
 
     Parameters
@@ -75,14 +75,12 @@ def move_calipers(findings: Findings, number: int, points: ArrayLike) -> Finding
         The RAS ends of the long axis and then of the short axis, or none to go back to the automatic
         ones. The short axis follows the long one to its slice.
     """
-    ends = np.array(points, float)
-    if not ends.size:
-        return _changed(findings, number, calipers=())
-    if ends.shape != (4, 3) or not np.isfinite(ends).all():
-        raise InputError("Calipers are four RAS points: the ends of the long axis, then of the short axis.")
     scan = findings.ct.canonical().grid
-    if any(scan.voxel_at(end) is None for end in ends):
-        raise InputError("A caliper lies outside the scan. Move it back onto the lesion.")
+    ends = np.array([scan.checked_point(point) for point in points])
+    if not len(ends):
+        return _changed(findings, number, calipers=())
+    if len(ends) != 4:
+        raise InputError("Calipers are four RAS points: the ends of the long axis, then of the short axis.")
     if abs(ends[0, 2] - ends[1, 2]) > scan.spacing[0] / 2 + 0.02 * np.linalg.norm(ends[0] - ends[1]):
         raise InputError("RECIST measures in the axial plane. Put both ends of the long axis on one slice.")
     ends[:, 2] = ends[:2, 2].mean()

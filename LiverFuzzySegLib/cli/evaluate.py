@@ -62,7 +62,7 @@ def _print_tables(evaluation: Mapping[str, Any]) -> None:
             for name, figures in evaluation["summary"].items()
         }
     figures = [
-        (heading, [columns[name].get(key) for name in names], max(digits, len(cases) > 1))
+        (heading, [columns[name].get(key) for name in names], max(digits, int(len(cases) > 1)))
         for key, (heading, digits) in FIGURES.items()
         if any(key in column for column in columns.values())
     ]

@@ -11,6 +11,7 @@ from ..grid import Grid
 from ..imaging.morphology import components
 from ..imaging.resampling import resample_mask
 from ..measurements.distances import face_centres
+from ..measurements.planes import framed
 from ..threads import thread_count
 from ..volume import Volume
 from .figures import STRUCTURES
@@ -52,7 +53,7 @@ def evaluate(
             f"There is nothing to compare: the result shows {', '.join(found.masks) or 'nothing'}, "
             f"and the reference {', '.join(truth.masks) or 'nothing'}."
         )
-    grid = _common_grid(found, truth)
+    grid, image_voxels = _common_grid(found, truth), truth.image_voxels or found.image_voxels
     organ = _united(grid, _parts(truth, "liver")) if "liver" in truth.masks else None
     scores = {}
     for name in names:
@@ -60,7 +61,7 @@ def evaluate(
         if organ is not None and name not in ("liver", "lesions"):  # readers follow veins out unequally far
             mine, theirs = mine & organ, theirs & organ
         in_liver = organ is not None and name != "liver"
-        region = np.count_nonzero(organ | mine | theirs) if in_liver else truth.image_voxels or mine.size
+        region = np.count_nonzero(organ | mine | theirs) if in_liver else image_voxels or mine.size
         scores[name] = {
             **voxel_figures(mine, theirs, int(region), grid.voxel_ml),
             "within": "liver" if in_liver else "image",
@@ -140,8 +141,7 @@ def _common_grid(found: Structures, truth: Structures) -> Grid:
     masks = [mask for side in (truth, found) for parts in side.masks.values() for mask in parts]
     lattice = masks[0].canonical().grid
     filled = [mask for mask in masks if mask.voxels.any()] or masks[:1]
-    rims = [mask.grid.cropped(tuple(slice(-1, n + 1) for n in mask.voxels.shape)) for mask in filled]
-    index = np.rint(lattice.to_index(np.vstack([rim.corners() for rim in rims]))).astype(int)
+    index = np.rint(lattice.to_index(np.vstack([framed(mask).grid.corners() for mask in filled]))).astype(int)
     grid = lattice.cropped(tuple(slice(*ends) for ends in zip(index.min(0), index.max(0) + 1, strict=True)))
     if np.prod(grid.shape, dtype=float) > min(_MOST_VOXELS, 8 * (truth.image_voxels or _MOST_VOXELS)):
         raise InputError("The result lies far from the reference. Check that both belong to the same scan.")

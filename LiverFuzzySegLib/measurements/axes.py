@@ -17,7 +17,8 @@ from ..volume import Volume
 from . import cache, planes
 
 MEASURABLE_MM = 10.0
-_ROUNDING = np.float32(0.15)  # the weight of each neighbour; a lone pixel still stays just above one half
+_ROUNDING = 1 / 6  # a neighbour's weight: less leaves balls too large, more cuts the corners off boxes
+_CLEARANCE = 0.1  # keeps a lone pixel a little width
 _DIRECTIONS = np.radians(np.arange(0, 180, 3))  # the widest of these is within 0.04% of the diameter
 _CHORD_STEP_PIXELS = 0.25
 
@@ -54,7 +55,7 @@ def axes_of(lesion: Segment) -> Axes:
 
 def find_axes(mask: Volume) -> Axes:
     """Return the axes of a mask in canonical axis order."""
-    field = _axial_field(mask)
+    field = _rounded(_axial_slices(mask))
     steps = field.grid.steps[1:]
     # Millimetres along two perpendicular directions of the slice, for a step along j and along i.
     flat = np.linalg.cholesky(steps @ steps.T)
@@ -64,22 +65,32 @@ def find_axes(mask: Volume) -> Axes:
     return Axes(tuple((r, a, s) for r, a, s in points.tolist()))
 
 
-def _axial_field(mask: Volume) -> Volume:
-    """Return axial slices whose values cross one half at the outline, and are zero at their borders."""
-    framed = mask.grid.cropped(tuple(slice(-2, length + 2) for length in mask.voxels.shape))
-    values = np.pad(mask.voxels, 2).astype(np.float32)
-    if planes.has_axial_slices(framed):
-        for axis in (1, 2):
-            values += _ROUNDING * (np.roll(values, 1, axis) + np.roll(values, -1, axis) - 2 * values)
-        return Volume(np.where(np.pad(mask.voxels, 2), np.maximum(values, 0.6), values), framed.ijk_to_ras)
+def _axial_slices(mask: Volume) -> Volume:
+    """Return the mask on axial slices: its own, or else interpolated ones with values from 0 to 1."""
+    if planes.has_axial_slices(mask.grid):
+        return mask
+    framed = planes.framed(mask)
     inside = np.argwhere(mask.voxels)
     anchor = mask.grid.to_ras(inside[np.square(inside - inside.mean(0)).sum(1).argmin()])
     pixel = float(mask.spacing.min())
     # A large lesion changes little from one plane to the next.
     gap = max(pixel, float(np.ptp(mask.grid.corners()[:, 2])) / 80)
-    grid = planes.axial_grid(framed.corners(), anchor, (gap, pixel, pixel))
-    slices = [planes.interpolate(values, planes.slice_indices(grid, k, framed)) for k in range(grid.shape[0])]
-    return Volume(np.array(slices), grid.ijk_to_ras)
+    grid = planes.axial_grid(framed.grid.corners(), anchor, (gap, pixel, pixel))
+    indices = (planes.slice_indices(grid, k, framed.grid) for k in range(grid.shape[0]))
+    return Volume(np.array([planes.interpolate(framed.voxels, index) for index in indices]), grid.ijk_to_ras)
+
+
+def _rounded(slices: Volume) -> Volume:
+    """Return values that cross one half at the outline. No pixel changes sides, and the border is outside."""
+    variances = _ROUNDING * np.square(slices.spacing[1:].max() / slices.spacing[1:])
+    passes = np.ceil(variances / 0.25).astype(int)
+    framed = planes.framed(slices, (0, *(2 + 3 * np.sqrt(variances)).astype(int)))
+    values = framed.voxels.astype(np.float32)
+    for axis, count, weight in zip((1, 2), passes, np.float32(variances / passes), strict=True):
+        for _ in range(count):
+            values += weight * (np.roll(values, 1, axis) + np.roll(values, -1, axis) - 2 * values)
+    inside, outside = np.maximum(values, 0.5 + _CLEARANCE), np.minimum(values, 0.5 - _CLEARANCE)
+    return framed.like(np.where(framed.voxels > 0.5, inside, outside))
 
 
 def _longest_piece(field: np.ndarray, flat: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:

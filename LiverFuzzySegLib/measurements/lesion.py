@@ -8,7 +8,7 @@ import numpy as np
 from ..findings import Mark, Segment
 from ..volume import Volume, hounsfield
 from . import cache
-from .axes import Axes, axes_of, measurable_from_mm
+from .axes import axes_of, measurable_from_mm
 from .distances import Surface, shared_voxels
 
 _VISIBLE_HU = 10.0  # a smaller difference from the liver is hardly seen in a liver window
@@ -49,7 +49,7 @@ def measure_lesion(
         "calipers_ras": [[round(each, 3) for each in point] for point in axes.points],
         "calipers_moved": bool(lesion.calipers),
         "measurable": measurable,
-        **_slice(ct, axes),
+        **slice_at(ct, np.mean(axes.points[:2], axis=0)),
         "center_ras": list(centre),
         **attenuation,
         "capsule_mm": _to_capsule(ct, lesion, organ),
@@ -84,16 +84,15 @@ def _size(mask: Volume) -> tuple[float, tuple[float, ...]]:
     return round(mask.volume_ml, 4), tuple(centre.round(2).tolist())
 
 
-def _slice(ct: Volume, axes: Axes) -> dict[str, Any]:
-    """Say where the long axis lies. Only an image that is stored as roughly axial has a number to give."""
-    middle = np.mean(axes.points[:2], axis=0)
+def slice_at(ct: Volume, ras: np.ndarray) -> dict[str, Any]:
+    """Name the axial slice of a point. Only an image that is stored as roughly axial has a number to give."""
     axis = ct.grid.axes_like()[0][0]
-    index = int(np.clip(np.rint(ct.grid.to_index(middle)[axis]), 0, ct.grid.shape[axis] - 1))
+    index = int(np.clip(np.rint(ct.grid.to_index(ras)[axis]), 0, ct.grid.shape[axis] - 1))
     numbers = ct.source.image_numbers
     return {
         "slice_index": index,
         "image_number": int(numbers[index]) if axis == 0 and len(numbers) == ct.grid.shape[0] else None,
-        "slice_position_mm": round(float(middle[2]), 1),
+        "slice_position_mm": round(float(ras[2]), 1),
     }
 
 

@@ -1,11 +1,13 @@
 """The patient's axial planes, whichever way a scan is stored."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..grid import Grid
+from ..volume import Volume
 
 _MOST_TILT = np.sin(np.radians(1.0))  # lengths on such a slice are off by 0.02%
 
@@ -22,6 +24,16 @@ def axial_grid(points_ras: np.ndarray, through_ras: np.ndarray, spacing_mm: Arra
     index = lattice.to_index(points_ras)
     start, stop = np.floor(index.min(0)).astype(int), np.ceil(index.max(0)).astype(int) + 1
     return lattice.cropped(tuple(slice(*bounds) for bounds in zip(start, stop, strict=True)))
+
+
+def framed(volume: Volume, widths: Sequence[int] = (1, 1, 1)) -> Volume:
+    """Return a copy with a frame of zeros, so that interpolation fades out at its edge."""
+    box = tuple(
+        slice(-width, length + width) for width, length in zip(widths, volume.voxels.shape, strict=True)
+    )
+    return Volume(
+        np.pad(volume.voxels, [(width, width) for width in widths]), volume.grid.cropped(box).ijk_to_ras
+    )
 
 
 def interpolate(values: np.ndarray, index: np.ndarray) -> np.ndarray:

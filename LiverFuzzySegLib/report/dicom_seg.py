@@ -14,6 +14,7 @@ from .. import __version__, appearance
 from ..errors import InputError
 from ..findings import Findings, Segment
 from ..grid import Grid
+from ..io.dicom.headers import read_dataset
 from ..io.reading import extension
 from ..measurements import planes
 from ..volume import Volume
@@ -47,9 +48,7 @@ def source_images(ct: Volume) -> Sequence[pydicom.Dataset]:
         raise InputError(
             "A DICOM SEG refers to the images of the scan, and those have been moved or deleted."
         )
-    images = [
-        pydicom.dcmread(file, stop_before_pixels=True, force=True) for file in files if not extension(file)
-    ]
+    images = [read_dataset(file, pixels=False) for file in files if not extension(file)]
     if not images or len(images) < len(files):
         raise InputError("A DICOM SEG can be written only for a scan that was read from DICOM files.")
     for image in images:
@@ -58,6 +57,11 @@ def source_images(ct: Volume) -> Sequence[pydicom.Dataset]:
         image.decode()  # with its own character set, since the SEG is in UTF-8
         for name in _MAY_BE_EMPTY:
             image.setdefault(name, None)
+    places = [tuple(frame.to_ras((0, 0, 0)).round(2)) for image in images for frame in _frame_grids(image)]
+    if len(set(places)) < len(places) or 1 < len(images) < len(places):
+        raise InputError(
+            "A DICOM SEG can refer to a multi-frame file only if that holds the whole scan, and nothing else."
+        )
     return images
 
 
@@ -104,13 +108,13 @@ def _frame_grids(image: pydicom.Dataset) -> list[Grid]:
 
 def _paint(layer: np.ndarray, frames: Sequence[Grid], mask: Volume) -> None:
     """Set the pixels that are more than half inside. On the CT's own lattice that is an exact copy."""
-    framed = mask.grid.cropped(tuple(slice(-1, length + 1) for length in mask.voxels.shape))
-    voxels, corners = np.pad(mask.voxels, 1), framed.corners()
+    mask = planes.framed(mask)
+    corners = mask.grid.corners()
     for pixels, frame in zip(layer, frames, strict=True):
         heights, box = frame.to_index(corners)[:, 0], frame.box_around(corners)[1:]
         if heights.min() < 0 < heights.max() and pixels[box].size:
-            index = planes.slice_indices(frame.cropped((slice(0, 1), *box)), 0, framed)
-            pixels[box] = planes.interpolate(voxels, index) > 0.5
+            index = planes.slice_indices(frame.cropped((slice(0, 1), *box)), 0, mask.grid)
+            pixels[box] = planes.interpolate(mask.voxels, index) > 0.5
 
 
 def _described(number: int, segment: Segment) -> hd.seg.SegmentDescription:

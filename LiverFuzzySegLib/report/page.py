@@ -11,12 +11,13 @@ from markupsafe import Markup
 
 from .. import appearance
 from ..findings import VESSEL_ROLES, Findings, Role, Segment
+from ..measurements.lesion import slice_at
 from ..settings import DESCRIPTIONS, Settings
 from ..threads import map_threads
 from . import pictures, wording
 
 _LIVER_OPACITY = 0.22
-_PLAN_OPACITY = {Role.COUINAUD: 1.0, Role.REMNANT: 0.4}
+_PART_OPACITY = 0.45
 _SURROUNDINGS_MM = 20.0  # veins that run on further would only make the liver small
 _SURVEY_SLICES = 6
 
@@ -33,19 +34,16 @@ def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
     def key_images(row: Mapping[str, Any]) -> list[str]:
         return [*map(pictures.data_uri, pictures.key_images(findings, findings[row["id"]], level_hu))]
 
-    def plan_scene(*roles: Role, views: tuple[str, ...]) -> dict[str, Any] | None:
-        parts = findings.with_role(*roles)
-        return _scene(findings, parts, findings.lesions, _PLAN_OPACITY[roles[0]], views) if parts else None
-
     contents = (*findings.lesions, *findings.with_role(*VESSEL_ROLES))
+    segments, parts = findings.with_role(Role.COUINAUD), findings.with_role(Role.REMNANT, Role.RESECTED)
     return render(
         "report.html",
         **report,
         report=report,
         words=wording,
         overview=_scene(findings, [findings.liver], contents, _LIVER_OPACITY, ("front", "below")),
-        segments=plan_scene(Role.COUINAUD, views=("front", "back", "below")),
-        parts=plan_scene(Role.REMNANT, Role.RESECTED, views=("front", "below")),
+        segments=segments and _scene(findings, segments, (), 1, ("front", "back", "below")),
+        parts=parts and _scene(findings, parts, findings.lesions, _PART_OPACITY, ("front", "below")),
         key_images=map_threads(key_images, report["lesions"]),
         survey=_survey(findings, level_hu),
         window={"level": level_hu, "width": pictures.WINDOW_HU},
@@ -75,20 +73,22 @@ def _scene(
                 appearance.color(each)
             )
             for each in (*shells, *contents)
-            if each.mask.voxels.any()
+            if each.mask.voxels.any() and each.role is not Role.COUINAUD  # those are labelled
         },
     }
 
 
-def _survey(findings: Findings, level_hu: float) -> list[tuple[float, str]]:
+def _survey(findings: Findings, level_hu: float) -> list[tuple[str, str]]:
     """Return evenly spaced slices from the dome down, on which the reader can check the outlines."""
-    heights = findings.liver.mask.grid.corners()[:, 2]
-    shares = (np.arange(_SURVEY_SLICES) + 0.7) / (_SURVEY_SLICES + 0.4)
+    liver = findings.liver.mask.grid
+    shares = (np.arange(_SURVEY_SLICES, 0, -1) - 0.3) / (_SURVEY_SLICES + 0.4)
 
-    def picture(s_mm: float) -> tuple[float, str]:
-        return s_mm, pictures.data_uri(pictures.outlined_slice(findings, s_mm, 400, level_hu))
+    def picture(share: float) -> tuple[str, str]:
+        point = liver.to_ras(np.rint((np.array(liver.shape) - 1) * (share, 0.5, 0.5)))
+        image = pictures.outlined_slice(findings, point[2], 400, level_hu)
+        return wording.slice_name(slice_at(findings.ct, point)), pictures.data_uri(image)
 
-    return map_threads(picture, (heights.max() - shares * np.ptp(heights)).tolist())
+    return map_threads(picture, shares)
 
 
 def _css_text(text: str) -> Markup:

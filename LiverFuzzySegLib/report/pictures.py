@@ -48,14 +48,15 @@ class View:
         """Return the CT in a window."""
         plane = self._plane(ct)
         shades = np.clip((hounsfield(plane.voxels) - level_hu) / width_hu + 0.5, 0, 1) * 255
-        return self._warped(plane.like(shades), Image.Resampling.BICUBIC)
+        magnified = plane.spacing[1:].min() > 2 * self.width_mm / self.pixels
+        return self._warped(plane.like(shades), Image.Resampling["BICUBIC" if magnified else "BILINEAR"])
 
     def inside(self, mask: Volume) -> np.ndarray:
-        """Return the pixels that lie in a mask."""
-        reach = mask.grid.cropped(tuple(slice(-1, length + 1) for length in mask.voxels.shape))
-        if not reach.corners()[:, 2].min() < self.center_ras[2] < reach.corners()[:, 2].max():
+        """Return the pixels that lie in a boolean mask."""
+        mask = planes.framed(mask)
+        if not mask.grid.corners()[:, 2].min() < self.center_ras[2] < mask.grid.corners()[:, 2].max():
             return np.zeros((self.pixels,) * 2, bool)
-        plane = self._plane(Volume(np.pad(mask.voxels.astype(bool, copy=False), 1), reach.ijk_to_ras))
+        plane = self._plane(mask)
         return np.asarray(self._warped(plane.like(plane.voxels * 255.0), Image.Resampling.BILINEAR)) > 127
 
     def _plane(self, volume: Volume) -> Volume:

@@ -15,7 +15,7 @@ from ..findings import Role, Segment
 from ..grid import Grid
 from ..imaging import filters
 from ..imaging.resampling import resample
-from ..measurements.planes import axial_grid
+from ..measurements.planes import axial_grid, framed
 from ..threads import map_threads
 from ..volume import Volume
 from .pictures import draw_text
@@ -97,11 +97,11 @@ def _smooth_field(mask: Volume) -> Volume:
     """Return values that are 0 on a smooth surface around the mask, and positive inside."""
     cell_mm = 2.0 if mask.volume_ml > _BULKY_ML and mask.voxels.mean() > 0.1 else 1.1
     sigma_mm = np.maximum(cell_mm * (1.3 if cell_mm > 1.5 else 0.8), 0.45 * mask.spacing)
-    framed = mask.grid.cropped(tuple(slice(-1, length + 1) for length in mask.voxels.shape))
-    corners = framed.corners()
+    mask = framed(mask)
+    corners = mask.grid.corners()
     reach = np.array([corners.min(0) - 2 * cell_mm, corners.max(0) + 2 * cell_mm])
     grid = axial_grid(reach, corners.mean(0), cell_mm)
-    values = resample(Volume(np.pad(mask.voxels, 1), framed.ijk_to_ras), grid)
+    values = resample(mask, grid)
     values = filters.gaussian(values, grid.spacing, sigma_mm)
     values -= min(_SURFACE_LEVEL, 0.6 * values.max())
     return Volume(values, grid.ijk_to_ras)
@@ -142,7 +142,10 @@ def _draw_label(image: Image.Image, label: str, relief: _Relief, seen: np.ndarra
     pixels = np.argwhere(whole if hidden else seen)
     middle = pixels[np.square(pixels - pixels.mean(0)).sum(1).argmin()] + [part.start for part in relief.box]
     beside = _SMALL_PIXELS * (max(whole.shape) < 2.5 * _SMALL_PIXELS)  # so as not to cover a small one
-    draw_text(image, np.add(middle[::-1], (beside, -beside / 2)), f"({label})" if hidden else label, size=22)
+    size = 24 if label.isdecimal() else 36
+    draw_text(
+        image, np.add(middle[::-1], (beside, -beside / 2)), f"({label})" if hidden else label, size=size
+    )
 
 
 def _relief(solid: Solid, field: Volume, camera: _Camera) -> _Relief:

@@ -50,6 +50,8 @@ def save(
         Files that must not be replaced, besides those of the CT.
     """
     check_exports(findings.ct, stl=stl, dicom_seg=dicom_seg)
+    if not findings.liver.mask.voxels.any():
+        raise InputError("The liver segment is empty, so there is nothing to report. Undo the last edit.")
     findings = refresh(findings)
     shown = [segment for segment in findings.segments if segment.counted and segment.mask.voxels.any()]
     surfaces = {f"surfaces/{segment.id}.stl": segment for segment in shown} if stl else {}
@@ -57,7 +59,7 @@ def save(
     inputs = (*inputs, *findings.ct.source.files)
     check_free(folder, overwrite, inputs, [*RESULT_FILES, *exports])
     report = report_of(findings, identified=identified) | ({"exports": exports} if exports else {})
-    with result_folder(folder, overwrite, inputs, _earlier_exports(Path(folder))) as staging:
+    with result_folder(folder, overwrite, inputs, earlier_exports(Path(folder))) as staging:
         _write_usual_files(staging, findings, report)
         _write_surfaces(staging, surfaces)
         if dicom_seg:
@@ -81,12 +83,12 @@ def check_exports(ct: Volume, *, stl: bool = False, dicom_seg: bool = False) -> 
 def _write_usual_files(staging: Path, findings: Findings, report: dict[str, Any]) -> None:
     grid = findings.ct.grid
     jobs: list[Callable[[], None]] = [
-        lambda: _write_text(staging / "report.html", report_page(findings, report)),
         lambda: write_segmentation(staging / "segmentation.seg.nrrd", codec.encode(findings), grid),
         lambda: _write_text(staging / "centrelines.json", json.dumps(centrelines(findings).as_json())),
         lambda: write_nifti(staging / "labels.nii.gz", label_map(findings), grid),
     ]
     map_threads(lambda job: job(), jobs)
+    _write_text(staging / "report.html", report_page(findings, report))
     write_csv(staging / "lesions.csv", LESION_COLUMNS, map(lesion_cells, report["lesions"]))
     _write_text(staging / "report.txt", as_text(report))
 
@@ -103,7 +105,7 @@ def _write_text(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def _earlier_exports(folder: Path) -> list[str]:
+def earlier_exports(folder: Path) -> list[str]:
     """Return the exports that an earlier report lists, which would be stale beside a new one."""
     try:
         return [

@@ -55,7 +55,7 @@ def patient_line(report: Report) -> str:
     if "patient" not in report:
         return "Anonymous"
     name, code = report["patient"]["name"], report["patient"]["id"]
-    return _joined(name, code and f"ID {code}") or "Not named in the scan"
+    return _joined(name * (name != code), code and f"ID {code}") or "Not named in the scan"
 
 
 def study_line(report: Report) -> str:

@@ -1,0 +1,115 @@
+import errno
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from LiverFuzzySegLib import InputError
+from LiverFuzzySegLib.report.folder import WriteError, check_free, result_folder
+
+NAMES = ("labels.nii.gz", "report.json", "surfaces/liver.stl")
+
+
+def write(folder, text, *, overwrite=False, then=lambda: None, **options):
+    with result_folder(folder, overwrite, **options) as staging:
+        (staging / "surfaces").mkdir()
+        for name in NAMES:
+            (staging / name).write_text(text)
+        then()
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def fail(error):
+    raise error
+
+
+def test_a_result_appears_only_when_it_is_whole(tmp_path):
+    out, seen = tmp_path / "deep" / "out", []
+    write(out, "new", then=lambda: seen.append(out.exists()))
+    assert seen == [False]
+    assert contents(out) == dict.fromkeys(NAMES, "new")
+    assert [*out.parent.iterdir()] == [out]
+
+
+def test_a_result_is_replaced_only_on_request_and_other_files_stay(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    write(tmp_path, "old")
+    (tmp_path / "surfaces" / "mine.stl").write_text("mine")
+    for attempt in (lambda: check_free(tmp_path, False), lambda: write(tmp_path, "new")):
+        with pytest.raises(InputError, match="--overwrite"):
+            attempt()
+    assert contents(tmp_path)["report.json"] == "old"
+    write(tmp_path, "new", overwrite=True)
+    assert contents(tmp_path) == {"notes.txt": "mine", "surfaces/mine.stl": "mine"} | dict.fromkeys(
+        NAMES, "new"
+    )
+
+
+def test_an_input_is_never_replaced_even_under_another_name(tmp_path):
+    write(tmp_path / "out", "old")
+    (tmp_path / "link").symlink_to(tmp_path / "out" / "labels.nii.gz")
+    with pytest.raises(InputError, match="is an input"):
+        write(tmp_path / "out", "new", overwrite=True, inputs=[tmp_path / "link"])
+    assert set(contents(tmp_path / "out").values()) == {"old"}
+
+
+def test_files_and_folders_in_the_way_are_refused(tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "report.json").mkdir()
+    for out in (tmp_path / "file", tmp_path / "file" / "below", tmp_path):
+        with pytest.raises(InputError):
+            check_free(out, True)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), ValueError(), OSError(errno.ENOSPC, "No space")])
+def test_a_failure_leaves_nothing_and_spoils_nothing(tmp_path, error):
+    write(tmp_path / "earlier", "old")
+    before = sorted(tmp_path.rglob("*")), contents(tmp_path)
+    for out in ("earlier", "new"):
+        with pytest.raises(type(error)) as caught:
+            write(tmp_path / out, "new", overwrite=True, then=lambda: fail(error))
+    assert (sorted(tmp_path.rglob("*")), contents(tmp_path)) == before
+    assert isinstance(error, OSError) == ("The disk is full" in str(caught.value))
+
+
+@pytest.mark.parametrize("failing", range(6))
+def test_a_file_that_cannot_be_moved_puts_the_earlier_result_back(tmp_path, monkeypatch, failing):
+    write(tmp_path, "old")
+    calls, replace = iter(range(99)), Path.replace
+    monkeypatch.setattr(
+        Path,
+        "replace",
+        lambda *paths: fail(PermissionError(13, "In use")) if next(calls) == failing else replace(*paths),
+    )
+    with pytest.raises(WriteError, match="In use"):
+        write(tmp_path, "new", overwrite=True)
+    assert contents(tmp_path) == dict.fromkeys(NAMES, "old")
+
+
+@pytest.mark.parametrize(("moves", "survivor"), [(-1, "old"), (1, "killed"), (3, "killed")])
+def test_the_next_run_clears_up_after_a_killed_one(tmp_path, moves, survivor):
+    names = NAMES[:2]
+    for name in names:
+        (tmp_path / name).write_text("old")
+    script = f"""if True:
+        import os, sys, pathlib
+        from LiverFuzzySegLib.report.folder import result_folder
+        calls, replace = iter(range(99)), pathlib.Path.replace
+        pathlib.Path.replace = lambda *paths: os._exit(9) if next(calls) == {moves} else replace(*paths)
+        with result_folder(sys.argv[1], True) as staging:
+            for name in {names}:
+                (staging / name).write_text("killed")
+            if {moves} < 0:
+                os._exit(9)
+    """
+    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 9
+    assert (tmp_path / "report.json").exists() == (survivor == "old")
+    with pytest.raises(ValueError, match="gives up"):
+        write(tmp_path, "new", overwrite=True, then=lambda: fail(ValueError("gives up")))
+    assert contents(tmp_path) == dict.fromkeys(names, survivor)
