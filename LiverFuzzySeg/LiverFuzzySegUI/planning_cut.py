@@ -46,7 +46,7 @@ class CutControls:
         for box in self.segmentBoxes:
             box.connect("clicked()", self._onSegments)
         self.planeBox = checkBox(
-            _("Cut along a plane"), _("Remove the side that the plane's arrow points to. Drag its handles.")
+            _("Use"), _("Remove the side that the plane's arrow points to. Drag its handles.")
         )
         self.planeBox.connect("clicked()", self._onPlane)
         self.swapButton = button(_("Swap sides"), _("Remove the other side of the plane."), self._onSwap)
@@ -55,7 +55,8 @@ class CutControls:
         self.wedgeList.connect("itemChanged(QListWidgetItem*)", lambda _item: self._onWedges())
         self.marginBox = spinBox(WEDGE_MARGINS_MM, _("mm"), _("The margin of each wedge."), self._onWedges)
         section.layout.addRow(_("Operation:"), self.operationBox)
-        section.layout.addRow(_("Remove:"), row(*self.segmentBoxes))
+        section.layout.addRow(_("Remove:"), row(*self.segmentBoxes[:4]))
+        section.layout.addRow("", row(*self.segmentBoxes[4:]))
         section.layout.addRow(_("Plane:"), row(self.planeBox, self.swapButton))
         section.layout.addRow(_("Wedges:"), row(self.wedgeList, self.marginBox))
 
@@ -76,7 +77,7 @@ class CutControls:
         self._show(self._cut)
         for widget in (self.operationBox, *self.segmentBoxes, self.planeBox):
             require(widget, missing)
-        require(self.swapButton, missing or ("" if self._cut.plane else _("Cut along a plane first.")))
+        require(self.swapButton, missing or ("" if self._cut.plane else _("Use a plane first.")))
         require(self.wedgeList, missing or ("" if self._lesions else _("There is no lesion to cut out.")))
         require(
             self.marginBox, missing or ("" if self._cut.wedges else _("Choose a lesion for a wedge first."))

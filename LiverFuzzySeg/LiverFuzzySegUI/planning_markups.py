@@ -18,6 +18,9 @@ _MOVED = 1e-3  # millimetres, or of a unit normal
 _SETTLE_MS = 50  # one move by a script or by the Markups module is several events
 _PLANE_SIZE_MM = 180.0
 
+TAGS = dict(zip(LANDMARKS, ("IVC", "RHV", "MHV 1", "MHV 2", "UF", "LPV", "RPV", "CL"), strict=True))
+"""Labels that are short enough not to cover each other in the views."""
+
 
 def planeOf(planeNode: Any) -> np.ndarray:
     """Return the origin and the normal of a plane markup, as the views show them."""
@@ -113,8 +116,8 @@ class LandmarkHandle(Handle):
     def _newNode(self) -> Any:
         node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", _("Couinaud landmarks"))
         node.CreateDefaultDisplayNodes()
-        for label in LANDMARKS.values():
-            node.AddControlPoint([0.0, 0.0, 0.0], _(label))
+        for tag in TAGS.values():
+            node.AddControlPoint([0.0, 0.0, 0.0], tag)
         node.SetFixedNumberOfControlPoints(True)
         display = node.GetDisplayNode()
         display.SetSelectedColor(1.0, 1.0, 0.6)
@@ -146,7 +149,7 @@ class PlaneHandle(Handle):
         node.SetSize(_PLANE_SIZE_MM, _PLANE_SIZE_MM)
         display = node.GetDisplayNode()
         display.SetSelectedColor(0.9, 0.9, 0.9)
-        display.SetFillOpacity(0.25)
+        display.SetFillVisibility(False)  # its projection would cover the slices
         display.SetPropertiesLabelVisibility(False)
         display.SetSnapMode(display.SnapModeUnconstrained)
         display.SetHandlesInteractive(True)
@@ -159,5 +162,8 @@ class PlaneHandle(Handle):
         return planeOf(self.node)
 
     def _write(self, rows: np.ndarray) -> None:
-        self.node.SetOriginWorld(rows[0])
-        self.node.SetNormalWorld(rows[1])
+        origin, normal = rows
+        across = np.cross((0, 0, 1) if abs(normal[2]) < 0.9 else (0, 1, 0), normal)  # to draw it upright
+        across /= np.linalg.norm(across)
+        self.node.SetOriginWorld(origin)
+        self.node.SetAxesWorld(across, np.cross(normal, across), normal)

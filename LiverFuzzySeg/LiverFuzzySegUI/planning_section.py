@@ -1,5 +1,6 @@
 """The Planning section: Couinaud segments, the cut, and what it leaves."""
 
+import html
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from LiverFuzzySegLib.planning.terms import HEIGHTS_CM, LANDMARKS, WEIGHTS_KG
 from . import display
 from .controls import button, checkBox, fillTable, plainLabel, quietly, require, row, showText, table
 from .planning_cut import CutControls, spinBox
-from .planning_markups import LandmarkHandle
+from .planning_markups import TAGS, LandmarkHandle
 from .planning_views import ViewChooser
 from .section import Section
 
@@ -36,7 +37,7 @@ class PlanningSection(Section):
     def _buildSegments(self) -> None:
         self.landmarks = LandmarkHandle(self._onLandmarksMoved)
         self.divideButton = button(
-            _("Divide into segments"),
+            _("Divide"),
             _("Find Couinaud segments I to VIII from the veins and the liver's shape."),
             lambda: self.run(self.logic.divide.start(self.panel.resultNode)),
         )
@@ -46,17 +47,20 @@ class PlanningSection(Section):
             self._onReset,
         )
         self.landmarkBox = qt.QComboBox()
-        self.landmarkBox.addItems([_("Go to a landmark..."), *map(_, LANDMARKS.values())])
+        self.landmarkBox.addItems(
+            [_("Go to a landmark..."), *(f"{_(label)} ({TAGS[name]})" for name, label in LANDMARKS.items())]
+        )
         self.landmarkBox.toolTip = _(
             "Centre the views on a landmark. Drag it there, and the segments follow."
         )
+        self.landmarkBox.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         self.landmarkBox.connect("activated(int)", self._onGoTo)
         self.views = ViewChooser()
         self.segmentTable = table([_("Segment"), _("ml"), _("Tissue ml"), _("Share"), _("Lesions")])
         self.segmentTable.toolTip = _("Tissue and share leave out lesions and vessels.")
         self.basisLabel = plainLabel()
         self.updateButton = button(
-            _("The segments in the views are out of date: update them"),
+            _("Update the outdated segments in the views"),
             _("The numbers already follow your edits. This redraws the segments and the two parts."),
             lambda: self.run(self.logic.updatePlan.start(self.panel.resultNode)),
         )
@@ -81,13 +85,15 @@ class PlanningSection(Section):
         self.outlineBox.connect("clicked(bool)", lambda checked: self._confirm(outline=checked))
         self.cutBox.connect("clicked(bool)", lambda checked: self._confirm(cut=checked))
         self.remnantLabel, self.detailsLabel = plainLabel(), plainLabel()
+        self.detailsLabel.setTextFormat(qt.Qt.RichText)
         font = self.remnantLabel.font
         font.setBold(True)
         self.remnantLabel.font = font
         self.layout.addRow(_("Patient:"), row(self.heightBox, self.weightBox))
         self.layout.addRow(_("I confirm:"), row(self.outlineBox, self.cutBox))
-        self.layout.addRow(self.remnantLabel)
-        self.layout.addRow(self.detailsLabel)
+        for label in (self.remnantLabel, self.detailsLabel):
+            label.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)  # wrap, and never widen
+            self.layout.addRow(label)
 
     def refresh(self) -> None:
         result, missing = self.panel.result, self.panel.missingResult()
@@ -97,8 +103,8 @@ class PlanningSection(Section):
         outdated = bool(summary) and summary["revision"] != revision(plan)
         self.updateButton.setVisible(outdated)
         self.views.refresh(result)
-        self._showSegments(summary, missing)
         self.cut.refresh(plan.get("resection", {}))
+        self._showSegments(summary, missing)
         self._showRemnant(
             summary, missing or (_("Update the segments in the views first.") if outdated else "")
         )
@@ -117,9 +123,13 @@ class PlanningSection(Section):
             missing or (_("The liver is divided, and the segments follow your edits.") if divided else ""),
         )
         require(self.resetButton, undivided)
-        require(self.landmarkBox, undivided)
+        require(
+            self.landmarkBox,
+            undivided or (_("They are hidden while a plane is used.") if self.cut.plane.node else ""),
+        )
         if not self.working:
-            points = self.logic.landmarks(self.panel.resultNode) if divided and not self.box.collapsed else {}
+            wanted = divided and not self.box.collapsed and self.cut.plane.node is None
+            points = self.logic.landmarks(self.panel.resultNode) if wanted else {}
             self.landmarks.draw(np.array([points[name] for name in LANDMARKS]) if points else None)
         text = summary.get("text", {})
         fillTable(
@@ -131,10 +141,12 @@ class PlanningSection(Section):
     def _showRemnant(self, summary: dict[str, Any], missing: str) -> None:
         resection = summary.get("resection") or {}
         rows = summary["text"]["resection"] if resection else []
-        headline = [each for each in rows if each[0] in _HEADLINE]
-        details = [each for each in rows if each not in headline]
-        for label, shown in ((self.remnantLabel, headline), (self.detailsLabel, details)):
-            showText(label, "\n".join(f"{heading}: {words}" for heading, words in shown))
+        headline = [f"{heading}: {words}" for heading, words in rows if heading in _HEADLINE]
+        details = [
+            f"<b>{heading}:</b> {html.escape(words)}" for heading, words in rows if heading not in _HEADLINE
+        ]
+        showText(self.remnantLabel, "\n".join(headline))
+        showText(self.detailsLabel, "<br>".join(details))
         for subject, box in (("outline", self.outlineBox), ("cut", self.cutBox)):
             box.checked = bool(resection) and resection["confirmed"][subject]
             require(box, missing or ("" if resection else _("Choose a resection first.")))

@@ -69,7 +69,7 @@ class LiverFuzzySegPlanningTest(PanelCase):
         self.assertEqual(self.shownIn3D(), {"remnant", "resected"})
         self.assertIn(f"{sum(tissue[:4]):.0f} ml", section.remnantLabel.text)
         self.assertIn("provisional", section.remnantLabel.text)
-        self.assertIn("Left in the remnant: Lesion 2", section.detailsLabel.text)
+        self.assertIn("Left in the remnant:</b> Lesion 2", section.detailsLabel.text)
 
         clickRow(section.cut.wedgeList, 1)
         pressKey(section.cut.wedgeList, "Space")
