@@ -42,7 +42,7 @@ class ClassesLogic(LogicBase):
         Parameters
         ----------
         mask
-            A label map, a segmentation node for its liver, or a segmentation node with a segment's ID or name.
+            What `segment` takes as `liver`. Without it, the whole volume is clustered.
         **settings
             Fields of `Settings`, such as `smoothing_mm` and `spatial`.
         """

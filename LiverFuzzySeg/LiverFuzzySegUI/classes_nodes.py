@@ -1,4 +1,4 @@
-"""The nodes that hold tissue classes. The label map refers to the others, so a saved scene keeps them together."""
+"""The nodes that hold tissue classes. The label map refers to the others, also in a saved scene."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -146,6 +146,7 @@ def _dressMembership(display: Any) -> None:
     display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeIron")
     display.SetThreshold(_FAINTEST_MEMBERSHIP, 2)
     display.ApplyThresholdOn()
+    display.InterpolateOff()  # or the map would bleed beyond the mask
 
 
 def _chart(labels: Any, name: str, values: np.ndarray, columns: list[str], colours: Sequence[Colour]) -> Any:

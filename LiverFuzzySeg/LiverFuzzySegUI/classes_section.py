@@ -32,13 +32,13 @@ class ClassesSection(Section):
         self.countBox.setRange(_FEWEST, _MOST)
         self.countBox.value = _USUAL
         self.countBox.suffix = " " + _("classes")
-        self.countBox.toolTip = _("In a liver, three stand for lesions, parenchyma and vessels.")
+        self.countBox.toolTip = _("The papers use three, meant for lesions, parenchyma and vessels.")
         self.clusterButton = button(
             _("Cluster"), _("Cluster the intensities with the method and settings above."), self._cluster
         )
         self.overlaySelector = qt.QComboBox()
         self.overlaySelector.toolTip = _(
-            "What to lay over the slices. A membership runs from red (0) to white (1)."
+            "What to lay over the slices. A membership runs from red (0) to yellow (1)."
         )
         self.histogramButton = button(
             _("Histogram"),

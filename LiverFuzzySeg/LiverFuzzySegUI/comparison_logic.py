@@ -53,7 +53,7 @@ class ComparisonLogic(LogicBase):
         Parameters
         ----------
         structure
-            Compare only "liver", "lesions", "vessels", "portal" or "hepatic". A plain mask is taken to show it.
+            Compare only "liver", "lesions", "vessels", "portal" or "hepatic". A plain mask then shows it.
         """
         if referenceNode is node:
             raise InputError(_("The reference is the result itself. Choose another segmentation."))

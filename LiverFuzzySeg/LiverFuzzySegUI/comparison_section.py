@@ -44,11 +44,13 @@ class ComparisonSection(Section):
         self.compareButton = button(
             _("Compare"), _("Measure how far the result agrees with it."), self._compare
         )
-        self.table = table([])
+        self.tabs = qt.QTabWidget()
+        self.tabs.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Fixed)
+        self.tables = {name: table([_("Figure"), _("Value")]) for name in self._titles}
         self.layout.addRow(_("Reference:"), self.referenceSelector)
         self.layout.addRow(_("Structure:"), self.structureSelector)
         self.layout.addRow(self.compareButton)
-        self.layout.addRow(self.table)
+        self.layout.addRow(self.tabs)
         self.referenceSelector.connect("nodeActivated(vtkMRMLNode*)", self._onReference)
         self.structureSelector.connect("activated(int)", lambda: self.refresh())
         self._observers = VTKObservationMixin()
@@ -68,7 +70,7 @@ class ComparisonSection(Section):
         if self._compared is not None and self._compared != self._stamp():
             self._compared = None
             self._observers.removeObservers()
-        self.table.setVisible(self._compared is not None)
+        self.tabs.setVisible(self._compared is not None)
 
     @property
     def _reference(self) -> Any:
@@ -95,17 +97,14 @@ class ComparisonSection(Section):
     def _show(self, figures: dict[str, dict[str, Any]], stamp: Hashable) -> None:
         if stamp is None or stamp != self._stamp():
             return
-        self.table.setColumnCount(1 + len(figures))
-        self.table.setHorizontalHeaderLabels(["", *(self._titles[name] for name in figures)])
-        rows = [
-            [
-                _(heading),
-                *("" if each.get(key) is None else f"{each[key]:.{digits}f}" for each in figures.values()),
-            ]
-            for key, (heading, digits) in FIGURES.items()
-        ]
-        fillTable(self.table, [cells for cells in rows if any(cells[1:])])
-        self.table.resizeColumnsToContents()
+        self.tabs.clear()
+        for name, found in figures.items():
+            known = [(key, *how) for key, how in FIGURES.items() if found.get(key) is not None]
+            fillTable(
+                self.tables[name],
+                [(_(heading), f"{found[key]:.{digits}f}") for key, heading, digits in known],
+            )
+            self.tabs.addTab(self.tables[name], self._titles[name])
         self._compared, reference = stamp, self._reference
         self._observers.removeObservers()
         edits = [getattr(slicer.vtkSegmentation, name) for name in _EDITS]

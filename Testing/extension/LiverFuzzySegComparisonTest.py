@@ -81,12 +81,14 @@ class EvaluationTest(PanelCase):
         for edited, voxels, dice in ((self.reference, LESION, "0.500"), (self.node, TRUE_LESION, "1.000")):
             click(section.compareButton)
             waitUntil(lambda: not section.working)
-            self.assertTrue(section.table.visible, section.messageLabel.text)
+            self.assertTrue(section.tabs.visible, section.messageLabel.text)
             self.assertEqual(
-                [section.table.item(0, column).text() for column in range(3)], ["Dice", "0.857", dice]
+                [section.tabs.tabText(index) for index in range(section.tabs.count)], ["Liver", "Lesions"]
             )
+            shown = [section.tabs.widget(index).item(0, 1).text() for index in range(2)]
+            self.assertEqual(shown, ["0.857", dice])
             slicer.util.updateSegmentBinaryLabelmapFromArray(voxels, edited, "Lesion 1", self.ct)
-            waitUntil(lambda: not section.table.visible, 10)
+            waitUntil(lambda: not section.tabs.visible, 10)
 
 
 class MethodsTest(PanelCase):

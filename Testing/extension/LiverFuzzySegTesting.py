@@ -145,7 +145,8 @@ def answering(answer):
 
 def screenshot(path, widget=None):
     """Save a picture of the main window, or of one widget such as the whole panel."""
-    slicer.app.processEvents()
+    for _ in range(10):  # nested layouts settle one level a pass
+        slicer.app.processEvents()
     slicer.util.forceRenderAllViews()
     slicer.app.processEvents()
     if not (widget or slicer.util.mainWindow()).grab().save(str(path)):

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 import zipfile
 from pathlib import Path
@@ -21,6 +22,8 @@ from LiverFuzzySegUI.dependencies_install import install, installation
 from LiverFuzzySegUI.dependencies_section import SetupSection
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+import LiverFuzzySegLib
 
 _PLATFORMS = [("win32", "AMD64"), ("linux", "x86_64"), ("darwin", "arm64"), ("darwin", "x86_64")]
 _WAITS = "import os, time; open(os.environ['PID_FILE'], 'w').write(str(os.getpid())); time.sleep(600)"
@@ -88,6 +91,24 @@ def test_the_pins_hold_what_the_pinned_versions_require():
     for need in needs:
         if not need.marker or need.marker.evaluate({"extra": "", "python_version": "3.12"}):
             assert next(iter(pins[canonicalize_name(need.name)])).version in need.specifier
+
+
+def test_the_worker_has_every_package_that_the_library_imports():
+    """Besides those for progress bars, clusters and plots, which only the command line uses."""
+    imported = set()
+    for path in Path(LiverFuzzySegLib.__file__).parent.rglob("*.py"):
+        imported |= set(
+            re.findall(r"(?m)^ *(?:import (\w+)[\w. ]*$|from (\w+)\S* import )", path.read_text())
+        )
+    names = {"".join(pair) for pair in imported} - {
+        *sys.stdlib_module_names,
+        "tqdm",
+        "distributed",
+        "matplotlib",
+    }
+    assert "numba" in names
+    missing = names - {path.name.partition(".")[0] for path in dependencies.package_folder().iterdir()}
+    assert missing <= {"SimpleITK", "vtk", "vtkmodules"}
 
 
 def test_the_folder_changes_with_the_pins(wheels):
@@ -169,7 +190,7 @@ def test_on_windows_children_get_no_console_and_the_folder_is_not_roaming(monkey
     monkeypatch.setattr(
         dependencies,
         "sys",
-        collections.namedtuple("Sys", "platform version_info")("win32", dependencies.sys.version_info),
+        collections.namedtuple("Sys", "platform version_info")("win32", sys.version_info),
     )
     monkeypatch.setattr(subprocess, "CREATE_NO_WINDOW", 0x08000000, raising=False)
     monkeypatch.setattr(subprocess, "Popen", lambda _command, **options: started.update(options))

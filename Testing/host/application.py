@@ -5,7 +5,7 @@ from pathlib import Path
 
 import slicer
 import vtk
-from PyQt5 import QtCore, QtWidgets
+from PyQt5 import QtCore, QtGui, QtWidgets
 from PyQt5.QtCore import pyqtProperty, pyqtSignal
 
 from . import problems
@@ -27,6 +27,7 @@ class qSlicerApplication(QtWidgets.QApplication):
     def __init__(self, home):
         super().__init__(["Slicer"], applicationName="Slicer", organizationName="slicer.org")
         self.setStyle("Fusion")
+        self.setFont(QtGui.QFont("DejaVu Sans", 9))  # as high as a desktop's usual font, and a little wider
         self._home, self._window, self._pauses = home, None, 0
         for folder in (self.temporaryPath, self.cachePath):
             Path(folder).mkdir()
