@@ -1,0 +1,53 @@
+# Testing/extension/cmake_lists.py rewrites the lists.
+set(MODULE_SCRIPTS
+  LiverFuzzySeg.py
+  LiverFuzzySegUI/__init__.py
+  LiverFuzzySegUI/calipers.py
+  LiverFuzzySegUI/classes_logic.py
+  LiverFuzzySegUI/classes_nodes.py
+  LiverFuzzySegUI/classes_section.py
+  LiverFuzzySegUI/client.py
+  LiverFuzzySegUI/comparison_logic.py
+  LiverFuzzySegUI/comparison_section.py
+  LiverFuzzySegUI/controls.py
+  LiverFuzzySegUI/correction_section.py
+  LiverFuzzySegUI/dependencies.py
+  LiverFuzzySegUI/dependencies_bootstrap.py
+  LiverFuzzySegUI/dependencies_install.py
+  LiverFuzzySegUI/dependencies_section.py
+  LiverFuzzySegUI/display.py
+  LiverFuzzySegUI/export_section.py
+  LiverFuzzySegUI/geometry.py
+  LiverFuzzySegUI/history.py
+  LiverFuzzySegUI/identity.py
+  LiverFuzzySegUI/inputs.py
+  LiverFuzzySegUI/jobs.py
+  LiverFuzzySegUI/keys.py
+  LiverFuzzySegUI/lesion_table.py
+  LiverFuzzySegUI/logicbase.py
+  LiverFuzzySegUI/panel.py
+  LiverFuzzySegUI/planning_cut.py
+  LiverFuzzySegUI/planning_logic.py
+  LiverFuzzySegUI/planning_markups.py
+  LiverFuzzySegUI/planning_section.py
+  LiverFuzzySegUI/planning_views.py
+  LiverFuzzySegUI/result.py
+  LiverFuzzySegUI/review_logic.py
+  LiverFuzzySegUI/review_section.py
+  LiverFuzzySegUI/review_text.py
+  LiverFuzzySegUI/section.py
+  LiverFuzzySegUI/segment_logic.py
+  LiverFuzzySegUI/segment_section.py
+  LiverFuzzySegUI/session.py
+  LiverFuzzySegUI/settings_section.py
+  LiverFuzzySegUI/writing.py
+  )
+set(MODULE_RESOURCES
+  LiverFuzzySegUI/dependencies.txt
+  )
+slicerMacroBuildScriptedModule(
+  NAME LiverFuzzySeg
+  SCRIPTS ${MODULE_SCRIPTS}
+  RESOURCES ${MODULE_RESOURCES}
+  WITH_GENERIC_TESTS
+  )

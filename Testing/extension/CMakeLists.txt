@@ -1,0 +1,12 @@
+# cmake_lists.py rewrites the list.
+set(TEST_SCRIPTS
+  LiverFuzzySegClassesTest.py
+  LiverFuzzySegComparisonTest.py
+  LiverFuzzySegPanelTest.py
+  LiverFuzzySegPlanningTest.py
+  LiverFuzzySegReviewTest.py
+  LiverFuzzySegSceneTest.py
+  )
+foreach(script IN LISTS TEST_SCRIPTS)
+  slicer_add_python_unittest(SCRIPT ${script})
+endforeach()
