@@ -67,8 +67,9 @@ def _print_tables(evaluation: Mapping[str, Any]) -> None:
         if any(key in column for column in columns.values())
     ]
     _print_table(title, names, figures)
-    for case, reason in evaluation["skipped"].items():
-        print(f"Left out, {case}: {reason}")
+    for reason in dict.fromkeys(evaluation["skipped"].values()):
+        left_out = [case for case, why in evaluation["skipped"].items() if why == reason]
+        print(f"Left out, {', '.join(left_out)}: {reason}")
 
 
 def _print_table(title: str, names: list[str], rows: list[tuple[str, list[float | None], int]]) -> None:

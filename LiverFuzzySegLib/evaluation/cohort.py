@@ -75,13 +75,8 @@ def _cases_in(folder: Path) -> dict[str, Path]:
 
 
 def _values(cases: dict[str, dict[str, Figures]], structure: str, figure: str) -> list[float]:
-    """Return a figure of every case that has it. Dice says nothing where the reference is empty."""
-    rows = [scores[structure] for scores in cases.values() if structure in scores]
-    return [
-        row[figure]
-        for row in rows
-        if row.get(figure) is not None and (figure != "dice" or row["reference_ml"])
-    ]
+    rows = (scores.get(structure, {}) for scores in cases.values())
+    return [row[figure] for row in rows if row.get(figure) is not None]
 
 
 def _summary(cases: dict[str, dict[str, Figures]]) -> dict[str, dict[str, dict[str, float]]]:

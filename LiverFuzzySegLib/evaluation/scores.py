@@ -77,7 +77,7 @@ def voxel_figures(result: np.ndarray, reference: np.ndarray, region_voxels: int,
     fp, fn = positive - tp, true - tp
     tn = max(region_voxels - tp - fp - fn, 0)
     return {
-        "dice": _ratio(2 * tp, positive + true),
+        "dice": 2 * tp / (positive + true) if true else None,  # else it would be 0 for any error at all
         "accuracy": _ratio(tp + tn, tp + tn + fp + fn),
         "sensitivity": _ratio(tp, true),
         "specificity": _ratio(tn, tn + fp),

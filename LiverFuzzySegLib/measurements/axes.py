@@ -86,7 +86,7 @@ def _rounded(slices: Volume) -> Volume:
     passes = np.ceil(variances / 0.25).astype(int)
     framed = planes.framed(slices, (0, *(2 + 3 * np.sqrt(variances)).astype(int)))
     values = framed.voxels.astype(np.float32)
-    for axis, count, weight in zip((1, 2), passes, np.float32(variances / passes), strict=True):
+    for axis, count, weight in zip((1, 2), passes, (variances / passes).tolist(), strict=True):
         for _ in range(count):
             values += weight * (np.roll(values, 1, axis) + np.roll(values, -1, axis) - 2 * values)
     inside, outside = np.maximum(values, 0.5 + _CLEARANCE), np.minimum(values, 0.5 - _CLEARANCE)

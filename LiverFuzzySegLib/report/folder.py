@@ -6,7 +6,7 @@ folder that exists, which may hold the user's other files, they are exchanged by
 """
 
 import errno
-import glob
+import hashlib
 import os
 import shutil
 import tempfile
@@ -86,6 +86,8 @@ def result_folder(
                 _exchange(folder, scratch, replaced, written)
             else:
                 staging.rename(folder)
+    except WriteError:
+        raise
     except OSError as error:
         cause = "The disk is full" if error.errno in _NO_ROOM else error.strerror or str(error)
         raise WriteError(
@@ -99,20 +101,25 @@ def result_folder(
 def _scratch(folder: Path) -> Iterator[Path]:
     """Yield a hidden folder on the disk of `folder`, and clear away those that killed runs left."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    prefix = f".{folder.name[:60]}.unfinished."
+    prefix = f".{hashlib.sha256(os.fsencode(folder.name)).hexdigest()[:12]}.unfinished."
     homes = [home for home in (folder, folder.parent) if home.exists()]
-    leftovers = [each for home in homes for each in home.glob(glob.escape(prefix) + "?" * 8)]
+    leftovers = [each for home in homes for each in home.glob(f"{prefix}*")]
     scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=homes[0]))
     try:
         for leftover in leftovers:
-            if (leftover / "earlier").exists():  # killed in mid-exchange, when its files were complete
+            if _is_half_exchanged(leftover):  # its files were complete by then
                 for name in _files_in(leftover / "new"):
                     _move(leftover / "new" / name, folder / name)
             with suppress(OSError):  # taken away at once, so that a run that still lives fails cleanly
                 leftover.rename(scratch / leftover.name)
         yield scratch
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        if not _is_half_exchanged(scratch):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _is_half_exchanged(scratch: Path) -> bool:
+    return bool(_files_in(scratch / "earlier") and _files_in(scratch / "new"))
 
 
 def _files_in(folder: Path) -> list[str]:
@@ -125,7 +132,6 @@ def _exchange(folder: Path, scratch: Path, replaced: list[str], written: list[st
     leaving = sorted((name for name in replaced if os.path.lexists(folder / name)), key=REPORT.__ne__)
     moves = [(folder / name, scratch / "earlier" / name) for name in leaving]
     moves += [(scratch / "new" / name, folder / name) for name in written]
-    (scratch / "earlier").mkdir()
     begun = 0
     try:
         for source, target in moves:

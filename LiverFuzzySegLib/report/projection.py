@@ -103,7 +103,8 @@ def _smooth_field(mask: Volume) -> Volume:
     grid = axial_grid(reach, corners.mean(0), cell_mm)
     values = resample(mask, grid)
     values = filters.gaussian(values, grid.spacing, sigma_mm)
-    values -= min(_SURFACE_LEVEL, 0.6 * values.max())
+    values *= max(1, 1.5 * _SURFACE_LEVEL / max(values.max(), 1e-6))  # so that a speck stays visible
+    values -= _SURFACE_LEVEL
     return Volume(values, grid.ijk_to_ras)
 
 

@@ -89,10 +89,9 @@ def test_every_form_of_a_segmentation_gives_the_same_figures(truth, tmp_path):
 
 def test_what_is_undefined_is_none(truth):
     healthy = ball_liver(GRID, {})
-    assert evaluate(healthy, healthy)["lesions"]["dice"] is None
     missed, made_up = evaluate(healthy, truth)["lesions"], evaluate(truth, healthy)["lesions"]
     assert (missed["dice"], missed["recall"], missed["mean_surface_mm"]) == (0, 0, None)
-    assert (made_up["false_lesions"], made_up["volume_error_percent"]) == (4, None)
+    assert (made_up["false_lesions"], made_up["dice"], made_up["volume_error_percent"]) == (4, None, None)
 
 
 def test_a_scan_is_no_segmentation(truth):
