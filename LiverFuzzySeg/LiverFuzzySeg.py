@@ -37,6 +37,7 @@ class LiverFuzzySeg(ScriptedLoadableModule):
         parent.title = _("Liver Fuzzy Segmentation")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
         parent.dependencies = ["Markups", "Plots", "Segmentations", "SegmentEditor", "Tables"]
+        parent.contributors = ["The LiverFuzzySeg authors"]
         parent.helpText = _(
             "Segments the liver, its lesions and its veins in CT by fuzzy clustering. "
             "Choose a CT and click Apply, then review each lesion and save the report. "

@@ -100,8 +100,10 @@ def table(headings: Sequence[str]) -> Any:
     widget.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
     widget.setSelectionMode(qt.QAbstractItemView.SingleSelection)
     widget.alternatingRowColors, widget.wordWrap, widget.showGrid = True, False, False
+    widget.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
     widget.verticalHeader().hide()
     widget.verticalHeader().setDefaultSectionSize(widget.fontMetrics().height() + 6)
+    widget.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
     widget.horizontalHeader().setStretchLastSection(True)
     widget.horizontalHeader().setHighlightSections(False)
     return widget
@@ -109,7 +111,6 @@ def table(headings: Sequence[str]) -> Any:
 
 def fillTable(widget: Any, rows: Sequence[Sequence[object]]) -> None:
     """Show rows of cells, touching only those that differ, and fit the table's height to them."""
-    resize = widget.rowCount != len(rows)
     with quietly(widget):
         widget.setRowCount(len(rows))
         for index, cells in enumerate(rows):
@@ -120,10 +121,7 @@ def fillTable(widget: Any, rows: Sequence[Sequence[object]]) -> None:
                     item.setTextAlignment(qt.Qt.AlignCenter)
                     widget.setItem(index, column, item)
                 if item.text() != cell:
-                    resize = resize or len(cell) > max(len(item.text()), 5)
                     item.setText(cell)
-    if resize:
-        widget.resizeColumnsToContents()
     shown = min(max(len(rows), _LEAST_ROWS), _MOST_ROWS) * widget.verticalHeader().defaultSectionSize
     widget.setFixedHeight(shown + widget.horizontalHeader().sizeHint.height() + 2 * widget.frameWidth)
 

@@ -23,7 +23,7 @@ STYLES = {
 }
 LIVER_WINDOW_HU, LIVER_LEVEL_HU = 250, 90  # holds an enhanced liver, its lesions and its veins
 _OUTLINE_PIXELS = 2
-_FRAME_MARGIN = 1.1
+_FRAME_MARGIN = 1.25
 
 
 def prepareDisplay(node: Any) -> None:
@@ -33,12 +33,12 @@ def prepareDisplay(node: Any) -> None:
     node.GetDisplayNode().SetOpacity2DFill(1)  # each segment has its own
 
 
-def dress(displayNode: Any, segmentId: str, segment: Segment) -> None:
+def dress(displayNode: Any, segmentId: str, segment: Segment, *, shown: bool) -> None:
     """Style a segment that is new or has changed its state."""
     style = STYLES.get(segment.role, Style())
     displayNode.SetSegmentOpacity3D(segmentId, style.surface)
     displayNode.SetSegmentOpacity2DFill(segmentId, style.fill)
-    displayNode.SetSegmentVisibility(segmentId, segment.counted)
+    displayNode.SetSegmentVisibility(segmentId, shown)
 
 
 def showScan(volumeNode: Any) -> None:
@@ -67,8 +67,10 @@ def showFirstResult(node: Any, volumeNode: Any) -> None:
         sliceNode.JumpSliceByOffsetting(*((low + high) / 2))
     if slicer.app.layoutManager() is not None:
         slicer.util.resetThreeDViews()
+    for viewNode in slicer.util.getNodesByClass("vtkMRMLViewNode"):
+        _clear(viewNode)
     for cameraNode in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
-        _frame(cameraNode, (low + high) / 2, float(np.linalg.norm(high - low)) / 2)
+        _frame(cameraNode, (low + high) / 2, float(max(high - low)) / 2)
 
 
 def centreOn(point: Point) -> None:
@@ -78,6 +80,16 @@ def centreOn(point: Point) -> None:
     for cameraNode in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
         cameraNode.SetFocalPoint(*point)
         cameraNode.ResetClippingRange()
+
+
+def _clear(viewNode: Any) -> None:
+    """Trade the box and its letters, which would cross the liver, for a marker in the corner."""
+    with slicer.util.NodeModify(viewNode):
+        viewNode.SetBoxVisible(False)
+        viewNode.SetAxisLabelsVisible(False)
+        if viewNode.GetOrientationMarkerType() == viewNode.OrientationMarkerTypeNone:
+            viewNode.SetOrientationMarkerType(viewNode.OrientationMarkerTypeCube)
+            viewNode.SetOrientationMarkerSize(viewNode.OrientationMarkerSizeSmall)
 
 
 def _frame(cameraNode: Any, centre: np.ndarray, radiusMm: float) -> None:

@@ -12,7 +12,7 @@ from slicer.util import VTKObservationMixin
 
 from LiverFuzzySegLib import codec
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Role, Segment
+from LiverFuzzySegLib.findings import Role, Segment, State
 from LiverFuzzySegLib.worker import messages
 
 from . import display, lesion_table
@@ -109,7 +109,7 @@ class Result(Input, VTKObservationMixin):
         self.tableNode: Any = None
         self._numbers: Numbers | None = None
         self._measured: Hashable = None
-        self._looks = {key: segment.counted for key, segment in self.segments().items()}
+        self._looks = {key: True for key, segment in self.segments().items() if segment.counted}
         self.dress()
         for name in _SEGMENT_EVENTS:
             self.addObserver(node, getattr(slicer.vtkSegmentation, name), self._onEvent)
@@ -217,7 +217,8 @@ class Result(Input, VTKObservationMixin):
         with slicer.util.NodeModify(self.node.GetDisplayNode()):
             for key, segment in segments.items():
                 if self._looks.get(key) != segment.counted:
-                    display.dress(self.node.GetDisplayNode(), key, segment)
+                    inView = segment.state is State.SUGGESTED and segment.number == self.selected
+                    display.dress(self.node.GetDisplayNode(), key, segment, shown=segment.counted or inView)
         self._looks = {key: segment.counted for key, segment in segments.items()}
 
     def _selectedRow(self) -> dict[str, Any] | None:

@@ -55,7 +55,11 @@ def summary(report: dict[str, Any]) -> str:
         lines.append(_("No lesion found. That does not rule out disease."))
     else:
         lines.append(_("Lesions were not looked for."))
-    counts = ((_("Cysts: {count}."), tumour["cysts"]), (_("To review: {count}."), review["unreviewed"]))
+    counts = (
+        (_("Cysts: {count}."), tumour["cysts"]),
+        (_("To review: {count}."), review["unreviewed"]),
+        (_("Suggestions: {count}."), review["suggested"]),
+    )
     lines += [text.format(count=count) for text, count in counts if count]
     if report["targets"]["sum_mm"] is not None:
         lines.append(_("Sum of targets: {mm:.1f} mm.").format(mm=report["targets"]["sum_mm"]))
@@ -83,7 +87,7 @@ def details(row: dict[str, Any]) -> str:
 def _state(lesion: Segment) -> str:
     marks = {Mark.TARGET: _("target"), Mark.CYST: _("cyst")}
     states = {
-        State.UNREVIEWED: _("unreviewed"),
+        State.UNREVIEWED: _("to review"),
         State.ACCEPTED: _("accepted"),
         State.SUGGESTED: _("suggested"),
         State.REJECTED: _("rejected"),

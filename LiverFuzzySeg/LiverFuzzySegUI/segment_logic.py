@@ -9,11 +9,9 @@ import slicer
 from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import VESSEL_ROLES
 from LiverFuzzySegLib.settings import Settings
 
-from . import display, writing
+from . import display
 from .inputs import Mask, Records, Scan
 from .jobs import Steps
 from .logicbase import LogicBase, operation
@@ -37,7 +35,7 @@ class SegmentLogic(LogicBase):
     @operation
     def loadPhantom(self, **options: Any) -> Steps:
         """Add a generated CT of an abdomen to the scene. `options` go to `make_phantom`."""
-        ct = yield from self.call("worker.tasks.phantom_ct", **options)
+        ct = (yield from self.call("worker.tasks.phantom", **options))["ct"]
         name = slicer.mrmlScene.GenerateUniqueName(_("Phantom"))
         node = slicer.util.addVolumeFromArray(ct.voxels, ct.ijk_to_ras, name)
         display.showInLiverWindow(node)
@@ -67,11 +65,11 @@ class SegmentLogic(LogicBase):
                 yield from self.keepCalipers(output)
         isBlank = output is None or not output.GetSegmentation().GetNumberOfSegments()
         if isBlank:
-            segmentation = writing.newSegmentation()
+            segmentation = slicer.vtkSegmentation()
             toNode = scan.matrixTo(volumeNode) if scan.sharedTransformId else np.eye(4)
         else:
             segmentation, toNode = output.GetSegmentation(), scan.matrixTo(output)
-        records = [] if output is None else Records(output, scan)
+        records: Records | list[Any] = [] if output is None else Records(output, scan)
         computed = yield from self.compute(
             segmentation, toNode, "worker.tasks.segment", scan, records, **options
         )
@@ -79,7 +77,6 @@ class SegmentLogic(LogicBase):
             node = output or _newResultNode(volumeNode)
             if isBlank:
                 node.SetAndObserveTransformNodeID(scan.sharedTransformId)
-                node.GetSegmentation().CopyConversionParameters(segmentation)
             attach(node, volumeNode)
             self.apply(self.result(node), *computed)
             node.CreateClosedSurfaceRepresentation()
@@ -117,10 +114,6 @@ class SegmentLogic(LogicBase):
     @operation
     def moveBranch(self, node: Any, point: ArrayLike, to: str | None) -> Steps:
         """Move the branch at a point and all downstream to "portal" or "hepatic"; None removes it."""
-        if to is not None and to not in VESSEL_ROLES:
-            raise InputError(
-                _("A branch can go to 'portal', 'hepatic' or 'vessels', or be removed with None.")
-            )
         point = self.result(node).scan.toScan(point)
         return (yield from self.edit(node, "vessels.editing.move_branch", point, to))
 

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 import slicer
+import vtk
 from slicer.i18n import tr as _
 
+from LiverFuzzySegLib.findings import Role
 from LiverFuzzySegLib.worker.messages import Change, Changes
 
 from . import geometry
@@ -18,28 +20,25 @@ from .jobs import Steps
 
 SURFACE = "Closed surface"
 _REFERENCE_GEOMETRY = "Reference image geometry"
-
-
-def newSegmentation() -> Any:
-    """Return an empty `vtkSegmentation` whose surfaces are quick to build and smooth."""
-    segmentation = slicer.vtkSegmentation()
-    segmentation.SetConversionParameter("Conversion method", "1")  # surface nets
-    return segmentation
+# These follow every move of a landmark, so they take the method that is eight times faster and less smooth.
+_REDRAWN_OFTEN = (Role.COUINAUD, Role.REMNANT, Role.RESECTED)
+_SURFACE_NETS = ("Conversion method", "SurfaceNets smoothing")
 
 
 def prepare(changes: Changes, segmentation: Any, toNode: np.ndarray) -> Steps:
     """Return a `vtkSegment` for each change that has new voxels, by its ID."""
     withSurfaces = not segmentation.GetNumberOfSegments() or segmentation.ContainsRepresentation(SURFACE)
-    changed = [change.record for change in changes.written if change.key is not None]
+    changed = [change for change in changes.written if change.key is not None]
     segments = {}
-    for index, record in enumerate(changed):
+    for index, change in enumerate(changed):
+        record = change.record
         status = _("Building the 3D surfaces"), index / len(changed)
         yield status
         segment = segments[record.id] = slicer.vtkSegment()
         segment.AddRepresentation(LABELMAP, geometry.labelmapOf(record.mask, changes.grid, toNode))
         if withSurfaces:
             yield status
-            _buildSurface(segment, segmentation)
+            _buildSurface(segment, segmentation, quickly=change.role in _REDRAWN_OFTEN)
     yield _("Showing the result"), 1.0
     return segments
 
@@ -66,12 +65,19 @@ def commit(changes: Changes, segments: dict[str, Any], node: Any, toNode: np.nda
             _replaceVoxels(segmentation, segmentId, prepared)
 
 
-def _buildSurface(segment: Any, like: Any) -> None:
+def _buildSurface(segment: Any, like: Any, *, quickly: bool) -> None:
     aside = slicer.vtkSegmentation()
     aside.CopyConversionParameters(like)
+    for name in _SURFACE_NETS if quickly else ():
+        aside.SetConversionParameter(name, "1")
     aside.AddSegment(segment, "aside")
     aside.CreateRepresentation(SURFACE)
     aside.RemoveSegment("aside")
+    if quickly:  # surface nets come without normals, and would look faceted
+        normals = vtk.vtkTriangleMeshPointNormals()
+        normals.SetInputData(segment.GetRepresentation(SURFACE))
+        normals.Update()
+        segment.AddRepresentation(SURFACE, normals.GetOutput())
 
 
 def _label(segment: Any, change: Change) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..codec import Record
+from ..findings import Role
 from ..grid import Grid
 from ..source import Source
 from ..volume import Volume
@@ -83,6 +84,7 @@ class Request:
 class Change:
     """A segment as it should be. `key` names its new voxels, and is None if they stay as they are."""
 
+    role: Role
     record: Record
     key: Key | None
     recolor: bool

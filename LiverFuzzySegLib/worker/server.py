@@ -28,6 +28,9 @@ class _Server:
         # Whatever a package prints must not land among the messages.
         self._pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        # On Windows, loading numpy's DLLs waits for any thread that is reading standard input itself.
+        self._input = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
         self._sending = threading.Lock()
         self._requests: queue.SimpleQueue[Incoming] = queue.SimpleQueue()
         self._cancelled, self._finished = threading.Event(), threading.Event()
@@ -46,7 +49,7 @@ class _Server:
             answer = self._answer(self._requests.get())
 
     def _listen(self) -> None:
-        for line in sys.stdin.buffer:
+        for line in self._input:
             incoming = Incoming(line)
             if isinstance(incoming.message, Started):
                 self._folder = incoming.message.folder

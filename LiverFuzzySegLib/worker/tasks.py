@@ -1,5 +1,6 @@
 """Library calls in the form in which Slicer asks for them."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from .. import codec, pipeline
 from ..findings import Findings, Role, Segment
 from ..measurements.summary import lesion_rows, measure
-from ..phantom.abdomen import make_phantom
+from ..phantom.abdomen import LESIONS, Lesion, make_phantom
 from ..progress import Progress
 from ..report.tables import LESION_COLUMNS, lesion_cells
 from ..scan import prepare_ct
@@ -47,6 +48,7 @@ def save(ct: Volume, records: list[codec.Record], folder: Path, **options: Any) 
     codec.decode(prepare_ct(ct), records).save(folder, **options)
 
 
-def phantom_ct(**options: Any) -> Volume:
-    """Return the CT of `make_phantom`."""
-    return make_phantom(**options).ct
+def phantom(lesions: Iterable[tuple[Any, ...]] | None = None, **options: Any) -> dict[str, Volume]:
+    """Return the CT and the true masks of `make_phantom` by name. Each lesion is the fields of a `Lesion`."""
+    balls = LESIONS if lesions is None else [Lesion(*fields) for fields in lesions]
+    return dict(vars(make_phantom(lesions=balls, **options)))

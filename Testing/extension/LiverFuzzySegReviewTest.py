@@ -1,0 +1,363 @@
+"""A reading through the panel: decisions, clicks, calipers, undo and exports."""
+
+import csv
+import json
+
+import numpy as np
+import qt
+import slicer
+from LiverFuzzySegScenes import (
+    LARGE,
+    MEDIUM,
+    PARENCHYMA,
+    SMALL,
+    SceneCase,
+    addLabels,
+    ball,
+    contentOf,
+    needsViews,
+    paint,
+    voxelsOf,
+)
+from LiverFuzzySegTesting import answering, click, clickInSlice, expand, pressKey, waitUntil
+from LiverFuzzySegUI.session import session
+
+from LiverFuzzySegLib import InputError
+
+EDITOR = slicer.vtkMRMLSegmentEditorNode
+
+
+def lines():
+    return slicer.util.getNodesByClass("vtkMRMLMarkupsLineNode")
+
+
+class LiverFuzzySegReviewTest(SceneCase):
+    def place(self, button, *points):
+        click(button)
+        for point in points:
+            clickInSlice(point)
+        waitUntil(lambda: not button.checked, 30)
+        self.settle()
+
+    def states(self):
+        return {number: cells[-1] for number, cells in self.rows().items() if cells[-1] != "suggested"}
+
+    def export(self, name):
+        folder = self.folder / name
+        folder.mkdir()
+        expand(self.panel.export.box)
+        with answering(folder):
+            self.press(self.panel.export.saveButton)
+        self.assertEqual(self.panel.export.messageLabel.text, f"Saved in {folder}")
+        return folder
+
+    def assertEveryOutputShows(self, expected, total):
+        """`expected` has the long axis and the volume of each lesion that counts, by its number."""
+        folder = self.export("out")
+        report, page = (
+            json.loads((folder / "report.json").read_text()),
+            (folder / "report.html").read_text("utf-8"),
+        )
+        with (folder / "lesions.csv").open(encoding="utf-8") as file:
+            sheet = list(csv.DictReader(file))
+        self.press(self.panel.export.copyButton)
+        self.press(self.panel.export.tableButton)
+        (tableNode,) = slicer.util.getNodesByClass("vtkMRMLTableNode")
+        keys = ("number", "long_axis_mm", "volume_ml")
+        table = np.transpose([slicer.util.arrayFromTableColumn(tableNode, key) for key in keys]).tolist()
+        listed = [[number, *values] for number, values in expected.items()]
+        for rows in (report["lesions"], sheet):
+            np.testing.assert_allclose([[float(row[key]) for key in keys] for row in rows], listed, atol=0.01)
+        np.testing.assert_allclose(table, listed, atol=0.01)
+        self.assertAlmostEqual(report["targets"]["sum_mm"], total)
+        text = qt.QApplication.clipboard().text()
+        for number, (longMm, _volume) in expected.items():
+            self.assertEqual(self.rows()[number][1], f"{longMm:.1f}")
+        for shown in (page, text):
+            self.assertEqual({n for n in range(1, 9) if f"Lesion {n}" in shown}, set(expected))
+            for longMm in (*(values[0] for values in expected.values()), total):
+                self.assertIn(f"{longMm:.1f}", shown)
+        self.assertIn(f"{total:.1f} mm", self.review.summaryLabel.text)
+
+    @needsViews
+    def test_whole_reading_gives_the_same_right_numbers_everywhere(self):
+        self.panel.setSettings(min_lesion_mm=22.0)
+        node = self.apply()
+        self.assertEqual(self.states(), {1: "to review", 2: "to review"})
+        self.selectLesion(2)
+        self.press(self.review.rejectButton)
+        self.place(self.review.pointButton, SMALL[0])
+        added = self.panel.result.selected
+        self.assertEqual(set(self.states()), {1, 2, added})
+        untouched = self.rows()[1]
+        self.selectLesion(1)
+        self.press(self.review.editButton)
+        paint(node, self.ct, "lesion-1", ball(self.truth["ct"], (72, -32, 12), 20))
+        slicer.util.selectModule("LiverFuzzySeg")
+        self.settle()
+        self.assertGreater(float(self.rows()[1][1]), float(untouched[1]) + 8)
+        self.press(self.review.undoButton)
+        self.assertEqual(self.rows()[1], untouched)
+        for number in (1, added):
+            self.selectLesion(number)
+            self.press(self.review.targetButton)
+        node = self.saveAndReopen()
+        self.assertEqual(self.states(), {1: "target", 2: "rejected", added: "target"})
+        expected = {}
+        for row, (_centre, diameter, _contrast) in zip(
+            self.panel.report["lesions"], (LARGE, SMALL), strict=True
+        ):
+            self.assertAlmostEqual(row["long_axis_mm"], diameter, delta=4)
+            counted = self.truth["ct"].like(voxelsOf(node, f"lesion-{row['number']}", self.ct)).volume_ml
+            expected[row["number"]] = row["long_axis_mm"], counted
+        self.assertEveryOutputShows(expected, round(sum(values[0] for values in expected.values()), 1))
+
+    @needsViews
+    def test_selecting_centres_every_view_and_keys_step_and_decide(self):
+        self.apply()
+        self.selectLesion(2)
+        for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+            centre = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 3]
+            np.testing.assert_allclose(centre, MEDIUM[0], atol=5)
+        for key in ("J", "X", "K", "K", "A"):
+            pressKey(self.review.table, key)
+        self.settle()
+        self.assertEqual(self.states(), {1: "accepted", 2: "to review", 3: "rejected"})
+        for key, state in (("Z", "to review"), ("Y", "accepted")):
+            pressKey(self.review.table, key)
+            self.settle()
+            self.assertEqual(self.states()[1], state)
+
+    def test_every_action_is_one_undo_step(self):
+        node, review = self.apply(), self.review
+        self.assertFalse(review.undoButton.enabled)
+        self.selectLesion(2)
+        history = [(contentOf(node, self.ct), self.rows())]
+        buttons = (
+            review.loosenButton,
+            review.tightenButton,
+            review.cystButton,
+            review.cystButton,
+            review.targetButton,
+            review.rejectButton,
+            review.acceptAllButton,
+        )
+        for button in buttons:
+            self.press(button)
+            history.append((contentOf(node, self.ct), self.rows()))
+            self.assertNotEqual(history[-1], history[-2], button.text)
+        self.assertFalse(node.GetDisplayNode().GetSegmentVisibility("lesion-2"))
+        self.assertTrue(slicer.util.saveScene(str(self.folder / "saving is no step.mrb")))
+        self.settle()
+        for state in history[-2::-1]:
+            self.press(review.undoButton)
+            self.assertEqual((contentOf(node, self.ct), self.rows()), state)
+        self.assertFalse(review.undoButton.enabled)
+        self.assertTrue(node.GetDisplayNode().GetSegmentVisibility("lesion-2"))
+        for state in history[1:]:
+            self.press(review.redoButton)
+            self.assertEqual(self.rows(), state[1])
+        self.assertFalse(review.redoButton.enabled)
+
+    def test_cyst_leaves_the_burden_and_a_third_target_is_refused(self):
+        node = self.apply()
+        before = self.panel.report
+        self.logic.mark(node, 1, "target")
+        self.logic.mark(node, 2, "target")
+        self.settle()
+        self.selectLesion(3)
+        self.press(self.review.targetButton)
+        self.assertIn("2 targets", self.review.messageLabel.text)
+        self.assertFalse(self.review.targetButton.checked)
+        self.press(self.review.cystButton)
+        expected = before["tumour"]["volume_ml"] - before["lesions"][2]["volume_ml"]
+        self.assertAlmostEqual(self.panel.report["tumour"]["volume_ml"], expected, 2)
+
+    def test_suggestion_is_hidden_until_selected_and_can_be_promoted(self):
+        self.panel.setSettings(sensitivity=0.0)
+        voxels, faint = slicer.util.arrayFromVolume(self.ct), ball(self.truth["ct"], PARENCHYMA, 16)
+        voxels[faint] -= 22
+        node = self.apply()
+        number = next(number for number, cells in self.rows().items() if cells[-1] == "suggested")
+        self.assertFalse(node.GetDisplayNode().GetSegmentVisibility(f"lesion-{number}"))
+        self.selectLesion(number)
+        self.assertTrue(node.GetDisplayNode().GetSegmentVisibility(f"lesion-{number}"))
+        self.assertEqual(self.review.acceptButton.text, "Promote")
+        self.press(self.review.acceptButton)
+        self.assertEqual(node.GetSegmentation().GetSegment(f"lesion-{number}").GetName(), f"Lesion {number}")
+        self.assertIn(number, [row["number"] for row in self.panel.report["lesions"]])
+
+    def test_no_stale_number_is_shown_after_an_edit_elsewhere(self):
+        node = self.apply()
+        self.selectLesion(1)
+        table, before = self.logic.table(node), self.rows()
+        paint(
+            node,
+            self.ct,
+            "lesion-1",
+            ball(self.truth["ct"], (72, -32, 12), 20),
+            overwrite=EDITOR.OverwriteNone,
+        )
+        self.assertEqual(table.GetNumberOfRows(), 0)
+        self.assertFalse(any(line.GetDisplayVisibility() for line in lines()))
+        self.panel.refresh()
+        self.assertEqual(self.rows()[1][1:5], ["..."] * 4)
+        self.assertEqual(self.rows()[2], before[2], "what was not touched stays")
+        self.assertNotRegex(self.review.summaryLabel.text + self.review.detailLabel.text, r"\d")
+        self.settle()
+        self.assertEqual(f"{lines()[0].GetLineLengthWorld():.1f}", self.rows()[1][1])
+        self.assertEqual(
+            f"{slicer.util.arrayFromTableColumn(table, 'long_axis_mm')[0]:.1f}", self.rows()[1][1]
+        )
+        slicer.util.arrayFromVolume(self.ct)[:] += 10
+        slicer.util.arrayFromVolumeModified(self.ct)
+        self.settle()
+        self.assertAlmostEqual(int(self.rows()[2][4]), int(before[2][4]) + 10, delta=1)
+
+    def test_painting_in_segment_editors_default_mode_loses_no_liver(self):
+        node = self.apply()
+        liver, brush = self.panel.report["liver"]["volume_ml"], ball(self.truth["ct"], PARENCHYMA, 16)
+        paint(node, self.ct, "lesion-1", brush, overwrite=EDITOR.OverwriteAllSegments)
+        self.assertFalse(voxelsOf(node, "liver", self.ct)[brush].any())
+        self.assertEqual(self.logic.measure(node)["liver"]["volume_ml"], liver)
+        self.logic.openInSegmentEditor(node, 2)
+        editor = slicer.util.getModuleWidget("SegmentEditor").editor
+        self.assertEqual(editor.currentSegmentID(), "lesion-2")
+        self.assertEqual(editor.mrmlSegmentEditorNode().GetOverwriteMode(), EDITOR.OverwriteNone)
+
+    def test_segment_editors_undo_takes_back_one_step_only(self):
+        node = self.apply()
+        editor = paint(node, self.ct, "lesion-1", ball(self.truth["ct"], PARENCHYMA, 16))
+        painted = voxelsOf(node, "lesion-1", self.ct)
+        self.logic.reject(node, 2)
+        editor.undo()
+        self.settle()
+        self.assertEqual(self.states()[2], "to review")
+        self.assertTrue(node.GetDisplayNode().GetSegmentVisibility("lesion-2"))
+        np.testing.assert_array_equal(voxelsOf(node, "lesion-1", self.ct), painted)
+
+    def test_change_of_state_rewrites_and_resends_no_voxels(self):
+        node = self.apply()
+        result = self.logic.result(node)
+        stamps = result.records().maskStamps()
+        self.logic.reject(node, 2)
+        self.assertEqual(result.records().maskStamps(), stamps)
+        sent = session().queue.run(result.records().argument(session().worker.held))
+        self.assertEqual(
+            [sent.scan.volume, *(segment.layer for segment in sent.segments)], [None] * (1 + len(stamps))
+        )
+
+    def test_moved_calipers_are_measured_kept_and_undone(self):
+        node = self.apply()
+        self.selectLesion(1)
+        automatic, (long, _short) = self.rows()[1][1], lines()
+        level = long.GetNthControlPointPosition(0)[2]
+        slicer.util.updateMarkupsControlPointsFromArray(long, np.array([[50, -54, level], [95, -54, level]]))
+        self.review.table.selectRow(1)  # before the panel has noticed: they still belong to the first lesion
+        self.settle()
+        self.assertEqual(self.rows()[1][1], "45.0")
+        self.assertEqual(f"{long.GetLineLengthWorld():.1f}", self.rows()[2][1])
+        self.selectLesion(1)
+        long.SetNthControlPointPosition(1, 95, -54, level + 30)
+        self.settle()
+        self.assertIn("axial plane", self.review.messageLabel.text)
+        self.assertAlmostEqual(long.GetLineLengthWorld(), 45)
+        long.SetNthControlPointPosition(1, 100, -54, level)
+        self.assertEqual(self.logic.measure(node)["lesions"][0]["long_axis_mm"], 50)
+        self.settle()
+        self.press(self.review.calipersButton)
+        self.assertEqual(self.rows()[1][1], automatic)
+        self.press(self.review.undoButton)
+        self.assertEqual(self.rows()[1][1], "50.0")
+
+    @needsViews
+    def test_click_on_parenchyma_adds_nothing_but_a_diameter_always_does(self):
+        self.apply()
+        before = self.states()
+        self.place(self.review.pointButton, PARENCHYMA)
+        self.assertRegex(self.review.messageLabel.text, "(?i)nothing stands out")
+        self.assertEqual(self.states(), before)
+        self.place(self.review.diameterButton, np.add(PARENCHYMA, (0, -9, 0)), np.add(PARENCHYMA, (0, 9, 0)))
+        (added,) = self.states().keys() - before.keys()
+        self.assertEqual(self.panel.result.selected, added)
+        self.assertAlmostEqual(float(self.rows()[added][1]), 18, delta=6)
+        self.assertEqual(
+            [line.GetName() for line in slicer.util.getNodesByClass("vtkMRMLMarkupsNode")], ["Long", "Short"]
+        )
+
+    def test_placing_stops_when_the_user_turns_to_something_else(self):
+        self.apply()
+        interaction = slicer.app.applicationLogic().GetInteractionNode()
+        self.press(self.review.pointButton)
+        self.press(self.review.diameterButton)
+        self.assertEqual((self.review.pointButton.checked, self.review.diameterButton.checked), (False, True))
+        self.assertEqual(interaction.GetCurrentInteractionMode(), interaction.Place)
+        interaction.SwitchToViewTransformMode()
+        self.settle()
+        self.assertFalse(self.review.diameterButton.checked)
+        self.assertEqual(slicer.util.getNodesByClass("vtkMRMLMarkupsNode"), [])
+
+    @needsViews
+    def test_liver_points_add_a_missed_lobe_and_remove_a_leak_and_update_follows(self):
+        ct, liver, section = self.truth["ct"], self.truth["liver"].voxels, self.panel.correction
+        missed, spleen = ball(ct, (-30, 58, 24), 90), (-105, -55, 5)
+        node = self.logic.segment(self.ct, addLabels(ct.like(liver & ~missed | ball(ct, spleen, 30))))
+        self.panel.chooseResult(node, self.ct)
+        self.settle()
+        self.assertEqual(len(self.panel.report["lesions"]), 2)
+        expand(section.box)
+        self.place(section.notLiverButton, spleen)
+        self.place(section.isLiverButton, (-35, 55, 30))
+        corrected = voxelsOf(node, "liver", self.ct)
+        self.assertLess(corrected[ball(ct, spleen, 30)].mean(), 0.1)
+        self.assertGreater(corrected[liver & missed].mean(), 0.8)
+        self.press(section.updateButton)
+        self.assertEqual(len(self.panel.report["lesions"]), 3)
+        self.press(section.confirmButton)
+        self.assertEqual(self.panel.report["liver"]["state"], "accepted")
+
+    @needsViews
+    def test_one_click_moves_or_removes_a_branch(self):
+        node, section = self.apply(), self.panel.correction
+        expand(section.box)
+        portal = voxelsOf(node, "portal", self.ct)
+        indices = np.argwhere(portal & self.truth["portal"].voxels)
+        tip = tuple(indices[self.truth["ct"].grid.to_ras(indices)[:, 0].argmax()])
+        point = self.truth["ct"].grid.to_ras(tip)
+        for button, owners in (
+            (section.hepaticButton, (False, True)),
+            (section.removeButton, (False, False)),
+        ):
+            self.place(button, point)
+            self.assertEqual(
+                tuple(voxelsOf(node, key, self.ct)[tip] for key in ("portal", "hepatic")), owners
+            )
+        self.press(self.review.undoButton)
+        self.press(self.review.undoButton)
+        np.testing.assert_array_equal(voxelsOf(node, "portal", self.ct), portal)
+
+    def test_report_names_the_patient_unless_it_is_anonymous_and_is_replaced_only_on_request(self):
+        hierarchy = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(slicer.mrmlScene)
+        patient = hierarchy.CreateSubjectItem(hierarchy.GetSceneItemID(), "Patient")
+        hierarchy.SetItemAttribute(patient, "DICOM.PatientName", "Quixote")
+        hierarchy.CreateItem(hierarchy.CreateStudyItem(patient, "Study"), self.ct)
+        slices = len(self.truth["ct"].voxels)
+        self.ct.SetAttribute("DICOM.instanceNumbers", " ".join(str(1000 - k) for k in range(slices)))
+        node = self.apply()
+        row = self.panel.report["lesions"][0]
+        self.assertEqual(row["image_number"], 1000 - row["slice_index"])
+        folder = self.export("out")
+        self.assertIn("Quixote", (folder / "report.html").read_text("utf-8"))
+        self.assertTrue(self.panel.export.openButton.enabled)
+        with self.assertRaises(InputError):
+            self.logic.export(node, folder)
+        self.press(self.panel.export.anonymousBox)
+        self.press(self.panel.export.copyButton)
+        self.assertNotIn("Quixote", qt.QApplication.clipboard().text())
+        self.logic.reject(node, 1)
+        self.settle()
+        self.assertFalse(self.panel.export.openButton.enabled, "the saved report is out of date")
+        self.logic.export(node, folder, overwrite=True, identified=False, stl=True)
+        files = [path for path in folder.rglob("*") if path.is_file()]
+        self.assertIn("liver.stl", [path.name for path in files])
+        self.assertFalse([path.name for path in files if b"Quixote" in path.read_bytes()])
