@@ -13,7 +13,7 @@ from .terms import LANDMARKS
 
 Landmarks = Mapping[str, Point]
 
-_CAUDATE_RADII_MM = np.array([30.0, 22.0, 42.0])  # across, front to back, head to foot
+_CAUDATE_RADII_MM = np.array([35.0, 25.0, 45.0])  # across, front to back, head to foot
 _LEFT_OF_CAVA_MM = 20.0  # no part of the right liver reaches further
 _SHORTEST_BASE_MM = 5.0  # two landmarks closer than this give a plane no direction
 _TIE_MM = 1e-3  # so that rounding never decides a voxel that lies exactly on a plane

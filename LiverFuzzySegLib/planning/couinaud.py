@@ -19,13 +19,8 @@ from .boundaries import Landmarks, label_segments
 from .landmarks import find_landmarks
 from .terms import LANDMARKS
 
-PARTS = [(Role.COUINAUD, number) for number in range(1, len(NUMERALS) + 1)]
-
-_REFILLED = Notice(
-    "planning-refilled",
-    "Liver that was erased from the Couinaud segments was filled in again from the landmarks, because they "
-    "leave no gap. To move a boundary, paint with the segment that should grow.",
-)
+_PARTS = [(Role.COUINAUD, number) for number in range(1, len(NUMERALS) + 1)]
+_SUBJECT = "Couinaud segments"
 
 
 def divide(findings: Findings, landmarks: Mapping[str, ArrayLike] | None = None) -> Findings:
@@ -63,7 +58,7 @@ def refresh_segments(findings: Findings) -> Findings:
             return findings
         # The user deleted all eight.
         findings = partition.with_notice(findings, _shape_notice(findings.plan["couinaud"])[0], False)
-        return partition.with_plan(partition.with_notice(findings, _REFILLED, False), "couinaud", None)
+        return partition.with_plan(partition.with_repair_notices(findings, _SUBJECT), "couinaud", None)
     return (
         findings if findings.plan.get("couinaud", {}).get("inputs") == _inputs(findings) else divide(findings)
     )
@@ -79,11 +74,11 @@ def _relabelled(findings: Findings, state: Mapping[str, Any], before: Landmarks)
     painted: list[int] = []
     if latest or state.get("painted"):
         earlier = labels if before == state["landmarks"] else label_segments(organ, before)
-        shown = partition.overlay(earlier, organ.grid, PARTS, stored, latest)
+        shown = partition.overlay(earlier, organ.grid, _PARTS, stored, latest)
         own = (shown != earlier) & (shown != labels)
         labels, painted = np.where(own, shown, labels), np.unique(shown[own]).tolist()
-    erased = bool(latest) and partition.has_erased_tissue(findings, stored)
-    findings = partition.with_partition(partition.with_notice(findings, _REFILLED, erased), labels, PARTS)
+    findings = partition.with_repair_notices(findings, _SUBJECT, stored, state.get("stamps"))
+    findings = partition.with_partition(findings, labels, _PARTS)
     marked = [
         replace(each, edited=True) for each in findings.with_role(Role.COUINAUD) if each.number in painted
     ]

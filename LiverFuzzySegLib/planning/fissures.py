@@ -9,7 +9,8 @@ from .survey import STEP_MM, Survey
 
 _SPREADS = np.linspace(-4, 4, 41)  # the shifts and the turns that are tried, in standard deviations
 _WIDTH_MM = 3.0  # of a line: neither a vein nor a fissure is straight
-_CONVICTION = 5.0  # the log odds that a clear sign adds: enough to move a line by three spreads
+_CONVICTION = 6.0  # the log odds that a clear sign adds: enough to move a line by three spreads
+_FAR_FETCHED = 3.0  # standard deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ def fit_line(
     starts = np.array([usual.at(0, shift) for shift in shifts])
     directions = np.column_stack([np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
     odds = -0.5 * np.add.outer(_SPREADS**2, _SPREADS**2)
-    likely, seen = odds > -_CONVICTION, []
+    likely, seen = odds > -0.5 * _FAR_FETCHED**2, []
     for sign in signs:
         along = np.arange(*sign.stretch_mm, STEP_MM)[:, None]
         means = _sampled(survey, sign.image, starts[:, None, None] + along * directions[:, None]).mean(axis=2)

@@ -17,9 +17,10 @@ _MIDDLE_DEGREES, _MIDDLE_LEFT_MM = 50.0, 10.0  # the middle vein joins the cava'
 _UMBILICAL_DEGREES, _UMBILICAL_LEFT_MM = 18.0, 15.0
 _RIGHT_PORTAL_BELOW_MM = 15.0  # the liver's centroid
 _SEGMENT_III_SHARE = 0.3  # of the left lateral section
-_CAUDATE_FRONT_MM, _CAUDATE_ABOVE_MM = 15.0, 5.0  # of the cava, and the liver's centroid
+_CAUDATE_LEFT_MM, _CAUDATE_FRONT_MM = 10.0, 10.0  # of the cava
+_CAUDATE_BELOW_MM = 5.0  # the liver's centroid
 
-_MIDDLE_SPREADS, _UMBILICAL_SPREADS = (10.0, 8.0), (11.0, 13.0)  # millimetres and degrees
+_MIDDLE_SPREADS, _UMBILICAL_SPREADS = (10.0, 10.0), (13.0, 13.0)  # millimetres and degrees
 _PIVOT_MM = 50.0  # this far from the cava, a fissure's shift and its turn are least related
 _CONFLUENCE_ABOVE_MM = 30.0  # the liver's centroid: the slice that shows the three hepatic veins
 _CLEAR_VEIN = 0.2  # of `Survey.portal` and `hepatic`: a vein 4 mm wide
@@ -33,7 +34,7 @@ def find_landmarks(findings: Findings) -> tuple[dict[str, Point], list[str]]:
     height = seen.points[:, 2].mean()
     cava, cava_seen, right_seen = _cava(seen, height)
     middle, middle_seen = _middle_fissure(seen, cava, height)
-    umbilical = _umbilical_fissure(seen, cava)
+    umbilical = _umbilical_fissure(seen, cava, height)
     right_portal, right_portal_seen = _right_portal(seen, cava, height)
     left_level, left_portal_seen = _left_portal_level(seen, cava, umbilical)
     upper = height + _CONFLUENCE_ABOVE_MM
@@ -45,7 +46,7 @@ def find_landmarks(findings: Findings) -> tuple[dict[str, Point], list[str]]:
         "umbilical": (umbilical.at(40), left_level, True),
         "left-portal": (umbilical.at(0), left_level, left_portal_seen),
         "right-portal": (right_portal[:2], right_portal[2], right_portal_seen),
-        "caudate": (np.add(cava, (0, _CAUDATE_FRONT_MM)), height + _CAUDATE_ABOVE_MM, True),
+        "caudate": (np.add(cava, (-_CAUDATE_LEFT_MM, _CAUDATE_FRONT_MM)), height - _CAUDATE_BELOW_MM, True),
     }
     points = {
         name: (float(place[0]), float(place[1]), float(level)) for name, (place, level, _) in found.items()
@@ -90,12 +91,13 @@ def _middle_fissure(seen: Survey, cava: np.ndarray, height: float) -> tuple[Line
     return line, clear[0]
 
 
-def _umbilical_fissure(seen: Survey, cava: np.ndarray) -> Line:
-    """Follow the cleft of the round ligament, and the left portal vein in its depth."""
+def _umbilical_fissure(seen: Survey, cava: np.ndarray, height: float) -> Line:
+    """Follow the cleft of the round ligament, and the left portal vein in it, below the hepatic veins."""
     usual = Line(Line(cava, _UMBILICAL_DEGREES).at(_PIVOT_MM, -_UMBILICAL_LEFT_MM), _UMBILICAL_DEGREES)
+    low = np.clip((height + _CONFLUENCE_ABOVE_MM + 10 - seen.axes[2]) / 30, 0, 1).astype(np.float32)
     signs = [
         Sign(seen.cleft_mm, (-10, 55), _CLEAR_CLEFT_MM, weight=1.5),
-        Sign(seen.portal.max(axis=0) ** 2, (-5, 30), _CLEAR_VEIN, weight=0.5),
+        Sign((seen.portal * low).max(axis=0) ** 2, (-5, 30), _CLEAR_VEIN),
     ]
     return fit_line(seen, usual, _UMBILICAL_SPREADS, signs)[0]
 

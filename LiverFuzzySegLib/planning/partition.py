@@ -15,6 +15,7 @@ from scipy import ndimage
 
 from ..findings import VESSEL_ROLES, Findings, Role, Segment
 from ..grid import Grid
+from ..measurements.distances import shared_voxels
 from ..source import Notice
 from ..threads import map_threads
 from ..volume import union_on
@@ -73,12 +74,28 @@ def overlay(
     return labels
 
 
-def has_erased_tissue(findings: Findings, stored: Sequence[Segment]) -> bool:
-    """Tell whether segments leave a gap that painting a lesion or a vessel over them does not explain."""
-    covering = (*stored, *findings.with_role(Role.LESION, *VESSEL_ROLES))
-    return bool(
-        (findings.organ.voxels & ~union_on(findings.organ.grid, (each.mask for each in covering))).any()
+def with_repair_notices(
+    findings: Findings, subject: str, stored: Sequence[Segment] = (), stamped: Mapping[str, Any] | None = None
+) -> Findings:
+    """Say which of another editor's changes to the stored segments cannot be kept; without any, nothing."""
+    organ, code = findings.organ, f"planning-{subject.replace(' ', '-').lower()}"
+    # Painting a lesion or a vessel erases what lies under it, and that is not meant as an edit of these.
+    covering = (each.mask for each in (*stored, *findings.with_role(Role.LESION, *VESSEL_ROLES)))
+    erased = bool(altered(stored, stamped or {})) and (organ.voxels > union_on(organ.grid, covering)).any()
+    strayed = any(
+        shared_voxels(each.mask, organ) < np.count_nonzero(each.mask.voxels)
+        for each in grown(stored, stamped or {})
     )
+    refilled = (
+        f"Liver that was erased from the {subject} was filled in again, because they leave no gap. "
+        "To move a boundary, paint with the one that should grow."
+    )
+    dropped = (
+        f"What was painted into the {subject} outside the liver's outline is left out. If the brush erased "
+        "the liver there, undo it and paint again with 'Allow overlap'."
+    )
+    findings = with_notice(findings, Notice(f"{code}-refilled", refilled), bool(erased))
+    return with_notice(findings, Notice(f"{code}-outside", dropped), strayed)
 
 
 def with_partition(findings: Findings, labels: np.ndarray, parts: Sequence[Part]) -> Findings:

@@ -12,7 +12,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..findings import Findings, Point, Role, Segment
-from ..source import Notice
 from ..volume import Volume, union_on
 from . import partition
 from .choices import Cut, within
@@ -23,11 +22,7 @@ from .wedges import wedges
 ROLES = (Role.REMNANT, Role.RESECTED)
 
 _PARTS = [(role, 0) for role in ROLES]
-_REFILLED = Notice(
-    "planning-parts-refilled",
-    "Liver that was erased from the remnant or the resected part was filled in again from the chosen cut. "
-    "To move the cut, paint with the part that should grow.",
-)
+_SUBJECT = "parts of the resection"
 
 
 def plan_resection(findings: Findings, operation: str | None = None, **choices: Any) -> Findings:
@@ -41,16 +36,13 @@ def plan_resection(findings: Findings, operation: str | None = None, **choices: 
     cut = Cut(operation=operation, **choices)
     if cut.is_empty:
         raise InputError("Nothing is removed. Choose an operation, segments, a plane or a wedge.")
-    for number in cut.wedges:
-        if not findings.lesion(number).counted:
-            raise InputError(
-                f"{findings.lesion(number).name} is not counted as a lesion, so it gets no wedge."
-            )
+    if unknown := sorted(set(cut.wedges) - {lesion.number for lesion in findings.lesions}):
+        raise InputError(f"There is no lesion {unknown[0]} for a wedge. A suggestion must be promoted first.")
     if cut.plane and np.unique(_beyond(findings.organ, cut.plane)[findings.organ.voxels]).size < 2:
         raise InputError("The plane does not pass through the liver.")
     earlier = findings.plan.get("resection", {})
     state = {"cut": asdict(cut), "painted": False, "confirmed": earlier.get("confirmed", {})}
-    findings = _recut(_with_segments_for(findings, cut), state, keep_painting=False)
+    findings = _recut(_with_segments_for(findings, cut), state)
     if len(findings.with_role(*ROLES)) < len(ROLES):
         raise InputError(
             f"This cut removes {'none' if findings.with_role(Role.REMNANT) else 'all'} of the liver."
@@ -60,7 +52,7 @@ def plan_resection(findings: Findings, operation: str | None = None, **choices: 
 
 def clear_resection(findings: Findings) -> Findings:
     """Remove the cut and its two parts."""
-    findings = partition.with_notice(findings.without(*findings.with_role(*ROLES)), _REFILLED, False)
+    findings = partition.with_repair_notices(findings.without(*findings.with_role(*ROLES)), _SUBJECT)
     return partition.with_plan(findings, "resection", None)
 
 
@@ -102,9 +94,7 @@ def refresh_resection(findings: Findings) -> Findings:
         return refresh_segments(findings)
     cut = Cut(**state["cut"])
     findings = _with_segments_for(findings, cut)
-    return (
-        findings if state["inputs"] == _inputs(findings, cut) else _recut(findings, state, keep_painting=True)
-    )
+    return findings if state["inputs"] == _inputs(findings, cut) else _recut(findings, state)
 
 
 def wedged_lesions(findings: Findings, cut: Cut) -> list[Segment]:
@@ -117,19 +107,16 @@ def _with_segments_for(findings: Findings, cut: Cut) -> Findings:
     return divide(findings) if missing else refresh_segments(findings)
 
 
-def _recut(findings: Findings, state: Mapping[str, Any], *, keep_painting: bool) -> Findings:
-    cut, organ, stored = Cut(**state["cut"]), findings.organ, findings.with_role(*ROLES)
-    labels = organ.voxels.astype(np.uint8) + _removed(findings, cut)
-    painted = erased = False
-    if keep_painting:
-        latest = partition.grown(stored, state["stamps"])
-        if latest or state["painted"]:
-            shown = partition.overlay(labels, organ.grid, _PARTS, stored, latest)
-            labels, painted = shown, not np.array_equal(shown, labels)
-        erased = bool(partition.altered(stored, state["stamps"])) and partition.has_erased_tissue(
-            findings, stored
-        )
-    findings = partition.with_partition(partition.with_notice(findings, _REFILLED, erased), labels, _PARTS)
+def _recut(findings: Findings, state: Mapping[str, Any]) -> Findings:
+    """Cut again. The two parts that are there count only if `state` has their stamps."""
+    cut, organ, stamps = Cut(**state["cut"]), findings.organ, state.get("stamps", {})
+    stored = findings.with_role(*ROLES) if stamps else ()
+    labels, painted = organ.voxels.astype(np.uint8) + _removed(findings, cut), False
+    if (latest := partition.grown(stored, stamps)) or state["painted"]:
+        shown = partition.overlay(labels, organ.grid, _PARTS, stored, latest)
+        labels, painted = shown, not np.array_equal(shown, labels)
+    findings = partition.with_repair_notices(findings, _SUBJECT, stored, stamps)
+    findings = partition.with_partition(findings, labels, _PARTS)
     if painted:
         findings = findings.with_segments(
             *(replace(each, edited=True) for each in findings.with_role(*ROLES))

@@ -22,11 +22,12 @@ _NOT_ASSESSED = (
 _UNSEEN = "The remnant may hold disease that was not found."
 _CUT_OFF = "The scan cuts the liver off: volumes are of the scanned part only, and no share is given."
 
+# Testing/benchmarks/planning_error.py measures these figures.
 # Percentage points by which the automatic segments missed the remnant's share, on average and at
-# worst over the standard operations, with and without veins. The planning benchmark measures them.
+# worst over the standard operations, with and without veins.
 _SEGMENT_ERRORS = {False: (4.0, 12.0), True: (6.0, 16.0)}
 _SEGMENT_CASES = 16
-# Per cent by which the automatic outline missed the liver's volume, from the accuracy benchmark.
+# Per cent by which the automatic outline missed the liver's volume.
 _OUTLINE_ERRORS = (4.0, 10.0)
 _OUTLINE_CASES = 9
 
@@ -100,7 +101,7 @@ def _basis(summary: Mapping[str, Any]) -> str:
         unguided and f"Placed by the liver's shape alone: {unguided}.",
         couinaud["moved"] and f"The user moved {len(couinaud['moved'])} of the {len(LANDMARKS)} landmarks.",
         couinaud["painted"] and "Some segments were repainted.",
-        summary["liver_cut_off"] and _CUT_OFF,
+        summary["liver_cut_off"] and f"{_CUT_OFF} The landmarks are less reliable too.",
     )
     return " ".join(sentence for sentence in sentences if sentence)
 

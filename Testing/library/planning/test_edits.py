@@ -131,6 +131,12 @@ def test_erasing_leaves_no_gap_and_says_so(confirmed, paint, segment_id):
     assert any("filled in again" in warning for warning in edited.warnings)
 
 
+def test_a_brush_that_strays_beyond_the_liver_adds_no_remnant_and_says_so(confirmed, paint):
+    edited = refresh(paint(confirmed, "couinaud-2", (-40, -30, 30), 8))
+    assert remnant_ml(edited) == remnant_ml(confirmed)
+    assert any("outside the liver's outline" in warning for warning in edited.warnings)
+
+
 def test_a_painted_cut_is_kept_and_named(confirmed, paint):
     edited = refresh(paint(refresh(paint(confirmed, "resected", IN_II, 8)), "liver", BESIDE_LIVER, 10))
     assert edited[Role.RESECTED].mask.holds(IN_II)

@@ -135,7 +135,7 @@ def test_a_share_just_under_a_minimum_is_not_rounded_up_to_it(solids):
         ({"plane": ((0, 0, np.nan), (0, 0, 1))}, "A plane is"),
         ({"plane": ((0, 0), (0, 1))}, "A plane is"),
         ({"plane": ((45, 0, 0), (1, 0, 0))}, "does not pass through"),
-        ({"wedges": [9]}, "no segment"),
+        ({"wedges": [9]}, "no lesion 9"),
         ({"wedges": ["one"]}, "number of a lesion"),
         ({"wedges": [1], "wedge_margin_mm": -1}, "from 1 to 30 mm"),
     ],
