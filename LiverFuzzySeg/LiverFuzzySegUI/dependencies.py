@@ -55,7 +55,7 @@ def require_installed() -> None:
     if not is_installed():
         raise SetupError(
             _(
-                "LiverFuzzySeg is not set up yet. Click Install at the top of its panel, or call "
+                "LiverFuzzySeg is not set up yet. Use the buttons at the top of its panel, or call "
                 "logic.installPackages() in the Python console."
             )
         )

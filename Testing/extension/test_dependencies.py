@@ -239,6 +239,29 @@ def test_the_panel_can_cancel_and_says_why_it_failed(section, wheels, root, tmp_
     assert not list(root.glob("*"))
 
 
+_DECLINE_THE_SET_UP = """
+slicer.util.selectModule("LiverFuzzySeg")
+slicer.app.processEvents()
+widget = slicer.modules.LiverFuzzySegWidget
+assert widget.panel.setup.installButton.visible
+assert not widget.panel.segment.applyButton.enabled
+assert "Set up" in widget.panel.segment.applyButton.toolTip
+widget.logic.loadPhantom()
+"""
+
+
+def _run_in_a_new_slicer(code, *options):
+    command = [slicer.app.launcherExecutableFilePath, *options, "--python-code", code]
+    command += ["--additional-module-paths", dependencies.PINS.parents[1]]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_without_consent_nothing_is_installed_and_panel_and_console_say_what_to_do(root):
+    last_line = _run_in_a_new_slicer(_DECLINE_THE_SET_UP).stderr.splitlines()[-1]
+    assert "SetupError" in last_line and "installPackages" in last_line
+    assert not root.exists()
+
+
 _SEGMENT_THE_PHANTOM = """
 logic = slicer.util.getModuleLogic("LiverFuzzySeg")
 logic.installPackages()
@@ -250,11 +273,6 @@ assert logic.segment(logic.loadPhantom()).GetSegmentation().GetSegmentIdBySegmen
     "LIVERFUZZYSEG_TEST_INSTALL" not in os.environ, reason="downloads: set LIVERFUZZYSEG_TEST_INSTALL"
 )
 def test_the_real_packages_install_beside_only_what_slicer_ships(root):
-    command = [
-        slicer.app.launcherExecutableFilePath,
-        "--no-main-window",
-        "--python-code",
-        _SEGMENT_THE_PHANTOM,
-    ]
-    subprocess.run([*command, "--additional-module-paths", dependencies.PINS.parents[1]], check=True)
+    finished = _run_in_a_new_slicer(_SEGMENT_THE_PHANTOM, "--no-main-window")
+    assert finished.returncode == 0, finished.stderr
     assert (dependencies.package_folder() / "numba").is_dir()

@@ -47,12 +47,11 @@ class _Folder(QtCore.QObject):
         return False
 
 
-_collapsed = {"fget": lambda self: not self.isChecked(), "fset": lambda self, on: self.setChecked(not on)}
-
-
 class ctkCollapsibleButton(QtWidgets.QAbstractButton):
     contentsCollapsed = pyqtSignal(bool)
-    collapsed = pyqtProperty(bool, **_collapsed)
+    collapsed = pyqtProperty(
+        bool, lambda self: not self.isChecked(), lambda self, on: self.setChecked(not on)
+    )
     collapsedHeight = stored(int, 10)
     flat = stored(bool, False)
 
@@ -84,19 +83,6 @@ class ctkCollapsibleButton(QtWidgets.QAbstractButton):
         style = QtWidgets.QStyle
         arrow = style.PE_IndicatorArrowRight if self.collapsed else style.PE_IndicatorArrowDown
         painter.drawPrimitive(arrow, option)
-
-
-class ctkCollapsibleGroupBox(QtWidgets.QGroupBox):
-    collapsed = pyqtProperty(bool, **_collapsed)
-
-    def __init__(self, parent=None):
-        super().__init__(parent, checkable=True, checked=True)
-        self._folder = _Folder(self)
-        self.toggled.connect(self._onToggled)
-
-    def _onToggled(self, expanded):
-        self._folder.fold(not expanded)
-        self.setMaximumHeight(QtWidgets.QWIDGETSIZE_MAX if expanded else _HEADER_PX)
 
 
 def row_of(owner, *children):
@@ -159,7 +145,3 @@ class ctkPathLineEdit(QtWidgets.QWidget):
 
     def setCurrentPath(self, path):
         self._edit.setText(path)
-
-
-class ctkMessageBox(QtWidgets.QMessageBox):
-    pass
