@@ -15,6 +15,7 @@ from ..findings import Point, Segment
 from ..grid import Grid
 from ..volume import Volume
 from . import cache, planes
+from .pieces import label_pieces
 
 MEASURABLE_MM = 10.0
 _ROUNDING = 1 / 6  # a neighbour's weight: less leaves balls too large, more cuts the corners off boxes
@@ -104,7 +105,13 @@ def _longest_piece(field: np.ndarray, flat: np.ndarray) -> tuple[int, np.ndarray
     for each in np.lexsort((abs(slices - slices.mean()), -bounds)):
         if bounds[each] <= longest:
             break
-        for piece in _pieces(field[slices[each]]):
+        plane = field[slices[each]]
+        labels, extents = label_pieces(plane > 0.5)
+        diagonals = np.linalg.norm((extents + 1) @ abs(flat), axis=1)
+        for label in np.argsort(-diagonals.round(3), kind="stable"):
+            if diagonals[label] <= longest:
+                break
+            piece = np.where((labels < 0) | (labels == label), plane, 0)
             length, ends = _diameter(_outline(piece[None])[:, 1:], flat)
             if length > longest:
                 longest = length
@@ -129,24 +136,6 @@ def _diameter(index: np.ndarray, flat: np.ndarray) -> tuple[float, np.ndarray]:
     # Rounded, so that the last bits of a file's geometry never decide between equal lines.
     lengths = np.linalg.norm((pairs[1] - pairs[0]) @ flat, axis=1).round(3)
     return float(lengths.max()), pairs[:, lengths.argmax()]
-
-
-def _pieces(field: np.ndarray) -> list[np.ndarray]:
-    """Split a slice into the fields of its pieces, which are joined by edges or corners."""
-    inside = field > 0.5
-    rows, edges = np.nonzero(np.diff(inside, axis=1))
-    row, start, stop = rows[::2], edges[::2] + 1, edges[1::2] + 1
-    touches = (abs(row - row[:, None]) <= 1) & (start <= stop[:, None]) & (stop >= start[:, None])
-    left, pieces = np.ones(len(row), bool), []
-    while left.any():
-        front, piece = np.arange(len(row)) == left.argmax(), np.where(inside, 0, field)
-        while front.any():
-            left &= ~front
-            for run in np.flatnonzero(front):
-                piece[row[run], start[run] : stop[run]] = field[row[run], start[run] : stop[run]]
-            front = touches[front].any(axis=0) & left
-        pieces.append(piece)
-    return pieces
 
 
 def _widest_chord(piece: np.ndarray, ends: np.ndarray, flat: np.ndarray) -> np.ndarray:

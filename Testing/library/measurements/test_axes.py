@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from library.shapes import AXIAL, CORONAL, SAGITTAL, block, ellipsoid, make_grid, turned
+from scipy import ndimage
 
 from LiverFuzzySegLib import Role, Segment, Volume
 from LiverFuzzySegLib.measurements.axes import axes_of, measurable_from_mm
+from LiverFuzzySegLib.measurements.pieces import label_pieces
 
 GRIDS = {
     "isotropic": ((0.8, 0.8, 0.8), AXIAL),
@@ -78,6 +80,15 @@ def test_calipers_do_not_depend_on_how_the_scan_is_stored(seed, order, signs):
     stored = ragged.oriented_like(make_grid(axes=AXIAL[list(order)] * np.array(signs)[:, None]))
     np.testing.assert_allclose(axes(stored).points, axes(ragged).points, atol=1e-4)
     assert axes(ragged).short_mm <= axes(ragged).long_mm
+
+
+@pytest.mark.parametrize("density", [0.1, 0.4, 0.6])
+def test_the_pieces_of_a_speckled_slice_are_scipys(density):
+    inside = np.pad(np.random.default_rng(0).random((60, 70)) < density, 1)
+    labels, extents = label_pieces(inside)
+    expected = ndimage.label(inside, np.ones((3, 3)))[0]
+    assert np.array_equal(labels + 1, expected)
+    assert [*map(tuple, extents)] == [inside[box].shape for box in ndimage.find_objects(expected)]
 
 
 @pytest.mark.parametrize(("slice_mm", "least_mm"), [(1, 10), (5, 10), (7.5, 15)])
