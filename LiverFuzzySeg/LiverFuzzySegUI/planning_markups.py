@@ -164,6 +164,6 @@ class PlaneHandle(Handle):
     def _write(self, rows: np.ndarray) -> None:
         origin, normal = rows
         across = np.cross((0, 0, 1) if abs(normal[2]) < 0.9 else (0, 1, 0), normal)  # to draw it upright
-        across /= np.linalg.norm(across)
+        across = across / np.linalg.norm(across)
         self.node.SetOriginWorld(origin)
         self.node.SetAxesWorld(across, np.cross(normal, across), normal)

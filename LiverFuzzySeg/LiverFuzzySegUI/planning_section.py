@@ -21,7 +21,7 @@ from .section import Section
 if TYPE_CHECKING:
     from .panel import Panel
 
-_HEADLINE = ("Remnant", "Standardised")
+_HEADLINE = ("Removed", "Remnant", "Standardised")
 
 
 class PlanningSection(Section):

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..findings import Findings, Point, Role, Segment
+from ..review import confirm_liver
 from ..volume import Volume, union_on
 from . import partition
 from .choices import Cut, within
@@ -84,6 +85,8 @@ def confirm(findings: Findings, *, outline: bool | None = None, cut: bool | None
             confirmed[subject] = current[subject]
         elif checked is not None:
             confirmed.pop(subject, None)
+    if outline:
+        findings = confirm_liver(findings)
     return partition.with_plan(findings, "resection", {**state, "confirmed": confirmed})
 
 

@@ -110,11 +110,11 @@ def _resection_rows(summary: Mapping[str, Any]) -> list[list[str]]:
     resection = summary["resection"]
     resected, nothing = resection["resected"], "No outlined lesion or suggestion."
     return [
+        ["Removed", resection["description"]],
         *_remnant_rows(summary),
         ["Measured error", resection["measured_error"]],
         ["Usual minima", _MINIMA],
         ["Status", _status(resection["confirmed"])],
-        ["Removed", resection["description"]],
         ["Resected", f"{resected['functional_ml']:.0f} ml; {resected['volume_ml']:.0f} ml in all"],
         ["Left in the remnant", _with_fate(resection, "remnant") or f"{nothing} {_UNSEEN}"],
         ["Cut through", _with_fate(resection, "cut") or nothing],

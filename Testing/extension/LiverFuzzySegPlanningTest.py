@@ -100,9 +100,17 @@ class LiverFuzzySegPlanningTest(PanelCase):
         self.logic.confirmResection(self.node, outline=True, cut=True)
         before, markup = self.settle(), self.planning.landmarks.node
         tip = self.logic.landmarks(self.node)["middle-tip"]
-        after = self.drag(
-            markup, lambda: markup.SetNthControlPointPositionWorld(3, *np.add(tip, (10, -10, 0)))
+        choose(self.planning.landmarkBox, "Middle hepatic vein, tip (MHV 2)")
+        view = slicer.app.layoutManager().sliceWidget("Red")
+        view.sliceView().forceRender()
+        toPixels = np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.mrmlSliceNode().GetXYToRAS()))
+        start, end = (
+            (toPixels @ [*point, 1])[:2].round().astype(int).tolist()
+            for point in (tip, np.add(tip, (10, -10, 0)))
         )
+        slicer.util.clickAndDrag(view, button="None", start=start, end=start, steps=1)
+        slicer.util.clickAndDrag(view, start=start, end=end, steps=4)
+        after = self.settle()
         self.assertEqual(after["couinaud"]["moved"], ["middle-tip"])
         self.assertGreater(
             after["resection"]["remnant"]["share"], before["resection"]["remnant"]["share"] + 0.02

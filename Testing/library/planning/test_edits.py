@@ -8,6 +8,7 @@ import pytest
 from LiverFuzzySegLib.codec import decode, encode
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.findings import Role, State
+from LiverFuzzySegLib.pipeline import update
 from LiverFuzzySegLib.planning.couinaud import divide, reset
 from LiverFuzzySegLib.planning.resection import ROLES, clear_resection, confirm, plan_resection, with_body
 from LiverFuzzySegLib.planning.summary import refresh, summarise
@@ -67,6 +68,15 @@ def test_saving_and_reopening_changes_nothing(confirmed):
     assert refresh(reopened) is reopened
     assert summarise(reopened) == summarise(confirmed)
     assert not summarise(reopened)["resection"]["provisional"]
+    assert reopened.liver.state is State.ACCEPTED
+
+
+def test_a_second_run_keeps_the_landmarks_the_paint_and_the_cut(confirmed, paint):
+    before = refresh(paint(moved(confirmed, "middle-tip", (5, 0, 0)), "couinaud-4", IN_VII, 8))
+    after = update(before)
+    assert after.plan["couinaud"]["landmarks"] == before.plan["couinaud"]["landmarks"]
+    assert after["couinaud-4"].mask.holds(IN_VII)
+    assert after[Role.REMNANT].mask.volume_ml == pytest.approx(before[Role.REMNANT].mask.volume_ml, abs=1)
 
 
 @pytest.mark.parametrize(("center", "erase"), [(BESIDE_LIVER, False), (IN_II, True)])
