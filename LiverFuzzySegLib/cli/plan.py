@@ -5,25 +5,16 @@ Landmarks, a cut, height and weight that the segmentation already holds stay unl
 
 import argparse
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from ..planning.terms import LANDMARKS, OPERATIONS, WEDGE_MARGIN_MM
-from . import options
+from . import measure, options
 from .terminal import terminal_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("ct", metavar="CT", type=Path, help="the scan that was segmented")
-    parser.add_argument(
-        "segmentation",
-        metavar="SEGMENTATION",
-        type=Path,
-        help="a .seg.nrrd, or a label map like labels.nii.gz",
-    )
-    options.add_output(parser)
-    options.add_series(parser)
+    measure.add_arguments(parser)
     parser.add_argument(
         "--landmark",
         nargs=4,
@@ -56,11 +47,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--height", type=float, metavar="CM", help="of an adult, for the standardised share")
     add("--weight", type=float, metavar="KG", help="of an adult, for the standardised share")
     add("--confirm", action="store_true", help="state that you checked this segmentation's outline and cut")
-    options.add_exports(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..codec import decode
+    from ..adoption import adopt
     from ..io.masks import read_records
     from ..io.reading import read_volume
     from ..planning import couinaud, resection, summary
@@ -73,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
     with terminal_progress() as progress:
         progress("Reading the scan", 0)
         ct = prepare_ct(read_volume(args.ct, series=args.series))
-        findings = decode(ct, read_records(args.segmentation, ct))
+        findings = adopt(ct, read_records(args.segmentation, ct))
         progress("Planning", 0.4)
         findings = couinaud.divide(findings, {name: point for name, *point in args.landmark})
         if cut:
