@@ -1,4 +1,8 @@
-"""Adding a missed part to the liver, or removing a leak, with one point."""
+"""Adding a missed part to the liver, or removing a leak, with one point.
+
+Either way the part is bounded by the cheapest cut around the point. Borders count less the further away they
+are, or the cheapest cut would always hug the point.
+"""
 
 from dataclasses import replace
 
@@ -6,28 +10,138 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..findings import Findings
+from ..findings import Findings, Point, Role, Segment
 from ..imaging import filters, morphology
-from ..imaging.resampling import resample_ct, resample_mask
+from ..imaging.resampling import resample, resample_mask
 from ..volume import Volume, union_on
 from .checks import check_outline
+from .edges import draw_outline
+from .scene import GRID_MM, VARIATION_HU, Scene, coarse_scan
+
+_REACH_MM = 120  # from the point to the far end of a lobe or a large tumour
+_SEED_MM = 7.5
+_FALLOFF_MM = 10.0  # a border this far from the point counts half
+_RATE = 0.004  # 1/mm: what keeps an added part from running on into the next organ
+_SURFACE_COST, _COVER_GAIN = 0.05, 0.5  # of their area: a new surface, and liver that gets covered
+_SEAM_MM = 5.0
+_LIKE_SPREADS = 3.0
+_ANCHOR_DEPTHS_MM = (6.5, 9.0, 12.0, 16.0, 20.0)
+_LIVER_SAMPLE_MM = 30
 
 
 def correct_liver(findings: Findings, point: ArrayLike, *, include: bool) -> Findings:
-    """Add the region at a RAS point to the liver, or remove it."""
-    ct = findings.ct.canonical()
-    point = ct.grid.checked_point(point)
-    if findings.organ.holds(point) == include:
+    """Add the whole region at a RAS point to the liver, or remove it.
+
+    If the point already is as asked, `findings` itself is returned. Lesions in a removed region go with it,
+    unless the user has worked on them. Run `pipeline.update` afterwards for all that depends on the liver.
+
+    Raises `InputError` if no region can be told apart there.
+    """
+    ct, organ = findings.ct.canonical(), findings.organ
+    at = ct.grid.checked_point(point)
+    if organ.holds(at) == include:
         return findings
-    grid = ct.grid.cropped(ct.grid.box_around(point, 60)).with_spacing(2.5)
-    smooth = filters.gaussian(resample_ct(ct, grid), grid.spacing, 2)
-    seed = grid.voxel_at(point)
-    like = (abs(smooth - smooth[seed]) < 20) & (resample_mask(findings.organ, grid) != include)
-    labels, _ = morphology.components(like)
-    if not labels[seed]:
-        raise InputError("The point lies on the outline of the liver. Place it amid the region to change.")
-    region = Volume(morphology.dilate(labels == labels[seed], grid.spacing, 2.5), grid.ijk_to_ras)
-    old, changed = union_on(ct.grid, [findings.organ]), resample_mask(region, ct.grid)
-    mask = ct.like(old | changed if include else old & ~changed)
+    if include:
+        part = _missed_part(ct, organ, at)
+        grid = ct.grid.cropped(ct.grid.box_around([organ.grid.corners(), part.grid.corners()]))
+        mask = Volume(union_on(grid, [organ, part]), grid.ijk_to_ras)
+    else:
+        mask = organ.like(organ.voxels & ~_leak(ct, organ, at))
+        findings = findings.without(*_lesions_outside(findings, mask, at))
     corrected = findings.with_segments(replace(findings.liver, mask=mask, edited=True))
     return corrected.with_notices("liver", check_outline(ct, corrected.liver.mask))
+
+
+def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
+    """Return the tissue like that at the point, and the seam that joins it to the liver, on the CT's lattice."""
+    scan = coarse_scan(ct, ct.grid.cropped(ct.grid.box_around(point, _REACH_MM)))
+    scene = Scene.of(scan, np.array(point), _SEED_MM / 2)
+    regions, liver = scene.regions, resample_mask(organ, scan.grid)
+    here = _voxel_near(scene, point)
+    if not regions.labels[here] or scene.level_hu < -VARIATION_HU:
+        raise InputError(
+            "There is fat or gas at this point. Place it amid the part of the liver that was missed."
+        )
+    known, unlike = regions.mean(liver) > 0.5, abs(scene.region_hu - scene.level_hu)
+    away, weight = _falloff(scene, point)
+    seed = (away < _SEED_MM) & (unlike < _LIKE_SPREADS * scene.spread_hu)
+    seed[regions.labels[here]] = True
+    costs = np.where(unlike < VARIATION_HU, _RATE * scene.volumes_mm3 * weight, np.inf)
+    rates = np.where(known[regions.pairs].any(axis=0), _COVER_GAIN, scene.likeness + _SURFACE_COST)
+    borders = scene.areas_mm2 * rates * weight[regions.pairs].mean(axis=0)
+    added = regions.paint(regions.cut(borders, costs, known | seed) & (seed | ~known))
+    start = regions.labels == regions.labels[here]
+    # Layers along the liver's surface are cheap to add, so only what is thick counts.
+    part = start | morphology.connected_to(
+        morphology.opening(added, GRID_MM, 1.5 * GRID_MM), regions.paint(seed)
+    )
+    joined = morphology.fill_holes(morphology.closing(liver | part, GRID_MM, _SEAM_MM))
+    drawn = draw_outline(
+        ct, scene, joined & morphology.dilate(morphology.fill_holes(part), GRID_MM, 3 * _SEAM_MM)
+    )
+    if not drawn.holds(point):
+        raise InputError("This point lies on an edge. Place it amid the part of the liver that was missed.")
+    return drawn
+
+
+def _leak(ct: Volume, organ: Volume, point: Point) -> np.ndarray:
+    """Return, on the organ's grid, what lies on the point's side of the cheapest cut from the liver's body."""
+    scan = coarse_scan(ct, ct.grid.around(organ.grid, 2 * _SEAM_MM))
+    mask = resample_mask(organ, scan.grid)
+    bulk = filters.gaussian(mask, GRID_MM, _LIVER_SAMPLE_MM / 2)
+    scene = Scene.of(scan, scan.grid.to_ras(np.unravel_index(bulk.argmax(), bulk.shape)), _LIVER_SAMPLE_MM)
+    regions, body = scene.regions, _body(scene, mask, point)
+    inside, anchored = regions.mean(mask) > 0.3, regions.mean(body) > 0.3
+    away, weight = _falloff(scene, point)
+    seed = (away < _SEED_MM) & inside & ~anchored
+    seed[regions.labels[_voxel_near(scene, point)]] = True
+    borders = scene.areas_mm2 * (scene.likeness + _SURFACE_COST) * weight[regions.pairs].mean(axis=0)
+    borders *= inside[regions.pairs].all(axis=0)
+    leak = regions.paint(regions.cut(borders, np.where(inside & ~anchored, 0, np.inf), seed))
+    leak[_voxel_near(scene, point)] = True
+    near = morphology.dilate(leak & mask, GRID_MM, 2 * _SEAM_MM)
+    rest = mask & ~leak
+    rest = np.where(near, morphology.opening(rest & (regions.labels > 0), GRID_MM, 1.5 * GRID_MM), rest)
+    gone = morphology.connected_to(mask & ~morphology.connected_to(rest, body), leak) | leak
+    sides = filters.gaussian(np.subtract(gone, mask & ~gone, dtype=np.float32), GRID_MM, GRID_MM)
+    removed = resample(scan.like(sides), organ.grid) > 0
+    removed[organ.grid.voxel_at(point)] = True
+    return removed
+
+
+def _body(scene: Scene, mask: np.ndarray, point: Point) -> np.ndarray:
+    """Return the largest core of parenchyma, at the least depth at which it keeps clear of the point."""
+    like = abs(scene.plain_hu - scene.level_hu) < _LIKE_SPREADS * scene.spread_hu
+    solid = mask & (filters.gaussian(like, GRID_MM, GRID_MM) > 0.5)
+    depth = morphology.distance_to(~solid, GRID_MM, _ANCHOR_DEPTHS_MM[-1] + 1)
+    for least in _ANCHOR_DEPTHS_MM:
+        body = morphology.largest_component(depth > least)
+        gaps = np.linalg.norm(np.argwhere(body) - scene.grid.to_index(point), axis=1) * GRID_MM
+        if gaps.size and gaps.min() > (least if solid[_voxel_near(scene, point)] else 0):
+            return body
+    raise InputError(
+        "No edge or neck parts this point from the body of the liver. Place it further into the part "
+        "that is not liver, or erase that part in Segment Editor."
+    )
+
+
+def _voxel_near(scene: Scene, point: Point) -> tuple[int, ...]:
+    return tuple(np.clip(np.rint(scene.grid.to_index(point)).astype(int), 0, np.array(scene.grid.shape) - 1))
+
+
+def _falloff(scene: Scene, point: Point) -> tuple[np.ndarray, np.ndarray]:
+    """Return each region's distance from the point, and how much it counts."""
+    away = np.linalg.norm(scene.regions.centres - scene.grid.to_index(point), axis=1) * GRID_MM
+    return away, _FALLOFF_MM / (_FALLOFF_MM + away)
+
+
+def _lesions_outside(findings: Findings, liver: Volume, point: Point) -> list[Segment]:
+    """Return the lesions that go with a removed region."""
+    outside = []
+    for lesion in findings.with_role(Role.LESION):
+        if lesion.decided and lesion.counted and lesion.mask.holds(point):
+            raise InputError(f"The point lies in {lesion.name}, which you have worked on. Reject it first.")
+        share = liver.on(lesion.mask.grid)[lesion.mask.voxels].mean()
+        if not lesion.decided and (share < 0.5 or lesion.mask.holds(point)):
+            outside.append(lesion)
+    return outside

@@ -1,42 +1,72 @@
-"""Finding the whole liver in a CT."""
+"""Finding the whole liver in a CT: the steps in order. docs/methods/liver.md explains them."""
 
 import numpy as np
 
-from ..imaging import filters, morphology
-from ..imaging.resampling import resample, resample_mask
+from ..imaging import morphology
 from ..progress import Progress, silent
 from ..settings import Settings
-from ..volume import Volume, hounsfield
-from .locating import NoLiverFound, locate
-from .regions import Regions
+from ..volume import Volume, bounding_box
+from .bays import Bearings, fill_bays
+from .cava import find_cava, find_spine
+from .edges import draw_outline
+from .gallbladder import find_gallbladder
+from .growth import grow
+from .identity import confirm_liver
+from .lobes import find_cores
+from .locating import locate
+from .scene import FAT_HU, GRID_MM, Scene, coarse_scan
 
-_GRID_MM = 2.5
+_STAGE = "Finding the liver"
+_SAMPLE_MM = 50  # around the located point
+_REACH_MM = np.array([(-200, -190, -190), (170, 190, 240)])  # from there to the ends of a very large liver
+_SMALL_VEIN_MM, _VEIN_MM = 3.6, 5.0  # the radii of the grooves that are filled, before and after the tumours
+_MOSTLY_TUMOUR = 1.2  # when tumours add this much, they may form the gallbladder's bed
+_FISSURE_HU = -15  # a darker groove holds fat
 
 
-def find_liver(ct: Volume, settings: Settings, progress: Progress = silent) -> Volume:
-    """Return the mask of the whole organ, cropped, on the lattice of the CT."""
-    progress("Finding the liver", 0)
+def find_liver(ct: Volume, settings: Settings | None = None, progress: Progress = silent) -> Volume:
+    """Return the mask of the whole organ, with its tumours and veins, cropped and on the lattice of the CT.
+
+    Raises `NoLiverFound`, an `InputError`, if the scan shows no liver.
+    """
+    progress(_STAGE, 0)
     ct = ct.canonical()
-    grid = ct.grid.with_spacing(_GRID_MM)
-    hu = resample(ct, grid, convert=lambda voxels: np.clip(hounsfield(voxels), -150, 250))
-    centre, level = locate(Volume(hu, grid.ijk_to_ras))
-    smooth = filters.gaussian(hu, grid.spacing, 1.5)
-    slope = filters.gradient_magnitude(smooth, grid.spacing)
-    near = np.zeros(grid.shape, bool)
-    near[grid.box_around(centre, 40)] = True
-    like = abs(smooth - level) < 15
-    core = morphology.erode(filters.gaussian(like, grid.spacing, 2.5) > 0.6, grid.spacing, 7.5)
-    core = morphology.largest_component(morphology.connected_to(core, near))
-    if core.sum() * grid.voxel_ml < 50:
-        raise NoLiverFound("it shows no large, even organ")
-    regions = Regions.of(slope, smooth > -25)
-    excess = np.maximum(regions.strength / max(np.median(slope[core]), 0.7) - 1.5, 0)
-    borders = regions.faces * _GRID_MM**2 * np.exp(-(excess**2) / 8) * (regions.pairs[0] > 0)
-    weight = 1 / (slope + 1) ** 2
-    off = abs(regions.mean((smooth - level) * weight) / np.maximum(regions.mean(weight), 1e-9)) / 6
-    costs = regions.sizes * _GRID_MM**3 * (0.002 + 0.01 * np.maximum(off - 1.5, 0) ** 2)
-    mask = regions.paint(regions.cut(borders, costs, regions.mean(core) > 0.5))
-    mask = morphology.fill_holes(morphology.closing(mask, grid.spacing, 7.5))
-    liver = Volume(morphology.largest_component(mask), grid.ijk_to_ras).trimmed()
-    place = ct.grid.around(liver.grid, _GRID_MM)
-    return Volume(resample_mask(liver, place), place.ijk_to_ras).trimmed()
+    scene, organ = outline_coarsely(coarse_scan(ct, ct.grid), progress)
+    progress(_STAGE, 0.8)
+    return draw_outline(ct, scene, organ)
+
+
+def outline_coarsely(scan: Volume, progress: Progress = silent) -> tuple[Scene, np.ndarray]:
+    """Return the liver's surroundings in a coarse scan, and its mask there."""
+    point, level_hu = locate(scan)
+    scene = Scene.of(_within_reach(scan, point), point, _SAMPLE_MM, level_hu)
+    progress(_STAGE, 0.2)
+    cores = find_cores(scene, point, _SAMPLE_MM)
+    rough = grow(scene, cores, cores.liver) | cores.liver
+    spine = find_spine(scene, rough)
+    confirm_liver(scan, scene, rough, spine)
+    progress(_STAGE, 0.5)
+    cava = find_cava(scene, rough, spine)
+    normal = morphology.opening(grow(scene, cores, rough, cava), GRID_MM, GRID_MM)
+    normal = morphology.fill_holes(morphology.closing(normal, GRID_MM, _SMALL_VEIN_MM))
+    normal = morphology.connected_to(normal | (cores.liver & ~cava), cores.liver)
+    return scene, _with_tumours(scene, normal, cava, spine)
+
+
+def _with_tumours(scene: Scene, normal: np.ndarray, cava: np.ndarray, spine: np.ndarray | None) -> np.ndarray:
+    bearings = Bearings.of(scene, normal)
+    bile = find_gallbladder(scene, normal, bearings, spine)
+    organ = fill_bays(scene, normal, bearings, cava | bile)
+    if not bile.any() and organ.sum() > _MOSTLY_TUMOUR * normal.sum():
+        bile = find_gallbladder(scene, normal, Bearings.of(scene, organ), spine)
+        organ = fill_bays(scene, normal, bearings, cava | bile) if bile.any() else organ
+    grooves = morphology.closing(organ, GRID_MM, _VEIN_MM) & (scene.hu > _FISSURE_HU) & ~cava & ~bile
+    return morphology.largest_component(morphology.fill_holes(organ | grooves))
+
+
+def _within_reach(scan: Volume, point: np.ndarray) -> Volume:
+    """Crop to the tissue that a liver around this point could reach, so a longer scan costs no more."""
+    corners = scan.grid.to_ras(scan.grid.to_index(point) + _REACH_MM / GRID_MM)
+    near = scan.cropped(scan.grid.box_around(corners))
+    box = bounding_box(near.voxels > FAT_HU)
+    return near if box is None else near.cropped(near.grid.box_around(near.cropped(box).grid.corners(), 10))

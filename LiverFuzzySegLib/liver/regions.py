@@ -1,6 +1,7 @@
 """Small regions that stop at edges, the faces between them, and the cheapest cut through those."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -26,29 +27,46 @@ class Regions:
         The two regions on either side of each border, the lower first: (2, borders).
     faces
         How many voxel faces make up each border.
-    strength
-        The mean of the edge image along each border.
+    face_voxels, face_borders
+        The flat indices of the two voxels of each face, (2, faces), and its border. Faces towards
+        region 0 are not listed.
     """
 
     labels: np.ndarray
     sizes: np.ndarray
     pairs: np.ndarray
     faces: np.ndarray
-    strength: np.ndarray
+    face_voxels: np.ndarray
+    face_borders: np.ndarray
 
     @classmethod
     def of(cls, edges: np.ndarray, mask: np.ndarray) -> "Regions":
         """Split `mask` into the sets of voxels that run down to the same minimum of `edges`."""
         framed = np.pad(np.where(mask, edges, np.float32(np.inf)), 1, constant_values=np.inf)
-        strides = np.array(framed.strides) // framed.itemsize
-        labels, count = _basins(framed.ravel(), strides)
-        low, high, faces, total = _borders(labels, count, np.pad(edges, 1, mode="edge").ravel(), strides)
+        labels, count = _basins(framed.ravel(), np.array(framed.strides) // framed.itemsize)
         labels = labels.reshape(framed.shape)[1:-1, 1:-1, 1:-1].astype(np.intp)
-        return cls(labels, np.bincount(labels.ravel()), np.stack([low, high]), faces, total / faces)
+        lists = (each.astype(np.intp) for each in _borders(labels, count))
+        return cls(labels, np.bincount(labels.ravel()), *lists)
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """The mean [k, j, i] index of each region: (regions, 3)."""
+        indices = np.indices(self.labels.shape, np.float32, sparse=True)
+        return np.stack([self.mean(np.broadcast_to(index, self.labels.shape)) for index in indices], axis=1)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        """Return the mean of an image in each region."""
+        """Return the mean of an image in each region, or the share of it that a mask covers."""
+        if values.dtype == bool:
+            return np.bincount(self.labels[values], minlength=len(self.sizes)) / np.maximum(self.sizes, 1)
         return np.bincount(self.labels.ravel(), values.ravel()) / np.maximum(self.sizes, 1)
+
+    def across(self, values: np.ndarray) -> np.ndarray:
+        """Return an image's values on either side of each face: (2, faces)."""
+        return values.take(self.face_voxels)
+
+    def along(self, face_values: np.ndarray) -> np.ndarray:
+        """Return the mean of one value a face along each border, and 0 along those of region 0."""
+        return np.bincount(self.face_borders, face_values, len(self.faces)) / self.faces
 
     def paint(self, values: np.ndarray) -> np.ndarray:
         """Return an image of one value a region."""
@@ -60,23 +78,21 @@ class Regions:
         A set costs the sum of `costs` over its regions, which may be negative or infinite, and of
         `border_costs` around it. Region 0 is never in it.
         """
-        count = len(self.sizes)
-        barred = np.isinf(costs) & ~held
-        barred[0] = True
-        free = ~held & ~barred
+        free = np.isfinite(costs) & ~held
+        free[0] = False
         source, sink = int(free.sum()), int(free.sum()) + 1
-        node = np.where(barred, sink, source)
-        node[free] = np.arange(source)
+        node = np.where(held, source, sink)
+        node[free], node[0] = np.arange(source), sink
         a, b = node[self.pairs]
-        ends = np.where(costs > 0, sink, source)
-        tails, heads = np.concatenate([a, b, node, ends]), np.concatenate([b, a, ends, node])
-        own = np.where(free, abs(costs), 0)
-        capacity = np.concatenate([border_costs, border_costs, own, own]) * _CAPACITY_STEPS
-        used = (capacity >= 1) & (tails != heads) & (tails != sink) & (heads != source)
-        graph = sparse.csr_array((capacity[used], (tails[used], heads[used])), shape=(sink + 1,) * 2)
+        open_ = (np.minimum(a, b) < source) & (border_costs > 0)
+        a, b, widths, own = a[open_], b[open_], border_costs[open_], costs[free]
+        tails = np.concatenate([a, b, np.where(own > 0, node[free], source)])
+        heads = np.concatenate([b, a, np.where(own > 0, sink, node[free])])
+        capacity = np.concatenate([widths, widths, abs(own)]) * _CAPACITY_STEPS
+        graph = sparse.csr_array((capacity, (tails, heads)), shape=(sink + 1, sink + 1))
         graph.data = np.minimum(graph.data, _MOST_CAPACITY).astype(np.int32)
         spare = graph - csgraph.maximum_flow(graph, source, sink).flow
-        reached = np.zeros(max(count, sink + 1), bool)
+        reached = np.zeros(sink + 1, bool)
         reached[csgraph.breadth_first_order(spare > 0, source, return_predecessors=False)] = True
         return reached[node]
 
@@ -108,27 +124,42 @@ def _basins(height: np.ndarray, strides: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 @kernel
-def _borders(
-    labels: np.ndarray, count: int, edges: np.ndarray, strides: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return the regions, the faces and the summed edge strength of each border, by one list a region."""
-    most = 3 * len(labels)
-    low, high, following = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
-    faces, total = np.empty(most, np.float32), np.empty(most, np.float32)
-    first = np.zeros(count, np.int32)
-    used = 1
-    for here in range(len(labels) - strides[0]):
-        for stride in strides:
-            a, b = min(labels[here], labels[here + stride]), max(labels[here], labels[here + stride])
-            if a == b:
-                continue
-            border = first[b]
-            while border != 0 and low[border] != a:
-                border = following[border]
-            if border == 0:
-                border, used = used, used + 1
-                low[border], high[border], faces[border], total[border] = a, b, 0, 0
-                following[border], first[b] = first[b], border
-            faces[border] += 1
-            total[border] += max(edges[here], edges[here + stride])
-    return low[1:used], high[1:used], faces[1:used], total[1:used]
+def _borders(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """List the borders and their faces. Each region keeps a chain of its borders to lower regions."""
+    depth, height, width = labels.shape
+    flat, most = labels.reshape(labels.size), 3 * labels.size
+    pairs, face_voxels = np.empty((2, most), np.int32), np.empty((2, most), np.int32)
+    faces, following, face_borders = (
+        np.empty(most, np.int32),
+        np.empty(most, np.int32),
+        np.empty(most, np.int32),
+    )
+    first = np.empty(count, np.int32)
+    for region in range(count):
+        first[region] = -1
+    borders = listed = here = 0
+    for k in range(depth):
+        for j in range(height):
+            for i in range(width):
+                for stride in (
+                    (k + 1 < depth) * height * width,
+                    (j + 1 < height) * width,
+                    (i + 1 < width) * 1,
+                ):
+                    low, high = min(flat[here], flat[here + stride]), max(flat[here], flat[here + stride])
+                    if low == high:
+                        continue
+                    border = first[high]
+                    while border >= 0 and pairs[0, border] != low:
+                        border = following[border]
+                    if border < 0:
+                        border, borders = borders, borders + 1
+                        pairs[0, border], pairs[1, border], faces[border] = low, high, 0
+                        following[border], first[high] = first[high], border
+                    faces[border] += 1
+                    if low:
+                        face_voxels[0, listed], face_voxels[1, listed] = here, here + stride
+                        face_borders[listed] = border
+                        listed += 1
+                here += 1
+    return pairs[:, :borders], faces[:borders], face_voxels[:, :listed], face_borders[:listed]

@@ -1,0 +1,97 @@
+"""The spine, and the vena cava in front of it, which can look just like the liver that wraps it."""
+
+import numpy as np
+from scipy import ndimage
+
+from ..imaging import filters, morphology
+from .scene import GRID_MM, Scene
+
+_BONE_HU = 130  # the thin cortex of a frail vertebra still reaches this
+_BONE_SLOPE = 6.0  # HU/mm: bone is rugged, and an enhanced organ is not
+_VERTEBRA_MM = 10.0
+_PRESENT_PERCENTILE = 25  # the spine is in every slice; ribs and kidneys come and go
+_LEAST_BONE_SHARE = 0.06
+_SPINE_REACH_MM = 40  # of slices above and below the liver
+
+_FRONT_MM, _RIGHT_MM = (15, 90), (5, 55)  # where the cava runs, from the centre of the spine
+_LUMEN_MM, _WALL_MM = 5.0, (10.0, 12.5, 15.0)  # radii at which it is even, and at which it may end
+_RAYS = 12
+_CONTRAST_HU, _UNEVEN_HU = 25, 20
+_DARKEST_BLOOD_HU, _BELOW_LIVER_HU = 25, 50  # a round lesion is darker than blood ever is
+_NEAR_LIVER_MM = 25
+_SWERVE_COST = 0.5  # for each voxel sideways from slice to slice, where a perfect disc scores 1
+_FRONT_COST = 0.004  # 1/mm: the portal vein runs in front of it
+_LEAST_SCORE = 0.3  # slices where the track is a guess keep their liver
+_TRACK_SIGMA_MM = 6.0
+_RADIUS_MM = 10.0
+
+
+def find_spine(scene: Scene, liver: np.ndarray) -> np.ndarray | None:
+    """Return the [j, i] index of the column of bone behind the liver, or None if the scan shows none."""
+    slices, reach = np.flatnonzero(liver.any(axis=(1, 2))), int(_SPINE_REACH_MM / GRID_MM)
+    part = slice(max(slices[0] - reach, 0), slices[-1] + reach, 3)
+    bone = (scene.hu[part] > _BONE_HU) & (scene.slope[part] > _BONE_SLOPE) & ~liver[part]
+    shares = filters.gaussian(bone, GRID_MM, (0, _VERTEBRA_MM, _VERTEBRA_MM))
+    present = np.percentile(shares, _PRESENT_PERCENTILE, axis=0)
+    if present.max() < _LEAST_BONE_SHARE:
+        return None
+    return np.array(np.unravel_index(present.argmax(), present.shape))
+
+
+def find_cava(scene: Scene, liver: np.ndarray, spine: np.ndarray | None) -> np.ndarray:
+    """Return the mask of the best chain of even discs that runs past the liver, to the right of the spine."""
+    cava = np.zeros(liver.shape, bool)
+    if spine is None:
+        return cava
+    slices = np.flatnonzero(liver.any(axis=(1, 2)))
+    part = slice(slices[0], slices[-1] + 1)
+    rows, columns = (
+        np.arange(centre - int(far / GRID_MM), centre - int(near / GRID_MM))
+        for centre, (near, far) in zip(spine, (_FRONT_MM, _RIGHT_MM), strict=True)
+    )
+    gap = _sample(morphology.distance_to(liver[part], GRID_MM, _NEAR_LIVER_MM), rows, columns)
+    scores = _disc_scores(scene, part, rows, columns) * np.clip((_NEAR_LIVER_MM - gap) / 10, 0.3, 1)
+    track = _best_track(scores - _FRONT_COST * GRID_MM * (rows[-1] - rows)[:, None])
+    along = np.column_stack(
+        [track + np.array([rows[0], columns[0]]), scores[np.arange(len(track)), *track.T]]
+    )
+    j, i, score = ndimage.gaussian_filter1d(along, _TRACK_SIGMA_MM / GRID_MM, axis=0, mode="nearest").T
+    all_j, all_i = np.indices(liver.shape[1:], np.float32, sparse=True)
+    for k in np.flatnonzero(score > _LEAST_SCORE):
+        cava[part][k] = np.hypot(all_j - j[k], all_i - i[k]) < _RADIUS_MM / GRID_MM
+    return cava
+
+
+def _sample(voxels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return voxels.take(rows, axis=1, mode="clip").take(columns, axis=2, mode="clip")
+
+
+def _disc_scores(scene: Scene, part: slice, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Score each place from 1, an even disc with an edge all round, down to -1."""
+    angles = np.arange(_RAYS) * 2 * np.pi / _RAYS
+
+    def ring(radius_mm: float) -> np.ndarray:
+        steps = np.rint(np.column_stack([np.sin(angles), np.cos(angles)]) * radius_mm / GRID_MM).astype(int)
+        return np.array([_sample(scene.hu[part], rows + down, columns + across) for down, across in steps])
+
+    lumen = ring(_LUMEN_MM)
+    blood = lumen.mean(axis=0)
+    drops = blood - np.array([ring(radius) for radius in _WALL_MM])
+    walled = np.minimum(np.maximum(drops, -drops / 2).max(axis=0) / _CONTRAST_HU, 1).mean(axis=0)
+    # Contrast streams unevenly in a bright cava.
+    uneven = np.minimum(lumen.std(axis=0) / np.maximum(_UNEVEN_HU, 0.6 * (blood - scene.level_hu)), 1)
+    return np.where(blood < max(_DARKEST_BLOOD_HU, scene.level_hu - _BELOW_LIVER_HU), -0.5, walled - uneven)
+
+
+def _best_track(scores: np.ndarray) -> np.ndarray:
+    """Return the [j, i] index in each slice of the path with the highest sum (Viterbi's algorithm)."""
+    swerves = _SWERVE_COST * np.hypot(*np.mgrid[-1:2, -1:2])
+    totals = [scores[0]]
+    for score in scores[1:]:
+        totals.append(score + ndimage.grey_dilation(totals[-1], structure=-swerves, mode="nearest"))
+    track = [np.array(np.unravel_index(totals[-1].argmax(), scores.shape[1:]))]
+    for total in totals[-2::-1]:
+        j, i = track[-1]
+        options = np.pad(total, 1, constant_values=-np.inf)[j : j + 3, i : i + 3] - swerves
+        track.append(track[-1] + np.unravel_index(options.argmax(), (3, 3)) - 1)
+    return np.array(track[::-1])

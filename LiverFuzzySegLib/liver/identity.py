@@ -1,0 +1,49 @@
+"""Making sure that the organ that was found is a liver."""
+
+import numpy as np
+
+from ..imaging import morphology
+from ..volume import Volume
+from .locating import NoLiverFound
+from .scene import FAT_HU, GRID_MM, VOXEL_MM3, Scene, halved
+
+_LEAST_ML = 250  # more than a kidney; a scan with less of the liver is of no use
+_SKULL_HU, _SHELL_MM, _MOST_BONE = 200, 10.0, 0.3  # ribs make up a tenth of what lies around a liver
+_RIGHT_MM, _FRONT_MM, _AWAY_MM = 20, 10, 55  # the least from the spine; muscles and kidneys hug it
+_CUT_SHARE = 0.1  # of tissue on a side of the scan: with more, its middle is not the body's
+_MOST_TWINNED = 0.5
+
+
+def confirm_liver(scan: Volume, scene: Scene, organ: np.ndarray, spine: np.ndarray | None) -> None:
+    """Raise `NoLiverFound` unless a mask of the scene has the size and the place of a liver in the whole scan."""
+    if organ.sum() * VOXEL_MM3 < _LEAST_ML * 1000:
+        raise NoLiverFound("its largest even organ is too small")
+    shell = morphology.dilate(halved(organ), 2 * GRID_MM, _SHELL_MM) & ~halved(organ)
+    if not shell.any():
+        raise NoLiverFound("it shows the same tissue everywhere")
+    if np.mean(halved(scene.hu)[shell] > _SKULL_HU) > _MOST_BONE:
+        raise NoLiverFound("its largest even organ is encased in bone")
+    if spine is not None:
+        front, right = (spine - 2 * np.argwhere(halved(organ)).mean(axis=0)[1:]) * GRID_MM
+        if right < _RIGHT_MM or front < _FRONT_MM or np.hypot(front, right) < _AWAY_MM:
+            raise NoLiverFound(
+                "its largest even organ does not lie to the right of the spine and in front of it"
+            )
+    if _twinned(scan, Volume(organ, scene.grid.ijk_to_ras), scene) > _MOST_TWINNED:
+        raise NoLiverFound("its largest even organ is the same on both sides of the body")
+
+
+def _twinned(scan: Volume, organ: Volume, scene: Scene) -> float:
+    """Return the share of the organ whose mirror image is the same tissue, or 0 if the midline is unknown."""
+    box, mask = organ.trimmed().overlap(scan.grid)
+    slab = scan.voxels[box[0]]
+    tissue = (slab > FAT_HU).mean(axis=(0, 1))
+    if max(tissue[0], tissue[-1]) > _CUT_SHARE:
+        return 0.0
+    k, j, i = np.nonzero(mask)
+    mirrored = np.rint(2 * np.average(np.arange(len(tissue)), weights=tissue + 1e-9) - i - box[2].start)
+    twin = slab[k, j + box[1].start, np.clip(mirrored.astype(int), 0, len(tissue) - 1)]
+    same, own = (
+        np.mean(abs(hu - scene.level_hu) < 2 * scene.spread_hu) for hu in (twin, scan.voxels[box][mask])
+    )
+    return float(same / max(own, 1e-9))

@@ -1,0 +1,128 @@
+"""Which masses of even tissue are lobes of the liver, and which are other organs.
+
+The spleen, the heart or a full stomach can measure the same as the liver. What tells them from a lobe is
+the neck that joins them to it: a lobe's is wide and has no edge.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..imaging import filters, morphology
+from .locating import NoLiverFound
+from .scene import GRID_MM, VOXEL_MM3, Scene, doubled, halved
+
+_DEPTHS_MM = (17.0, 12.0, 9.0, 6.5)  # masses that are apart at any of these depths are judged apart
+_LEAST_MASS_MM3 = 2000
+_SOLID_SIGMA_MM, _SOLID_SHARE = 2.0, 0.6  # specks of noise make no holes
+_SHADE_SIGMA_MM, _SHADE_SPREADS = 4.0, 2.0  # masses of another shade are judged apart even if they touch
+_REACH_MM = 70  # the neck is sought this far around a mass
+_NECK_HU = 25  # and through tissue this near to the HU of its two ends
+_NECK_MM2 = 2200  # of border without an edge; organs that only touch the liver share less
+_LEFT_LOBE_NECK_MM2 = 850  # where the left lobe belongs, its fissure or a tumour may narrow the neck
+_NECK_LIKENESS = 0.5
+_HIGH_NECK_MM2, _HIGH_NECK_LIKENESS = (
+    1500,
+    0.65,
+)  # above the right dome, only a flawless neck rules out the heart
+_LEFT_LOBE_HU = 20  # anything brighter in its place is the heart or a filled stomach
+_OTHER_HU = 10  # a mass in its place that fails the test is shut out only if it differs by this
+_HEART_LEFT_MM, _SPLEEN_LEFT_MM, _SPLEEN_BACK_MM = 30, 100, 20  # from the centre of the right lobe
+_LEFT_LOBE_FRONT_MM, _LEFT_LOBE_BELOW_MM = 10, 25
+
+
+@dataclass(frozen=True, eq=False)
+class Cores:
+    """The voxels that are surely liver, and the regions that surely are another organ."""
+
+    liver: np.ndarray
+    others: np.ndarray
+
+
+def find_cores(scene: Scene, point: np.ndarray, radius_mm: float) -> Cores:
+    """Start from the largest mass near a RAS point, and judge every other, the nearest first."""
+    depth = _depth(scene)
+    masses = _masses(depth)
+    box = scene.grid.box_around(point, radius_mm)
+    like = abs(scene.floor_hu[box] - scene.level_hu) < 2.5 * scene.spread_hu
+    votes = np.bincount(masses[box][like], minlength=2)[1:]
+    if not votes.any():
+        raise NoLiverFound("it shows no large organ of even tissue")
+    voxels = ndimage.value_indices(masses, ignore_value=0)
+    first = voxels.pop(votes.argmax() + 1)
+    liver, centre = np.zeros(masses.shape, bool), np.mean(first, axis=1)
+    liver[first] = True
+    right_lobe = morphology.connected_to(depth > _DEPTHS_MM[-1], liver)[:, :, : int(centre[2]) + 6]
+    dome_mm = (np.flatnonzero(right_lobe.any(axis=(1, 2)))[-1] - centre[0]) * GRID_MM
+    held, others = scene.regions.mean(liver) > 0.3, np.zeros(len(scene.regions.sizes), bool)
+    for mass in sorted(
+        voxels.values(), key=lambda each: np.linalg.norm(np.transpose(each) - centre, axis=1).min()
+    ):
+        own = np.bincount(scene.regions.labels[mass], minlength=len(held)) > 0.2 * scene.regions.sizes
+        own &= ~held
+        up, back, left = (np.mean(mass, axis=1) - centre) * GRID_MM
+        contrast = float(np.median(scene.plain_hu[mass])) - scene.level_hu
+        heart = up > dome_mm + 5 and left > _HEART_LEFT_MM
+        spleen = left > _SPLEEN_LEFT_MM and back > _SPLEEN_BACK_MM
+        in_front = back < -_LEFT_LOBE_FRONT_MM and -_LEFT_LOBE_BELOW_MM < up and not heart
+        left_lobe = in_front and contrast < _LEFT_LOBE_HU
+        least_mm2 = _LEFT_LOBE_NECK_MM2 if left_lobe else _HIGH_NECK_MM2 if heart else _NECK_MM2
+        area_mm2, likeness = (0, 0) if spleen else _neck(scene, own, held, others, contrast)
+        if area_mm2 > least_mm2 and likeness > (_HIGH_NECK_LIKENESS if heart else _NECK_LIKENESS):
+            liver[mass] = True
+            held |= own
+        elif not left_lobe or abs(contrast) > _OTHER_HU:
+            others |= own
+    return Cores(liver, others)
+
+
+def _depth(scene: Scene) -> np.ndarray:
+    """Return the distance to the nearest edge or change of shade. Veins are no edges."""
+    filled = scene.calm | (scene.amid & (scene.hu > scene.level_hu - 2 * scene.spread_hu))
+    solid = filters.gaussian(filled, GRID_MM, _SOLID_SIGMA_MM) > _SOLID_SHARE
+    smooth = filters.masked_gaussian(halved(scene.plain_hu), halved(scene.calm), 2 * GRID_MM, _SHADE_SIGMA_MM)
+    like = abs(smooth - scene.level_hu) < _SHADE_SPREADS * scene.spread_hu
+    seam = morphology.dilate(like, 2 * GRID_MM, 2 * GRID_MM) & ~like
+    return morphology.distance_to(~solid | doubled(seam, solid.shape), GRID_MM, _DEPTHS_MM[0] + 1)
+
+
+def _masses(depth: np.ndarray) -> np.ndarray:
+    """Number the deep masses. Each is taken at the least depth at which it is still apart from the rest."""
+    masses, count = np.zeros(depth.shape, np.intp), 0
+    for least in _DEPTHS_MM:
+        deep = depth > least
+        labels, pieces = morphology.components(deep)
+        piece, known = labels[deep], masses[deep]
+        holder, held = np.divmod(
+            np.unique((piece.astype(np.intp) * (count + 1) + known)[known > 0]), count + 1
+        )
+        number, holds = np.zeros(pieces + 1, np.intp), np.bincount(holder, minlength=pieces + 1)
+        if least > _DEPTHS_MM[-1]:  # so shallow a bridge may lead into another organ
+            number[holder] = held * (holds[holder] == 1)
+        new = (holds == 0) & (np.bincount(piece, minlength=pieces + 1) * VOXEL_MM3 >= _LEAST_MASS_MM3)
+        number[new] = count + 1 + np.arange(new.sum())
+        count += int(new.sum())
+        masses[deep] = np.where(known > 0, known, number[piece])
+    return masses
+
+
+def _neck(
+    scene: Scene, mass: np.ndarray, liver: np.ndarray, others: np.ndarray, contrast: float
+) -> tuple[float, float]:
+    """Return the edgeless area of the narrowest cut between two sets of regions, and its likeness."""
+    if not mass.any():
+        return 0, 0
+    centres, reach = scene.regions.centres, _REACH_MM / GRID_MM
+    near = ((centres > centres[mass].min(0) - reach) & (centres < centres[mass].max(0) + reach)).all(axis=1)
+    off = scene.region_hu - scene.level_hu
+    between = (off > min(contrast, 0) - _NECK_HU) & (off < max(contrast, 0) + _NECK_HU)
+    passable = (between | liver | mass) & near & ~others
+    if not (passable & liver).any():
+        return 0, 0
+    a, b = scene.regions.pairs
+    widths = scene.likeness * scene.areas_mm2 * (passable[a] & passable[b])
+    side = scene.regions.cut(widths, np.where(liver | ~passable, np.inf, 0), mass)
+    neck = side[a] ^ side[b]
+    area = float(widths[neck].sum())
+    return area, float(widths[neck] @ scene.likeness[neck]) / max(area, 1)
