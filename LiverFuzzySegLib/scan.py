@@ -42,7 +42,7 @@ def prepare_ct(ct: Volume) -> Volume:
     """
     if not isinstance(ct, Volume):
         raise InputError(f"The CT must be a Volume, as read_volume returns, not {type(ct).__name__}.")
-    if (modality := ct.source.modality) not in ("", "CT"):
+    if (modality := ct.source.modality) not in ("", "CT", "OT"):  # converters write OT, for other
         raise _not_ct(_MODALITIES.get(modality, f"an image of modality {modality}"))
     _check_extent(ct.grid)
     sample = _sample(ct)
@@ -138,7 +138,8 @@ def _straightened(ct: Volume, outside_hu: float) -> Volume:
 def _orthogonal(grid: Grid) -> Grid:
     axes, lengths = np.linalg.qr(grid.steps[::-1].T)  # Gram-Schmidt, starting from i
     steps = (axes * np.diag(lengths)).T[::-1]
-    centre = grid.corners().mean(0)
-    reach = abs((grid.corners() - centre) @ np.linalg.inv(steps)).max(0)
-    shape = grid.shape + 2 * np.ceil(reach - (np.array(grid.shape) - 1) / 2 - 1e-3)
-    return Grid.from_steps(shape, steps, centre - (shape - 1) / 2 @ steps)
+    # The middle slice keeps its voxels, so that slices near it are interpolated least.
+    anchor = grid.to_ras(np.array(grid.shape) // 2)
+    corners = (grid.corners() - anchor) @ np.linalg.inv(steps)
+    first, last = np.floor(corners.min(0) + 1e-3), np.ceil(corners.max(0) - 1e-3)
+    return Grid.from_steps(last - first + 1, steps, anchor + first @ steps)

@@ -36,16 +36,14 @@ class Cohort:
 
 def find_cohort(folder: Path, *, output: Path, masks: Path | None, use_masks: bool) -> Cohort:
     """Find the cases in a fixed order, each with a name and, if there is one, its liver mask."""
-    cohort = _search(folder, skipped=[output, *([masks] if masks and masks != folder else [])])
+    cohort = _search(folder, skipped=[output, masks or output])
     if masks:
-        given = [
-            path for path in files_under(masks, [output]) if extension(path) or path.suffix.lower() == ".dcm"
-        ]
-        given = [path for path in given if masks != folder or path in cohort.passed_over]
+        given = {path for path in files_under(masks, [output]) if extension(path) or path.suffix == ".dcm"}
+        given = given.intersection(cohort.passed_over) if masks == folder else given
     else:
         # Only the name tells a liver from another organ, and a broken mask must not be ignored.
         broken = [folder / case.place for case in cohort.cases if case.refusal and case.series is None]
-        given = [path for path in (*cohort.passed_over, *broken) if "liver" in _words(path.name)]
+        given = {path for path in (*cohort.passed_over, *broken) if "liver" in _words(path.name)}
     cases = _with_masks(cohort.cases, folder, given, masks) if use_masks else cohort.cases
     used = {case.liver for case in cases}
     cases = [case for case in cases if folder / case.place not in used]
@@ -96,9 +94,9 @@ def _is_mask(path: Path, place: Path, itemsize: int) -> bool:
     return bool(not (values < 0).any() and len(np.unique(values)) <= _MOST_MASK_VALUES)
 
 
-def _with_masks(cases: list[Case], folder: Path, given: list[Path], masks: Path | None) -> list[Case]:
+def _with_masks(cases: list[Case], folder: Path, given: set[Path], masks: Path | None) -> list[Case]:
     by_key = defaultdict(list)
-    for path in given:
+    for path in sorted(given):
         by_key[_key(path.relative_to(masks or folder))].append(path)
     scans = [case for case in cases if folder / case.place not in given]
     claims = Counter(key for case in scans for key in set(_keys(case)))

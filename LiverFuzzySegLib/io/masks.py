@@ -41,7 +41,7 @@ def read_liver(path: AnyPath, *, label: str | int | None = None) -> Volume:
         return Volume(labels.voxels > 0, labels.ijk_to_ras, content.source)
     if not str(label).isdecimal() or not int(label):
         raise InputError(f"The labels of this mask have no names. Give the liver's number, not {label!r}.")
-    chosen = content.like(content.voxels == int(label)).trimmed()
+    chosen = content.like((content.voxels > int(label) - 0.5) & (content.voxels < int(label) + 0.5)).trimmed()
     if not chosen.voxels.any():
         raise InputError(f"The liver mask is empty: no voxel has the label {label}.")
     return Volume(chosen.voxels.copy(), chosen.ijk_to_ras, content.source)
@@ -84,7 +84,7 @@ def read_records(path: AnyPath, ct: Volume) -> list[Record]:
 
 def placed_records(content: Volume | list[Record], ct: Volume) -> list[Record]:
     """Return the segments of a label map, or some records, on the lattice of a CT. See `read_records`."""
-    records = _labelled(organ_labels(content)) if isinstance(content, Volume) else content
+    records = _labelled(organ_labels(content, numbered=True)) if isinstance(content, Volume) else content
     if not any(record.mask.voxels.any() for record in records):
         raise InputError("The segmentation is empty.")
     scan, placed = ct.canonical().grid, []

@@ -59,8 +59,9 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
             stream.seek(0)
             kind = nibabel.Nifti2Header if is_second else nibabel.Nifti1Header
             header = kind(stream.read(kind.sizeof_hdr), check=False)
-            if header["magic"] != kind.single_magic or header.get_data_offset() < kind.sizeof_hdr:
+            if header["magic"] != kind.single_magic:
                 raise damaged(path)
+            header.set_data_offset(max(header.get_data_offset(), kind.single_vox_offset))  # some write 0
             yield header, stream
     except InputError:
         raise

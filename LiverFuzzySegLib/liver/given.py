@@ -16,6 +16,8 @@ _LEAST_CONTACT = 0.2  # of a lesion's surface lies against liver; a neighbouring
 _LEAST_INSIDE = 0.1  # of a mask lies in its CT, even if that was cropped; less is a chance overlap
 _MOST_LABELS = 200  # whole-body label maps have about 120; more values than this are an image
 _MOST_LISTED = 30
+_FULL_SCALES = (100, 255)
+_SCALING_ERROR = 0.05  # labels saved from floats as 8-bit with a slope come back this far off
 
 
 def whole_organ(ct: Volume, mask: Volume) -> Volume:
@@ -39,10 +41,15 @@ def whole_organ(ct: Volume, mask: Volume) -> Volume:
     return fill_hollows(ct, placed.trimmed())
 
 
-def organ_labels(mask: Volume) -> Volume:
+def organ_labels(mask: Volume, *, numbered: bool = False) -> Volume:
     """Return a mask of the liver alone as cropped uint8 labels: `LIVER`, `LESION` and `VESSEL`.
 
     It may have one value of any type, shares of a voxel from 0 to that value, or those labels.
+
+    Parameters
+    ----------
+    numbered
+        The labels are known to mean that. Otherwise they may be organs, and must lie in the liver.
     """
     box = bounding_box(mask.voxels if mask.voxels.dtype.kind in "bu" else mask.voxels > 0)
     if box is None:
@@ -53,17 +60,33 @@ def organ_labels(mask: Volume) -> Volume:
     top = values.max()
     if values.min() == top:
         return mask.like(inside.view(np.uint8))
-    is_whole = values.dtype.kind != "f" or np.array_equal(values, np.rint(values))
-    if is_whole and top <= VESSEL and values.min() == LIVER:
+    if values.dtype.kind == "f":
+        return organ_labels(mask.like(_whole_numbers(mask, values)), numbered=numbered)
+    if top <= VESSEL and values.min() == LIVER:
         labels = np.where(inside, mask.voxels, 0).astype(np.uint8)
-        if all(_contact(labels, label) >= _LEAST_CONTACT for label in (LESION, VESSEL)):
+        if numbered or all(_contact(labels, label) >= _LEAST_CONTACT for label in (LESION, VESSEL)):
             return mask.like(labels)
-    elif not is_whole and top < VESSEL + 0.5:  # probabilities, or labels that were interpolated
-        return organ_labels(mask.like(mask.voxels >= 0.5))
     found, counts = np.unique(values, return_counts=True)
-    if top in (100, 255) and len(found) > _MOST_LISTED and counts[-1] == counts.max():  # soft edges
-        return organ_labels(mask.like(mask.voxels >= top / 2))
-    raise _not_one_organ(found, counts * mask.grid.voxel_ml)
+    if (
+        len(found) > _MOST_LISTED
+        and mask.voxels.min() >= 0
+        and top in _FULL_SCALES
+        and counts.argmax() == len(found) - 1
+    ):
+        return organ_labels(mask.like(mask.voxels >= top / 2))  # soft edges
+    if len(found) > (_MOST_LABELS if mask.voxels.min() >= 0 else _MOST_LISTED):
+        raise InputError(
+            "The liver mask is a grey image, not a mask. Check that the CT and the mask are not swapped."
+        )
+    raise _several_organs(found, counts * mask.grid.voxel_ml)
+
+
+def _whole_numbers(mask: Volume, values: np.ndarray) -> np.ndarray:
+    """Round labels that a file has scaled. Cut probabilities and interpolated labels at one half."""
+    with np.errstate(invalid="ignore"):
+        if values.max() < VESSEL + 0.5 and abs(values - np.rint(values)).max() > _SCALING_ERROR:
+            return mask.voxels >= 0.5
+        return np.rint(np.nan_to_num(mask.voxels, posinf=0, neginf=0)).astype(np.int32)
 
 
 def _contact(labels: np.ndarray, label: int) -> float:
@@ -77,12 +100,7 @@ def _contact(labels: np.ndarray, label: int) -> float:
     return touching / surface if surface else 1.0
 
 
-def _not_one_organ(labels: np.ndarray, volumes_ml: np.ndarray) -> InputError:
-    if len(labels) > _MOST_LABELS or not np.array_equal(labels, np.rint(labels)):
-        return InputError(
-            f"The liver mask is an image with {len(labels)} different values, not a mask. "
-            "Check that the CT and the mask are not swapped."
-        )
+def _several_organs(labels: np.ndarray, volumes_ml: np.ndarray) -> InputError:
     largest = np.sort(np.argsort(-volumes_ml, kind="stable")[:_MOST_LISTED])
     listed = ", ".join(f"{int(labels[each])} ({volumes_ml[each]:.0f} mL)" for each in largest)
     rest = f", and {len(labels) - len(largest)} smaller ones" if len(labels) > len(largest) else ""

@@ -3,9 +3,9 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pydicom
@@ -19,6 +19,7 @@ from ..stored import LPS_TO_RAS, damaged
 PREAMBLE_BYTES = 132
 _BARE_STARTS = (b"\x08\x00\x00\x00", b"\x08\x00\x05\x00", b"\x08\x00\x08\x00", b"\x08\x00\x16\x00")
 _CT_CLASSES = (uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
+_DEFLATED = uid.DeflatedExplicitVRLittleEndian  # read to its end even for the header
 _TO_RAS = LPS_TO_RAS[:3, :3]
 
 
@@ -78,9 +79,14 @@ def list_frames(paths: Iterable[Path]) -> Listing:
                 if not _is_dicom(path):
                     listing.others.append(path)
                     continue
-                header = read_dataset(path, pixels=False)
+                with path.open("rb") as stream:
+                    header = read_dataset(stream, pixels=False)
+                    has_pixels = bool(stream.read(1)) or header.file_meta.TransferSyntaxUID == _DEFLATED
                 series_uid = str(header.get("SeriesInstanceUID", ""))
-                listing.frames += _frames(path, header)
+                if has_pixels:
+                    listing.frames += _frames(path, header)
+                elif _should_have_pixels(header):
+                    raise damaged(path)
         except InputError:
             listing.broken[path] = series_uid
     return listing
@@ -98,9 +104,9 @@ def parsing(path: Path) -> Iterator[None]:
         raise damaged(path) from None
 
 
-def read_dataset(path: Path, *, pixels: bool) -> Dataset:
+def read_dataset(file: Path | BinaryIO, *, pixels: bool) -> Dataset:
     """Read a file, also one that was stored without the preamble and the file meta information."""
-    dataset = pydicom.dcmread(path, stop_before_pixels=not pixels, force=True)
+    dataset = pydicom.dcmread(file, stop_before_pixels=not pixels, force=True)
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit = dataset.original_encoding[0]
         dataset.file_meta.TransferSyntaxUID = (
@@ -115,11 +121,13 @@ def _is_dicom(path: Path) -> bool:
     return start[128:] == b"DICM" or start.startswith(_BARE_STARTS)
 
 
+def _should_have_pixels(header: Dataset) -> bool:
+    kind = header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
+    return not len(header) or kind in (None, uid.SegmentationStorage, *_CT_CLASSES)
+
+
 def _frames(path: Path, header: Dataset) -> list[Frame]:
-    if not header.get("Rows") or not header.get("Columns"):
-        kind = header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
-        if not kind or kind in _CT_CLASSES or not len(header):
-            raise damaged(path)
+    if "Rows" not in header:
         return []
     source = Source(
         modality=_text(header, "Modality"),
@@ -132,7 +140,9 @@ def _frames(path: Path, header: Dataset) -> list[Frame]:
     )
     groups = header.get("PerFrameFunctionalGroupsSequence")
     if not groups:
-        return [_frame(path, 0, [header], source)]
+        first, count = _frame(path, 0, [header], source), int(header.get("NumberOfFrames") or 1)
+        # Frames without positions of their own are a film. Two of them are enough to refuse it.
+        return [first] if count == 1 else [replace(first, index=index, is_scout=True) for index in (0, 1)]
     shared = _items(header.get("SharedFunctionalGroupsSequence") or [])
     return [
         _frame(path, index, [*_items([own]), *shared, header], source) for index, own in enumerate(groups)

@@ -49,7 +49,7 @@ def open_series(series: Series) -> Stored:
     if series.modality == "SEG":
         return open_segments(frames)
     if len(frames) > 1 and frames[0].is_scout:
-        raise InputError("These DICOM images are scouts or screen captures, not the slices of a 3D CT.")
+        raise InputError("These DICOM images are scouts, films or screen captures, not slices of a 3D CT.")
     check_complete(frames)
     stack = stack_at(np.array([frame.position for frame in frames]), frames[0])
     is_whole = all(frame.slope.is_integer() and frame.intercept.is_integer() for frame in frames)
