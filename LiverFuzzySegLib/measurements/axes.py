@@ -56,7 +56,8 @@ def axes_of(lesion: Segment) -> Axes:
 
 def find_axes(mask: Volume) -> Axes:
     """Return the axes of a mask in canonical axis order."""
-    field = _rounded(_axial_slices(mask))
+    stack = _axial_slices(mask)
+    field = _rounded(stack, stack.spacing[1:].max())
     steps = field.grid.steps[1:]
     # Millimetres along two perpendicular directions of the slice, for a step along j and along i.
     flat = np.linalg.cholesky(steps @ steps.T)
@@ -70,7 +71,8 @@ def _axial_slices(mask: Volume) -> Volume:
     """Return the mask on axial slices: its own, or else interpolated ones with values from 0 to 1."""
     if planes.has_axial_slices(mask.grid):
         return mask
-    framed = planes.framed(mask)
+    # Graded values let the outline move from one thick slice to the next, instead of jumping.
+    framed = planes.framed(_rounded(mask, mask.spacing.max()))
     inside = np.argwhere(mask.voxels)
     anchor = mask.grid.to_ras(inside[np.square(inside - inside.mean(0)).sum(1).argmin()])
     pixel = float(mask.spacing.min())
@@ -81,10 +83,13 @@ def _axial_slices(mask: Volume) -> Volume:
     return Volume(np.array([planes.interpolate(framed.voxels, index) for index in indices]), grid.ijk_to_ras)
 
 
-def _rounded(slices: Volume) -> Volume:
-    """Return values that cross one half at the outline. No pixel changes sides, and the border is outside."""
-    variances = _ROUNDING * np.square(slices.spacing[1:].max() / slices.spacing[1:])
-    passes = np.ceil(variances / 0.25).astype(int)
+def _rounded(slices: Volume, step_mm: float) -> Volume:
+    """Return values that cross one half at the outline, with steps of `step_mm` in it rounded off.
+
+    No pixel changes sides, and the border is outside.
+    """
+    variances = _ROUNDING * np.square(step_mm / slices.spacing[1:])
+    passes = np.ceil(variances / 0.25 - 1e-3).astype(int)
     framed = planes.framed(slices, (0, *(2 + 3 * np.sqrt(variances)).astype(int)))
     values = framed.voxels.astype(np.float32)
     for axis, count, weight in zip((1, 2), passes, (variances / passes).tolist(), strict=True):

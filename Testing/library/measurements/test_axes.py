@@ -17,6 +17,7 @@ GRIDS = {
     "oblong pixels": ((2, 0.6, 0.9), AXIAL),
     "turned in the plane": ((2, 0.7, 0.7), turned(AXIAL, 0, 0, 25)),
     "oblique": ((1.5, 0.8, 0.8), turned(AXIAL, 20, 10, 5)),
+    "tilted thick slices": ((3, 0.7, 0.7), turned(AXIAL, 15, 0, 0)),
     "steeply oblique": ((1, 0.8, 0.8), turned(AXIAL, 40, 30, 20)),
     "sagittal": ((1.5, 0.7, 0.7), SAGITTAL),
     "coronal": ((1.5, 0.7, 0.7), CORONAL),
