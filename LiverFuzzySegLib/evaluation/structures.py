@@ -16,8 +16,6 @@ from ..io.reading import extension, open_image, read_content
 from ..liver.given import LESION, VESSEL
 from ..volume import Volume
 
-Segmentation = str | os.PathLike[str] | Findings | Volume | Sequence[codec.Record]
-
 _RESULT_FILES = ("segmentation.seg.nrrd", "labels.nii.gz")
 _WORDS = {
     "lesions": "(lesion|tumou?r)s?",
@@ -64,8 +62,13 @@ class Structures:
         return Structures({structure: self.masks["liver"]}, self.image_voxels, whole=False)
 
 
+Segmentation = str | os.PathLike[str] | Findings | Volume | Sequence[codec.Record] | Structures
+
+
 def structures_of(segmentation: Segmentation) -> Structures:
     """Read a file or a case's folder, or sort out findings, a label map or records."""
+    if isinstance(segmentation, Structures):
+        return segmentation
     if isinstance(segmentation, Findings):
         return _of_segments(segmentation.segments, segmentation.ct.voxels.size)
     if isinstance(segmentation, Volume):
@@ -81,6 +84,13 @@ def structures_of(segmentation: Segmentation) -> Structures:
     parts = [_of_file(file) for file in files]
     masks = {name: masks for part in parts for name, masks in part.masks.items()}
     return Structures(masks, parts[0].image_voxels, whole=any(part.whole for part in parts))
+
+
+def of_image(image: Volume, name: str) -> Structures:
+    """Sort out a label map, or a plain mask that shows what the name of its file or node says."""
+    labels = _of_labels(image)
+    named = [each for each, word in _WORDS.items() if re.search(f"(?<![a-z]){word}(?![a-z])", name.lower())]
+    return labels.showing(named[0]) if named else labels
 
 
 def case_files(folder: Path) -> list[Path]:
@@ -101,12 +111,7 @@ def _of_file(path: Path) -> Structures:
     content = read_content(path)
     if not isinstance(content, Volume):
         return _of_records(content, math.prod(open_image(path).shape))
-    labels = _of_labels(content)
-    named = (
-        name for name, word in _WORDS.items() if re.search(f"(?<![a-z]){word}(?![a-z])", stem(path).lower())
-    )
-    name = next(named, None)
-    return labels.showing(name) if name else labels
+    return of_image(content, stem(path))
 
 
 def _of_labels(image: Volume) -> Structures:

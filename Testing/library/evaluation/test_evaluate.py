@@ -10,6 +10,7 @@ from LiverFuzzySegLib import InputError, codec, review
 from LiverFuzzySegLib.cli.main import main
 from LiverFuzzySegLib.evaluation.figures import FIGURES
 from LiverFuzzySegLib.evaluation.scores import evaluate
+from LiverFuzzySegLib.evaluation.structures import of_image
 from LiverFuzzySegLib.report.voxel_files import label_map, write_nifti, write_segmentation
 
 GRID = make_grid((2, 2, 2))
@@ -85,6 +86,10 @@ def test_every_form_of_a_segmentation_gives_the_same_figures(truth, tmp_path):
     assert evaluate(result, label_map(truth))["vessels"]["dice"] == 1
     alone = evaluate(result, tmp_path / "reference" / "lesion.nii.gz")
     assert (list(alone), alone["lesions"]["dice"]) == (["lesions"], expected["lesions"]["dice"])
+
+
+def test_a_plain_mask_shows_what_its_name_says(truth):
+    assert list(evaluate(truth, of_image(truth.lesion(1).mask, "Liver_tumour 2"))) == ["lesions"]
 
 
 def test_what_is_undefined_is_none(truth):
