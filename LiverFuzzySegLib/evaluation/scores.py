@@ -22,7 +22,7 @@ Figures = dict[str, Any]
 FOUND_SHARE = 0.2  # of a reference lesion must be covered: enough to draw a reader's eye to it
 TRUE_SHARE = 0.1  # of a reported lesion must lie in the reference, or else it is false
 _SIZES_MM = {"recall_5_to_10_mm": (5, 10), "recall_from_10_mm": (10, np.inf)}
-_MOST_VOXELS = 1024 * 1024 * 2000
+_MOST_VOXELS = 512 * 512 * 1000  # more than a box around any liver and its veins
 
 
 def evaluate(
@@ -143,7 +143,7 @@ def _common_grid(found: Structures, truth: Structures) -> Grid:
     filled = [mask for mask in masks if mask.voxels.any()] or masks[:1]
     index = np.rint(lattice.to_index(np.vstack([framed(mask).grid.corners() for mask in filled]))).astype(int)
     grid = lattice.cropped(tuple(slice(*ends) for ends in zip(index.min(0), index.max(0) + 1, strict=True)))
-    if np.prod(grid.shape, dtype=float) > min(_MOST_VOXELS, 8 * (truth.image_voxels or _MOST_VOXELS)):
+    if np.prod(grid.shape, dtype=float) > max(_MOST_VOXELS, 2 * truth.image_voxels):
         raise InputError("The result lies far from the reference. Check that both belong to the same scan.")
     return grid
 

@@ -99,6 +99,12 @@ def test_what_is_undefined_is_none(truth):
     assert (made_up["false_lesions"], made_up["dice"], made_up["volume_error_percent"]) == (4, None, None)
 
 
+def test_a_mask_far_from_the_reference_is_refused(truth):
+    far = make_grid(center=(2000, 2000, 2000), field_mm=20)
+    with pytest.raises(InputError, match="same scan"):
+        evaluate(ellipsoid(far, (2000, 2000, 2000), 10), truth)
+
+
 def test_a_scan_is_no_segmentation(truth):
     with pytest.raises(InputError, match="label map"):
         evaluate(truth.ct, truth)
