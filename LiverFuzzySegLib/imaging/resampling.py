@@ -9,6 +9,8 @@ from ..volume import AIR_HU, Volume, hounsfield
 from .separable import Taps, apply_taps, as_float32
 
 _PARALLEL_VOXELS = 0.01  # axes that drift apart by less than this over a grid are parallel
+# A mask is moved by this much, so that a voxel exactly on its edge is in on one side and out on the other.
+_TIE_BREAK_VOXELS = np.array([0.0100, 0.0057, 0.0031])
 
 
 def resample(
@@ -48,8 +50,9 @@ def resample_mask(mask: Volume, grid: Grid) -> np.ndarray:
     framed = inside.grid.cropped(tuple(slice(-1, length + 1) for length in inside.voxels.shape))
     placed, box = np.zeros(grid.shape, bool), grid.box_around(framed.corners())
     if placed[box].size:
-        # A hair over one half, so that rounding never decides a voxel that is exactly on the edge.
-        placed[box] = resample(Volume(inside.on(framed), framed.ijk_to_ras), grid.cropped(box)) > 0.5001
+        nudge = _TIE_BREAK_VOXELS @ inside.canonical().grid.steps
+        nudged = Grid.from_steps(framed.shape, framed.steps, framed.to_ras(np.zeros(3)) + nudge)
+        placed[box] = resample(Volume(inside.on(framed), nudged.ijk_to_ras), grid.cropped(box)) > 0.5
     return placed
 
 
