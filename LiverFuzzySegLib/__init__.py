@@ -10,6 +10,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "batch.cohort": ["run_batch"],
     "clustering.images": ["TissueClasses", "cluster"],
     "clustering.methods": ["Partition", "fuzzy_cmeans"],
     "errors": ["Cancelled", "InputError"],

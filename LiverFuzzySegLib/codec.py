@@ -75,16 +75,17 @@ def decode(ct: Volume, records: Iterable[Record]) -> Findings:
     return Findings(ct, (), settings, notices, shared.get("plan", {})).with_segments(*by_id.values())
 
 
-def decode_segments(records: list[Record]) -> dict[str, Segment]:
+def decode_segments(records: list[Record], *, check_voxels: bool = True) -> dict[str, Segment]:
     """Return the segment for each record's id.
 
     A tag gives the role. A segment without one (drawn in Segment Editor, or from another program)
     takes it from its name or terminology, and one that is none of ours is left out. A new or
-    copied lesion gets the number in its name if that is free, and else the next one.
+    copied lesion gets the number in its name if that is free, and else the next one. Without
+    `check_voxels` the masks may be placeholders, and no edit by another program is looked for.
     """
     segments: dict[str, Segment] = {}
     for record in sorted(records, key=lambda record: SEGMENT_TAG not in record.tags):
-        if segment := _tagged(record) if SEGMENT_TAG in record.tags else _foreign(record):
+        if segment := _tagged(record, check_voxels) if SEGMENT_TAG in record.tags else _foreign(record):
             segments[record.id] = segment
     lesions = {key: segment for key, segment in segments.items() if segment.role is Role.LESION}
     taken, highest = {0}, max((lesion.number for lesion in lesions.values()), default=0)
@@ -96,7 +97,7 @@ def decode_segments(records: list[Record]) -> dict[str, Segment]:
     return segments
 
 
-def _tagged(record: Record) -> Segment:
+def _tagged(record: Record, check_voxels: bool) -> Segment:
     stored = _from_tag(record, SEGMENT_TAG)
     try:
         digest = stored.pop("digest")
@@ -105,8 +106,9 @@ def _tagged(record: Record) -> Segment:
         segment = _named(Segment(mask=record.mask, **stored), record.name)
     except (KeyError, TypeError, ValueError) as error:
         raise _damaged(record) from error
-    # Another editor changed the voxels, so the calipers no longer belong to this outline.
-    return segment if segment.digest == digest else replace(segment, edited=True, calipers=())
+    if check_voxels and segment.digest != digest:  # the calipers belong to the outline as it was
+        return replace(segment, edited=True, calipers=())
+    return segment
 
 
 def _foreign(record: Record) -> Segment | None:

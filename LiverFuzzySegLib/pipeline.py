@@ -60,7 +60,7 @@ def segment(
     if liver is None and previous is not None and previous.liver.decided:
         organ = previous.liver
     elif liver is None:
-        organ = Segment(Role.LIVER, find_liver(ct, chosen, within(progress, 0, 0.45)))
+        organ = Segment(Role.LIVER, find_liver(ct, progress=within(progress, 0, 0.45)))
     else:
         organ = Segment(Role.LIVER, whole_organ(ct, liver))
     findings = Findings(ct, (organ,), chosen, ct.source.notices)

@@ -1,7 +1,7 @@
 """Choosing the subcommand, and turning its outcome into an exit status."""
 
 import argparse
-import importlib.util
+import importlib
 import sys
 from collections.abc import Sequence
 
@@ -22,8 +22,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in _COMMANDS:
-        if not importlib.util.find_spec(f"{__package__}.{name}"):
-            continue
         module = importlib.import_module(f"{__package__}.{name}")
         summary = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=module.__doc__)
