@@ -1,6 +1,7 @@
 """The few kinds of widget that the panel is made of. None of them renders a user's text as rich text."""
 
 import html
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -30,9 +31,11 @@ def checkBox(text: str, tip: str) -> Any:
 
 def require(widget: Any, missing: str) -> None:
     """Disable a widget and say in its tool tip what is missing; with nothing missing, enable it."""
-    widget.whatsThis = widget.whatsThis or widget.toolTip
-    widget.enabled = not missing
-    widget.toolTip = plainTip(missing) if missing else widget.whatsThis
+    if widget.property("missing") != missing:
+        widget.setProperty("missing", missing)
+        widget.whatsThis = widget.whatsThis or widget.toolTip
+        widget.enabled = not missing
+        widget.toolTip = plainTip(missing) if missing else widget.whatsThis
 
 
 def plainTip(text: str) -> str:
@@ -110,18 +113,20 @@ def table(headings: Sequence[str]) -> Any:
 
 
 def fillTable(widget: Any, rows: Sequence[Sequence[object]]) -> None:
-    """Show rows of cells, touching only those that differ, and fit the table's height to them."""
+    """Show rows of cells, touching only the rows that differ, and fit the table's height to them."""
+    content, before = [[str(cell) for cell in cells] for cells in rows], widget.property("content")
+    if before == json.dumps(content):
+        return
+    widget.setProperty("content", json.dumps(content))
+    earlier = json.loads(before or "[]")
     with quietly(widget):
         widget.setRowCount(len(rows))
-        for index, cells in enumerate(rows):
-            for column, cell in enumerate(map(str, cells)):
-                item = widget.item(index, column)
-                if item is None:
-                    item = qt.QTableWidgetItem()
+        for index, cells in enumerate(content):
+            if earlier[index : index + 1] != [cells]:
+                for column, cell in enumerate(cells):
+                    item = qt.QTableWidgetItem(cell)
                     item.setTextAlignment(qt.Qt.AlignCenter)
                     widget.setItem(index, column, item)
-                if item.text() != cell:
-                    item.setText(cell)
     shown = min(max(len(rows), _LEAST_ROWS), _MOST_ROWS) * widget.verticalHeader().defaultSectionSize
     widget.setFixedHeight(shown + widget.horizontalHeader().sizeHint.height() + 2 * widget.frameWidth)
 

@@ -21,7 +21,7 @@ class History:
         self._states.SetMaximumNumberOfStates(_STATES)
         self._states.SetSegmentation(node.GetSegmentation())
         self._saved: object = None  # the labels of the last state saved or restored, while its voxels stand
-        self._position = 0  # of that state, counted from 1
+        self._position = self._latest = 0  # of that state and of the last to redo, counted from 1
         self._touched = False
         self._states.AddObserver(vtk.vtkCommand.ModifiedEvent, self._onTouched)
         self.save()
@@ -39,7 +39,7 @@ class History:
     @property
     def canRedo(self) -> bool:
         """Whether an undo can be taken back."""
-        return not self._edited and bool(self._states.IsRestoreNextStateAvailable())
+        return self._position < self._latest and not (self._edited or self._touched)
 
     def voxelsChanged(self) -> None:
         """Take note of an edit of the voxels."""
@@ -49,7 +49,8 @@ class History:
         """Keep the present state, unless it is kept already or is the blank before a first result."""
         if self._edited and (self._position or self._node.GetSegmentation().GetNumberOfSegments()):
             self._states.SaveState()
-            self._arrivedAt(self._states.GetNumberOfStates())
+            self._latest = self._states.GetNumberOfStates()
+            self._arrivedAt(self._latest)
 
     @contextmanager
     def edit(self) -> Iterator[None]:
@@ -70,7 +71,7 @@ class History:
             # Saving the scene or switching the 3D surfaces is an edit to Slicer, but none to the reader.
             if self._touched:
                 self._states.RestorePreviousState()
-                position = self._states.GetNumberOfStates() - 1
+                position = self._latest = self._states.GetNumberOfStates() - 1
             self._states.RestorePreviousState()
         self._arrivedAt(position - 1)
 

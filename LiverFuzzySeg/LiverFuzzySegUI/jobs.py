@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import Any
 
 import qt
@@ -16,6 +17,17 @@ A cancel closes the generator at a yield, so steps change the scene only after t
 
 _TICK_MS = 5
 _BUDGET_SECONDS = 0.05  # how long a tick goes on taking steps
+
+
+def within(steps: Steps, start: float, stop: float) -> Steps:
+    """Take steps that make up `start` to `stop` of a job."""
+    with closing(steps):
+        while True:
+            try:
+                status = next(steps)
+            except StopIteration as end:
+                return end.value
+            yield status and (status[0], start + status[1] * (stop - start))
 
 
 class JobError(RuntimeError):

@@ -13,9 +13,11 @@ from LiverFuzzySegLib.worker.messages import Changes, Request
 
 from . import writing
 from .inputs import Input
-from .jobs import Job, JobError, Steps
+from .jobs import Job, JobError, Steps, within
 from .result import Numbers, Result
 from .session import session
+
+_COMPUTING_SHARE = 0.8  # of the progress bar; surfaces take the rest
 
 
 class operation:
@@ -87,8 +89,11 @@ class LogicBase:
         """Return the changes, and their segments, that make a segmentation hold a function's findings."""
 
         def steps() -> Steps:
-            changes = yield from self._request(function, args, kwargs, asChanges=True)
-            return changes, (yield from writing.prepare(changes, segmentation, toNode))
+            isBlank = not segmentation.GetNumberOfSegments()
+            computing = self._request(function, args, kwargs, as_changes=True, into_blank=isBlank)
+            changes = yield from within(computing, 0, _COMPUTING_SHARE)
+            building = writing.prepare(changes, segmentation, toNode)
+            return changes, (yield from within(building, _COMPUTING_SHARE, 1))
 
         return (yield from watching(_inputsAmong(args, kwargs), steps()))
 
@@ -125,9 +130,7 @@ class LogicBase:
             result.setNumbers(Numbers(**(yield from self.call("worker.tasks.numbers", result))))
         return result.numbers
 
-    def _request(
-        self, function: str, args: tuple[Any, ...], kwargs: dict[str, Any], *, asChanges: bool = False
-    ) -> Steps:
+    def _request(self, function: str, args: tuple[Any, ...], kwargs: dict[str, Any], **form: bool) -> Steps:
         worker = session().worker
         yield from worker.ready()
         yield _("Working"), 0.0
@@ -138,7 +141,7 @@ class LogicBase:
             function,
             tuple(read.get(id(value), value) for value in args),
             {name: read.get(id(value), value) for name, value in kwargs.items()},
-            asChanges,
+            **form,
         )
         return (yield from worker.send(request, _("Working")))
 

@@ -21,7 +21,7 @@ from .dependencies_section import SetupSection
 from .export_section import ExportSection
 from .jobs import Job
 from .planning_section import PlanningSection
-from .result import Numbers, Result, detachIfUntouched, resultsOf, scanNodeOf
+from .result import Numbers, Result, resultsOf, scanNodeOf
 from .review_section import ReviewSection
 from .section import Section, explain
 from .segment_section import SegmentSection
@@ -161,8 +161,6 @@ class Panel(VTKObservationMixin):
 
     def chooseResult(self, node: Any, volumeNode: Any) -> None:
         """Review this result, and hide the others so that no outline lies over another patient's CT."""
-        if self.resultNode not in (None, node):
-            detachIfUntouched(self.resultNode)
         if self.volumeNode not in (None, volumeNode):
             self.chooseLiver(None, "")  # it belonged to the last CT
         self._setReference("CT", volumeNode)

@@ -1,5 +1,6 @@
 """A segmentation node that holds findings, with what is derived from it: numbers, calipers and a table."""
 
+import re
 from collections.abc import Callable, Hashable, Set
 from dataclasses import dataclass
 from typing import Any
@@ -57,17 +58,9 @@ def checkOutput(node: Any, volumeNode: Any) -> None:
 
 def attach(node: Any, volumeNode: Any) -> None:
     """Record that a segmentation node holds the findings of a CT."""
-    checkOutput(node, volumeNode)
     node.SetAttribute(FORMAT_ATTRIBUTE, str(FORMAT))
     node.SetNodeReferenceID(_SCAN_ROLE, volumeNode.GetID())
     node.SetNodeReferenceID(node.GetReferenceImageGeometryReferenceRole(), volumeNode.GetID())
-
-
-def detachIfUntouched(node: Any) -> None:
-    """Undo `attach` on a node into which the module has written nothing."""
-    if not any(codec.SEGMENT_TAG in record.tags for record in recordsWithoutVoxels(node)):
-        node.RemoveAttribute(FORMAT_ATTRIBUTE)
-        node.RemoveNodeReferenceIDs(_SCAN_ROLE)
 
 
 @dataclass(frozen=True)
@@ -159,12 +152,22 @@ class Result(Input, VTKObservationMixin):
                 return key
         raise InputError(_("The result has no segment {name}.").format(name=wanted))
 
+    def unnamedSegments(self) -> list[str]:
+        """Return the names of segments that the user added and has not named, which nothing measures."""
+        ours = self.segments()
+        names = (each.name for each in recordsWithoutVoxels(self.node) if each.id not in ours)
+        return [name for name in names if re.fullmatch(r"Segment_\d+", name)]
+
     def lesionStamps(self) -> dict[int, Hashable]:
         """Return for each lesion a value that changes whenever its measurements may have."""
         masks, segments = self.records().maskStamps(), self.segments()
         around = tuple(masks[key] for key, each in segments.items() if each.role is not Role.LESION)
-        lesions = ((key, each) for key, each in segments.items() if each.role is Role.LESION)
-        return {each.number: (masks[key], each.name, each.calipers, around) for key, each in lesions}
+        moved = None if self.calipers.moved() is None else self.calipers.drawnFor
+        return {
+            each.number: (masks[key], each.name, each.calipers, each.number == moved, around)
+            for key, each in segments.items()
+            if each.role is Role.LESION
+        }
 
     def showOutlines(self, shown: bool) -> None:
         """Show or hide all that is drawn over the slices."""

@@ -141,7 +141,8 @@ class ReviewSection(Section):
         else:
             self.summaryLabel.text = self.panel.problem or self.panel.missingResult() or _("Measuring...")
         if report is not None or result is None or self.panel.problem:
-            showText(self.warningLabel, "\n".join(report["warnings"]) if report else "")
+            warnings = review_text.warnings(report, result.unnamedSegments()) if report and result else ""
+            showText(self.warningLabel, warnings)
         self._enableButtons(lesion, lesions)
         if self._uncentred and result and report is not None:
             self._select(result.selected)

@@ -66,6 +66,12 @@ def summary(report: dict[str, Any]) -> str:
     return " ".join(lines)
 
 
+def warnings(report: dict[str, Any], unnamed: list[str]) -> str:
+    """Return what the reader should know before relying on the numbers."""
+    text = _("{name} is not measured. If it is a lesion, name it 'Lesion'.")
+    return "\n".join([*report["warnings"], *(text.format(name=name) for name in unnamed)])
+
+
 def details(row: dict[str, Any]) -> str:
     """Return what the table has no room for."""
     parts = [f"{row['name']}: {row['description']}".rstrip(".: ") + "."]

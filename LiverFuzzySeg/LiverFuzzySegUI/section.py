@@ -99,7 +99,7 @@ class Section:
             self.panel.exclusiveJob = job
             self._ticks = _PATIENCE_TICKS
             self._showProgress()
-        self.panel.refresh()
+        self.panel.refreshSoon()
 
     def cancel(self) -> None:
         """End this section's jobs."""
@@ -128,7 +128,7 @@ class Section:
             self.say(explain(job.error))
         elif then is not None:
             then(job.value)
-        self.panel.refresh()
+        self.panel.refreshSoon()
 
 
 def explain(error: Exception) -> str:

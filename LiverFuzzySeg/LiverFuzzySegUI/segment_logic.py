@@ -63,30 +63,14 @@ class SegmentLogic(LogicBase):
             checkOutput(output, volumeNode)
             if scanNodeOf(output) is not None:
                 yield from self.keepCalipers(output)
-        isBlank = output is None or not output.GetSegmentation().GetNumberOfSegments()
-        if isBlank:
-            segmentation = slicer.vtkSegmentation()
-            toNode = scan.matrixTo(volumeNode) if scan.sharedTransformId else np.eye(4)
-        else:
-            segmentation, toNode = output.GetSegmentation(), scan.matrixTo(output)
         records: Records | list[Any] = [] if output is None else Records(output, scan)
-        computed = yield from self.compute(
-            segmentation, toNode, "worker.tasks.segment", scan, records, **options
-        )
-        with slicer.util.RenderBlocker():
-            node = output or _newResultNode(volumeNode)
-            if isBlank:
-                node.SetAndObserveTransformNodeID(scan.sharedTransformId)
-            attach(node, volumeNode)
-            self.apply(self.result(node), *computed)
-            node.CreateClosedSurfaceRepresentation()
-            if isBlank:
-                display.showFirstResult(node, volumeNode)
-        return node
+        return (yield from self._produce(scan, output, "worker.tasks.segment", records, **options))
 
-    def attach(self, node: Any, volumeNode: Any) -> None:
-        """Make a segmentation from elsewhere a result of a CT, so that it can be reviewed and measured."""
-        attach(node, Scan(volumeNode).node)
+    @operation
+    def adopt(self, source: Any, volumeNode: Any) -> Steps:
+        """Return a new result with the outlines of a segmentation or a label map, which is left as it is."""
+        scan = Scan(volumeNode)
+        return (yield from self._produce(scan, None, "worker.tasks.adopt", Records(source, scan)))
 
     @operation
     def correctLiver(self, node: Any, point: ArrayLike, *, include: bool) -> Steps:
@@ -116,6 +100,25 @@ class SegmentLogic(LogicBase):
         """Move the branch at a point and all downstream to "portal" or "hepatic"; None removes it."""
         point = self.result(node).scan.toScan(point)
         return (yield from self.edit(node, "vessels.editing.move_branch", point, to))
+
+    def _produce(self, scan: Scan, output: Any, function: str, *args: Any, **kwargs: Any) -> Steps:
+        isBlank = output is None or not output.GetSegmentation().GetNumberOfSegments()
+        if isBlank:
+            segmentation = slicer.vtkSegmentation()
+            toNode = scan.matrixTo(scan.node) if scan.sharedTransformId else np.eye(4)
+        else:
+            segmentation, toNode = output.GetSegmentation(), scan.matrixTo(output)
+        computed = yield from self.compute(segmentation, toNode, function, scan, *args, **kwargs)
+        with slicer.util.RenderBlocker():
+            node = output or _newResultNode(scan.node)
+            if isBlank:
+                node.SetAndObserveTransformNodeID(scan.sharedTransformId)
+            attach(node, scan.node)
+            self.apply(self.result(node), *computed)
+            node.CreateClosedSurfaceRepresentation()
+            if isBlank:
+                display.showFirstResult(node, scan.node)
+        return node
 
     def _counted(self, node: Any) -> set[int]:
         return {number for number, lesion in self.result(node).lesions().items() if lesion.counted}

@@ -6,14 +6,13 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.findings import Role
 from LiverFuzzySegLib.settings import METHODS
 
 from . import display
 from .controls import button, nodeSelector, quietly, require, row
 from .inputs import describe
-from .result import scanNodeOf
+from .result import FORMAT_ATTRIBUTE, scanNodeOf
 from .section import Section
 
 if TYPE_CHECKING:
@@ -47,6 +46,12 @@ class SegmentSection(Section):
             _("The segmentation to review. Apply updates it, and keeps what you decided, edited or added."),
             _("A new segmentation"),
         )
+        self.resultSelector.addAttribute("vtkMRMLSegmentationNode", FORMAT_ATTRIBUTE)
+        self.measureButton = button(
+            _("Measure"),
+            _("Review the outlines chosen as Liver, lesions and vessels too, without segmenting."),
+            self._measureGiven,
+        )
         self.applyButton = button(
             _("Apply"), _("Segment the liver, its lesions and its vessels."), self._apply
         )
@@ -57,7 +62,7 @@ class SegmentSection(Section):
         )
         self.layout.addRow(_("CT:"), self.volumeSelector)
         self.layout.addRow("", row(self.phantomButton, self.sampleButton))
-        self.layout.addRow(_("Liver:"), row(self.liverSelector, self.segmentSelector))
+        self.layout.addRow(_("Liver:"), row(self.liverSelector, self.segmentSelector, self.measureButton))
         self.layout.addRow(_("Method:"), self.methodSelector)
         self.layout.addRow(_("Result:"), self.resultSelector)
         self.layout.addRow(self.applyButton)
@@ -83,6 +88,10 @@ class SegmentSection(Section):
         with quietly(self.methodSelector):
             self.methodSelector.currentIndex = METHODS.index(panel.settings()["method"])
         require(self.applyButton, panel.missingWorker() or self._missingInput())
+        self.measureButton.setVisible(panel.liver is not None)
+        require(
+            self.measureButton, panel.missingWorker() or ("" if panel.volumeNode else _("Load a CT first."))
+        )
         require(self.phantomButton, panel.missingWorker())
         require(self.sampleButton, _("Wait for the run to finish, or cancel it.") if panel.busy else "")
 
@@ -135,16 +144,19 @@ class SegmentSection(Section):
         self.panel.chooseLiver(self.liverSelector.currentNode(), self._segmentIds[index])
 
     def _onResult(self, node: Any) -> None:
-        try:
-            if node is not None and scanNodeOf(node) is None:
-                self.logic.attach(node, self.panel.volumeNode)
-        except InputError as error:
-            self.say(str(error))
-            node = None
         if node is None:
             self.panel.chooseResult(None, self.panel.volumeNode)
+        elif scanNodeOf(node) is None:
+            self.say(
+                _("Its CT is no longer in the scene. Load that, choose this as Liver, and click Measure.")
+            )
+            self.panel.refreshSoon()
         else:
             self._show(node)
+
+    def _measureGiven(self) -> None:
+        job = self.logic.adopt.start(self.liverSelector.currentNode(), self.panel.volumeNode)
+        self.run(job, self._onSegmented, exclusive=True)
 
     def _apply(self) -> None:
         panel = self.panel

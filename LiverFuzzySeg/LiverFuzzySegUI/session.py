@@ -42,7 +42,7 @@ class Session(VTKObservationMixin):
         checkFormat(node)
         if scanNodeOf(node) is None:
             raise InputError(
-                _("This segmentation has no CT in the scene. Say which it belongs to with attach().")
+                _("This segmentation is not the result of a CT in the scene. Make one from it with adopt().")
             )
         self._dropGone()
         if node.GetID() not in self._results:

@@ -71,13 +71,14 @@ class Request:
     """Call `function`, a dotted name under this package's parent.
 
     With `as_changes`, the function returns findings, and the reply holds the `Changes` that turn the
-    segments among the arguments into them.
+    segments among the arguments into them or, with `into_blank`, an empty segmentation.
     """
 
     function: str
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     as_changes: bool = False
+    into_blank: bool = False
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ class _Server:
         self._stage, self._done = "", 0.0
         with on_first_compilation(lambda: self._send(Outgoing(Status(_COMPILING, self._done)))):
             value = function(*args, **kwargs)
-            return self._store.changes(value) if request.as_changes else value
+            return self._store.changes(value, request.into_blank) if request.as_changes else value
 
     def _progress(self, stage: str, done: float) -> None:
         if self._cancelled.is_set():

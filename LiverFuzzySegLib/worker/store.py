@@ -47,12 +47,12 @@ class Store:
             self._masks = {key: self._masks[key] for key in self._used}
         return args, kwargs
 
-    def changes(self, findings: Findings) -> Changes:
+    def changes(self, findings: Findings, into_blank: bool) -> Changes:
         """Return what must be written to make the request's segments hold `findings`, planning included."""
         from ..planning.summary import refresh
 
         self._prepared = findings.ct  # the stages keep their own caches for this very object
-        return differences(self._target, refresh(findings), self._keep)
+        return differences([] if into_blank else self._target, refresh(findings), self._keep)
 
     def _resolved(self, value: Any) -> Any:
         match value:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import codec, pipeline
+from .. import adoption, codec, pipeline
 from ..findings import Findings, Role, Segment
 from ..measurements.summary import lesion_rows, measure
 from ..phantom.abdomen import LESIONS, Lesion, make_phantom
@@ -25,6 +25,11 @@ def segment(ct: Volume, records: list[codec.Record], progress: Progress, **optio
             records = records + codec.encode(Findings(ct, (nothing,)))
         previous = codec.decode(ct, records)
     return pipeline.segment(ct, progress=progress, previous=previous, **options)
+
+
+def adopt(ct: Volume, records: list[codec.Record]) -> Findings:
+    """Return the findings in a segmentation from elsewhere."""
+    return adoption.adopt(prepare_ct(ct), records)
 
 
 def numbers(findings: Findings) -> dict[str, Any]:

@@ -253,13 +253,22 @@ class LiverFuzzySegSceneTest(SceneCase):
         with self.assertRaisesRegex(InputError, "newer"):
             self.segment(output=node)
 
-    def test_foreign_segmentation_can_be_chosen_as_the_result_and_is_measured(self):
-        lesion = self.truth["lesions"].voxels == 2
-        addSegmentation(self.ct, "Drawn", {"liver": self.truth["liver"].voxels, "tumor": lesion})
+    def test_foreign_segmentation_is_measured_lesion_by_lesion_and_left_as_it_is(self):
+        lesions = self.truth["lesions"]
+        drawn = addSegmentation(
+            self.ct, "Drawn", {"liver": self.truth["liver"].voxels, "tumor": lesions.voxels > 0}
+        )
+        before = contentOf(drawn, self.ct)
         self.settle()
-        choose(self.panel.segment.resultSelector, "Drawn")
+        choose(self.panel.segment.liverSelector, "Drawn")
         self.settle()
-        self.assertAlmostEqual(sizes(self.panel.report)[1], self.truth["ct"].like(lesion).volume_ml, 2)
+        self.press(self.panel.segment.measureButton)
+        expected = [lesions.like(lesions.voxels == number).volume_ml for number in (1, 2, 3)]
+        np.testing.assert_allclose(sizes(self.panel.report)[1:], expected, atol=0.01)
+        self.assertEqual(contentOf(drawn, self.ct), before)
+        addSegment(self.panel.resultNode, self.ct, "Segment_5", ball(lesions, PARENCHYMA, 12))
+        self.settle()
+        self.assertIn("Segment_5 is not measured", self.review.warningLabel.text)
 
     def test_array_changed_without_telling_slicer_is_still_read(self):
         self.segment()

@@ -115,6 +115,10 @@ class SceneCase(PanelCase):
 
     def setUp(self):
         super().setUp()
+        if (
+            slicer.util.mainWindow() is not None
+        ):  # drawing in 3D without a graphics card takes most of the time
+            slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView)
         self.panel, self.review = self.widget.panel, self.widget.panel.review
         self.settle()
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
