@@ -16,7 +16,8 @@ from ..volume import Volume
 
 _SEARCH_MM = (5.0, 2.5, 2.5)
 _USUAL_PLACE_MM = np.array([24.0, 40.0])  # behind and to the left of the liver's centroid
-_PLACE_SPREAD_MM = 42.0
+_PLACE_SPREAD_MM = 42.0  # wide enough for a liver that has lost its left lobe
+_SEARCH_REACH_MM = 60.0
 _SEARCH_HEIGHTS_MM = (-35.0, 70.0)  # from the liver's centroid
 _WINDOW_HU = 70.0  # around parenchyma: lung and bone then have no stronger edges than fat and blood
 _CLEAR_EDGE_HU = 25.0
@@ -24,10 +25,14 @@ _BEHIND_MM = np.array([20.0, 12.0])  # from the axis towards the spine
 _BEND_COST = 0.03  # for each squared voxel of sideways movement between two search slices
 _RADII_MM = np.arange(5.0, 16.0, 1.25)
 _USUAL_RADIUS_MM = 9.0
+_BESIDE_MM = 16.0  # from the axis: just outside the wall
+_LIVER_SHARE = 0.3  # of its surroundings, for as long as it runs along the liver
+_UNSEEN_MERIT = 0.1  # carries the path through slices in which no wall shows
 _RAYS = 16
 _ANGLES = np.arange(_RAYS) * 2 * np.pi / _RAYS
 _DIRECTIONS = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)])
 _RUN_ON_MM = 8.0  # above the last slice in which liver lies against it
+_MOUTH_MM = 10.0  # below that slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,29 +44,38 @@ class Cava:
     axis_mm
         (slices, 2): its middle in every slice, as j and i times the spacing.
     top
-        The slice at which it leaves the liver, where the hepatic veins join it.
+        The slice at which it leaves the liver, just above the hepatic veins.
+    mask
+        A smooth tube along its wall, whether or not its blood is enhanced.
+    mouth
+        The index of the point on its axis at which the hepatic veins meet.
     """
 
     axis_mm: np.ndarray
     top: int
     mask: np.ndarray
+    mouth: np.ndarray
 
 
 def find_cava(parenchyma: Parenchyma, center_mm: np.ndarray) -> Cava:
     """Find the cava of a liver whose centroid, as index times spacing, is given."""
     axis = _axis(parenchyma, center_mm)
     step = parenchyma.grid.spacing[0]
-    around = _along_rays(parenchyma.inside, axis / step, np.array([16.0]) / step, 0).mean(axis=(1, 2))
-    beside = np.flatnonzero(around >= min(0.3, around.max()))
+    around = _along_rays(parenchyma.inside, axis / step, np.array([_BESIDE_MM]) / step, 0).mean(axis=(1, 2))
+    beside = np.flatnonzero(around >= min(_LIVER_SHARE, around.max()))
     bottom, top = max(beside[0], int((center_mm[0] + _SEARCH_HEIGHTS_MM[0]) / step)), beside[-1]
     slices = range(bottom, min(top + int(_RUN_ON_MM / step) + 1, len(axis)))
-    return Cava(axis, int(top), _tube(parenchyma, axis, _wall(parenchyma, axis), slices))
+    mouth = max(top - int(_MOUTH_MM / step), 0)
+    mask = _tube(parenchyma, axis, _wall(parenchyma, axis), slices)
+    return Cava(axis, int(top), mask, np.array([mouth, *axis[mouth] / step]))
 
 
 def _axis(parenchyma: Parenchyma, center_mm: np.ndarray) -> np.ndarray:
     grid, step = parenchyma.grid, parenchyma.grid.spacing[0]
     place = center_mm[1:] + _USUAL_PLACE_MM
-    corners = np.column_stack([center_mm[0] + _SEARCH_HEIGHTS_MM, place + [[-60], [60]]])
+    corners = np.column_stack(
+        [np.add(center_mm[0], _SEARCH_HEIGHTS_MM), [place - _SEARCH_REACH_MM, place + _SEARCH_REACH_MM]]
+    )
     search = grid.cropped(grid.box_around(grid.to_ras(corners / step))).with_spacing(_SEARCH_MM)
     hu, liver = (
         resample(Volume(each, grid.ijk_to_ras), search) for each in (parenchyma.hu, parenchyma.inside)
@@ -72,7 +86,7 @@ def _axis(parenchyma: Parenchyma, center_mm: np.ndarray) -> np.ndarray:
     near = filters.gaussian(liver, _SEARCH_MM, (8, 10, 10))
     behind = _shifted(filters.gaussian(liver, _SEARCH_MM, (0, 5, 5)), _BEHIND_MM)
     roundness = _roundness(np.clip(hu - parenchyma.level_hu, -_WINDOW_HU, _WINDOW_HU))
-    merit = (0.1 + roundness) * np.minimum(near / 0.3, 1) * (1 - behind) * np.exp(-away)
+    merit = (_UNSEEN_MERIT + roundness) * np.minimum(near / _LIVER_SHARE, 1) * (1 - behind) * np.exp(-away)
     rows, columns = _best_path(merit).T
     course = ndimage.gaussian_filter1d(np.column_stack([y[rows], x[columns]]), 1.0, axis=0, mode="nearest")
     heights = np.arange(grid.shape[0]) * step
@@ -134,11 +148,10 @@ def _wall(parenchyma: Parenchyma, axis_mm: np.ndarray) -> np.ndarray:
 
 def _tube(parenchyma: Parenchyma, axis_mm: np.ndarray, radii: np.ndarray, slices: range) -> np.ndarray:
     mask, step = np.zeros(parenchyma.grid.shape, bool), parenchyma.grid.spacing[0]
+    width = int(2 * _RADII_MM[-1] / step) + 2
     for k in slices:
         first = np.maximum((axis_mm[k] - _RADII_MM[-1]) / step, 0).astype(int)
-        part = mask[k, first[0] :, first[1] :][
-            : int(2 * _RADII_MM[-1] / step) + 2, : int(2 * _RADII_MM[-1] / step) + 2
-        ]
+        part = mask[k, first[0] : first[0] + width, first[1] : first[1] + width]
         y, x = (np.indices(part.shape) + first[:, None, None]) * step - axis_mm[k, :, None, None]
         part[:] = np.hypot(y, x) <= np.interp(np.arctan2(y, x), _ANGLES, radii[k], period=2 * np.pi)
-    return mask & (parenchyma.hu > parenchyma.level_hu - _WINDOW_HU)
+    return mask

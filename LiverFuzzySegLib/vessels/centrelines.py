@@ -138,7 +138,7 @@ def _chains(parent: np.ndarray, owner: np.ndarray) -> tuple[list[list[int]], np.
     children = np.bincount(parent[kept] + 1, minlength=len(owner) + 1)[1:]
     chains: list[list[int]] = []
     chain_of = np.zeros(len(owner), int)
-    for each in kept:
+    for each in kept.tolist():
         if parent[each] >= 0 and children[parent[each]] == 1:
             chain_of[each] = chain_of[parent[each]]
             chains[chain_of[each]].append(each)

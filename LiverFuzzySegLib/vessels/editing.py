@@ -44,9 +44,7 @@ def move_branch(findings: Findings, point: ArrayLike, to: Role | str | None) -> 
 
 def _vein_at(findings: Findings, point: ArrayLike) -> tuple[Segment, np.ndarray]:
     """Return the nearest vein within reach of a click, and the index of its nearest voxel."""
-    ras = np.asarray(point, float)
-    if ras.shape != (3,) or not np.isfinite(ras).all():
-        raise InputError("A point needs three finite coordinates: R, A and S in millimetres.")
+    ras = np.array(findings.ct.grid.checked_point(point))
     reach = max(_REACH_MM, float(np.linalg.norm(findings.ct.spacing)) / 2)
     hits = []
     for segment in findings.with_role(*VESSEL_ROLES):

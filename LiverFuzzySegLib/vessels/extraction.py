@@ -4,63 +4,91 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..findings import VESSEL_ROLES, Segment
-from ..imaging import filters, morphology
-from ..imaging.resampling import resample, resample_mask
+from ..findings import Segment
+from ..imaging import morphology
+from ..imaging.resampling import resample_mask
 from ..parenchyma import Parenchyma
 from ..settings import Settings
 from ..source import Notice
-from ..volume import Volume, union_on
-from .cava import find_cava
-from .fronts import HEPATIC, PORTAL, compete
+from ..volume import Volume
+from .cava import Cava, find_cava
+from .evidence import sheet_zone, weigh_evidence
+from .hilum import find_hilum
+from .lookalikes import calcifications, nodules
 from .lumen import find_lumen
 from .network import indices
-from .trunks import find_hilum
+from .outlines import outline
+from .trees import HEPATIC, PORTAL, grow_trees
+
+_MOUTHS_MM = 24.0  # around the point at which the hepatic veins meet
+_MOUTHS_OUTSIDE_MM = 5.0  # further from the liver lies the heart
+_LEAST_TREE_SHARE = 0.08  # of the veins within the liver, the cava aside
 
 _NOT_ENHANCED = Notice(
-    "vessels-not-enhanced", "The liver's veins are not enhanced in this scan, so no vessels were segmented."
+    "vessels-not-enhanced",
+    "The liver's veins are not enhanced in this scan, so no vessels were segmented. "
+    "They need a portal venous phase.",
 )
+_MISSING_TREE = {
+    PORTAL: Notice(
+        "vessels-no-portal",
+        "Little or nothing of the portal vein could be followed into the liver. Check it for thrombus, "
+        "and check that none of its branches is shown as a hepatic vein.",
+    ),
+    HEPATIC: Notice(
+        "vessels-no-hepatic",
+        "Little or nothing of the hepatic veins was found. They may not be enhanced yet in this phase.",
+    ),
+}
 
 
 def extract_vessels(
     ct: Volume, parenchyma: Parenchyma, lesions: Sequence[Segment], settings: Settings
 ) -> tuple[list[Segment], list[Notice]]:
-    """Return the vein segments that are not empty, and what the reader should know about them."""
-    grid, spacing = parenchyma.grid, parenchyma.grid.spacing
-    step = float(spacing[0])
-    taken = np.zeros(grid.shape, bool)
+    """Return the vein segments that are not empty, and what the reader should know about them.
+
+    The segments overlap neither each other nor the `lesions`. Their trunks run on beyond the liver.
+    """
+    grid, inside, step = parenchyma.grid, parenchyma.inside, float(parenchyma.grid.spacing[0])
+    lesional = np.zeros(grid.shape, bool)
     for lesion in lesions:
-        taken |= resample_mask(lesion.mask, grid)
-    cava = find_cava(parenchyma, indices(parenchyma.inside).mean(axis=0) * step)
-    hilum = find_hilum(parenchyma, cava, taken, 45.0)
-    mouths = cava.mask.copy()
-    mouths[: max(cava.top - 24, 0)] = False
-    mouths = morphology.dilate(mouths, spacing, 14)
-    beyond = (
-        (hilum.zone | (mouths & morphology.dilate(parenchyma.inside, spacing, 4)))
-        & ~parenchyma.inside
-        & ~taken
-    )
-    found = find_lumen(parenchyma, parenchyma.inside & ~taken, beyond, hilum.blood_hu, settings)
-    if found is None or parenchyma.level_hu + found.contrast_hu < 75:
+        box = grid.box_around(lesion.mask.grid.corners(), step)
+        if lesional[box].size:
+            lesional[box] |= resample_mask(lesion.mask, grid.cropped(box))
+    cava = find_cava(parenchyma, _centroid(inside) * step)
+    hilum = find_hilum(parenchyma, cava, lesional)
+    free = ~(lesional | calcifications(parenchyma, hilum.blood_hu))
+    tissue, passages = inside & free, hilum.zone | _mouths(parenchyma, cava)
+    if not tissue.any():
+        return [], [_NOT_ENHANCED]
+    sheets = sheet_zone(parenchyma, lesional, passages)
+    evidence = weigh_evidence(parenchyma, tissue, passages & free & ~inside, sheets, hilum.blood_hu)
+    found = find_lumen(parenchyma, evidence, tissue, cava.mask & free, settings)
+    if found is None:
         return [], [_NOT_ENHANCED]
     lumen = found.membership > 0.5
-    calibre = filters.gaussian(np.clip(found.strength, 0, 1), spacing, 1.2) * (found.membership > 0.2)
-    calibre[cava.mask] = 1
-    seeds = np.zeros(grid.shape, np.uint8)
-    seeds[hilum.core & lumen], seeds[cava.mask] = PORTAL, HEPATIC
-    roots = np.array([hilum.center_mm / step, [cava.top, *cava.axis_mm[cava.top] / step]])
-    tree = compete(calibre, lumen | cava.mask, seeds, roots, step).tree
-    lumen |= cava.mask
-    pieces, _ = morphology.components(lumen, corners=True)
-    lumen &= (np.bincount(pieces[lumen], minlength=1) > 60)[pieces]
-    labels = np.where(tree == 0, 3, tree) * lumen
-    scan = ct.canonical().grid.around(grid)
-    free = ~union_on(scan, (lesion.mask for lesion in lesions))
-    segments = []
-    for number, role in enumerate(VESSEL_ROLES, 1):
-        mask = (resample(Volume(labels == number, grid.ijk_to_ras), scan) > 0.45) & free
-        free &= ~mask
-        if mask.any():
-            segments.append(Segment(role, Volume(mask, scan.ijk_to_ras)))
-    return segments, []
+    lumen &= ~nodules(lumen, step) | cava.mask | hilum.zone
+    trees = grow_trees(parenchyma, found, lumen, cava, hilum)
+    counts = np.bincount(trees.labels[inside & ~cava.mask & (trees.labels > 0)], minlength=HEPATIC + 1)
+    notices = [
+        notice for tree, notice in _MISSING_TREE.items() if counts[tree] < _LEAST_TREE_SHARE * counts.sum()
+    ]
+    return outline(ct, grid, trees, found.membership, lesions), notices
+
+
+def _centroid(mask: np.ndarray) -> np.ndarray:
+    plan, heights = mask.sum(axis=0), mask.sum(axis=(1, 2))
+    return np.array(
+        [np.average(np.arange(len(each)), weights=each) for each in (heights, plan.sum(1), plan.sum(0))]
+    )
+
+
+def _mouths(parenchyma: Parenchyma, cava: Cava) -> np.ndarray:
+    """Return where the hepatic veins may run between the liver and the cava."""
+    grid = parenchyma.grid
+    box = grid.box_around(grid.to_ras(cava.mouth), _MOUTHS_MM + _MOUTHS_OUTSIDE_MM)
+    zone = np.zeros(grid.shape, bool)
+    near = indices(morphology.dilate(parenchyma.inside[box], grid.spacing, _MOUTHS_OUTSIDE_MM))
+    near += [part.start for part in box]
+    zone[tuple(near.T)] = np.linalg.norm((near - cava.mouth) * grid.spacing, axis=1) < _MOUTHS_MM
+    return zone

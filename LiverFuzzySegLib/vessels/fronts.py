@@ -6,28 +6,65 @@ trees takes little of the other tree before the rightful front arrives.
 """
 
 import heapq
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..jit import kernel
 
-PORTAL, HEPATIC = 1, 2
-Q = dict(power=3.0, recover=25.0, inward=3.0, gap=8.0, least=0.05)
+_RECOVERY_MM = 15.0  # about the distance between two forks
+_INWARD_COST = 8.0  # extra, for running straight back towards the root
+_LONGEST_GAP_MM = 8.0  # one thick slice
+_LEAST_CALIBRE = 0.05
+_STEEPNESS = 3  # a millimetre of twig then costs as much as two centimetres of trunk
+_STEPS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)])
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Where one front starts.
+
+    Attributes
+    ----------
+    root
+        The index from which its tree fans out.
+    seeds, cost
+        (n, 3) voxels, and the cost at which the front reaches each.
+    """
+
+    root: np.ndarray
+    seeds: np.ndarray
+    cost: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Arrival:
-    """For each voxel: the front that took it or 0, and the flat index of the voxel it came from or -1."""
+    """What the fronts took, and by which paths.
 
-    tree: np.ndarray
-    previous: np.ndarray
+    Attributes
+    ----------
+    front
+        For each voxel the number of the start that took it, counted from 1, or 0.
+    taken
+        The flat indices of those voxels, in the order in which they were taken.
+    parent
+        For each of these, the position in `taken` of the voxel from which the front came, or -1.
+    """
+
+    front: np.ndarray
+    taken: np.ndarray
+    parent: np.ndarray
 
 
-def compete(
-    calibre: np.ndarray, lumen: np.ndarray, seeds: np.ndarray, roots: np.ndarray, step_mm: float
-) -> Arrival:
+def slowness(calibre: np.ndarray) -> np.ndarray:
+    """Return the cost of a millimetre along a vein that leads away from the root."""
+    return 1 / (calibre + _LEAST_CALIBRE) ** _STEEPNESS
+
+
+def compete(calibre: np.ndarray, lumen: np.ndarray, starts: Sequence[Start], step_mm: float) -> Arrival:
     """Run the fronts on an isotropic grid.
 
     Parameters
@@ -36,63 +73,49 @@ def compete(
         About 1 in a trunk, less in thinner and fainter veins, and 0 where no front may pass.
     lumen
         Outside it a front dies within a few millimetres.
-    seeds
-        uint8: `PORTAL` or `HEPATIC` where a front starts.
-    roots
-        (2, 3): the voxel from which the portal and the hepatic tree fan out.
     """
     passable = np.zeros(calibre.shape, np.float32)
     passable[1:-1, 1:-1, 1:-1] = calibre[1:-1, 1:-1, 1:-1]  # the frame saves all checks of bounds
-    steps = np.argwhere(np.ones((3, 3, 3))) - 1
-    steps = np.ascontiguousarray(steps[steps.any(axis=1)])
-    tree = seeds * (passable > 0)
-    previous = np.full(calibre.size, -1, np.int32)
     strides = np.array([calibre[0].size, calibre.shape[2], 1])
-    _march(
-        passable.ravel(),
-        lumen.ravel(),
-        np.flatnonzero(tree),
-        roots.astype(float),
-        steps,
-        strides,
-        step_mm,
-        tree.ravel(),
-        previous,
-        np.array(list(Q.values())),
-    )
-    return Arrival(tree, previous)
+    front, previous = np.zeros(calibre.size, np.uint8), np.full(calibre.size, -1, np.int32)
+    cost = np.zeros(calibre.size, np.float32)
+    for number, start in enumerate(starts, 1):
+        seeds = start.seeds @ strides
+        won = (passable.ravel()[seeds] > 0) & ((front[seeds] == 0) | (start.cost < cost[seeds]))
+        front[seeds[won]], cost[seeds[won]] = number, start.cost[won]
+    roots, seeds = np.array([start.root for start in starts], float), np.flatnonzero(front)
+    taken = _march(passable.ravel(), lumen.ravel(), seeds, roots, strides, step_mm, cost, front, previous)
+    return Arrival(front.reshape(calibre.shape), taken, previous[taken])
 
 
 @kernel
 def _march(
     calibre: np.ndarray,
     lumen: np.ndarray,
-    starts: np.ndarray,
+    seeds: np.ndarray,
     roots: np.ndarray,
-    steps: np.ndarray,
     strides: np.ndarray,
     step_mm: float,
-    tree: np.ndarray,
+    cost: np.ndarray,
+    front: np.ndarray,
     previous: np.ndarray,
-    q: np.ndarray,
-) -> None:
+) -> np.ndarray:
     """Dijkstra's search. An entry of the heap is (cost, voxel, remembered calibre, length of the gap)."""
-    cheapest = np.zeros(len(calibre), np.float32)
-    heap = [(0.0, start, np.float64(calibre[start]), 0.0) for start in starts]
+    heap = [(np.float64(cost[seed]), seed, np.float64(calibre[seed]), 0.0) for seed in seeds]
+    heapq.heapify(heap)
+    taken, count = np.empty(len(calibre), np.int32), 0
     while len(heap):
-        cost, here, narrowest, gap = heapq.heappop(heap)
+        spent, here, narrowest, gap = heapq.heappop(heap)
         if calibre[here] == 0:
             continue
-        calibre[here] = 0
-        root = roots[tree[here] - 1]
-        z, y, x = (
-            here // strides[0] - root[0],
-            here % strides[0] // strides[1] - root[1],
-            here % strides[1] - root[2],
-        )
+        calibre[here], taken[count] = 0, here
+        count += 1
+        z = here // strides[0] - roots[front[here] - 1, 0]
+        y = here % strides[0] // strides[1] - roots[front[here] - 1, 1]
+        x = here % strides[1] - roots[front[here] - 1, 2]
         far = math.sqrt(z * z + y * y + x * x) + 1e-6
-        for each in range(len(steps)):
-            dz, dy, dx = steps[each, 0], steps[each, 1], steps[each, 2]
+        for each in range(len(_STEPS)):
+            dz, dy, dx = _STEPS[each, 0], _STEPS[each, 1], _STEPS[each, 2]
             there = here + dz * strides[0] + dy * strides[1] + dx
             if calibre[there] == 0:
                 continue
@@ -100,8 +123,9 @@ def _march(
             inward = (1 - (dz * z + dy * y + dx * x) / (far * length)) / 2
             length *= step_mm
             crossed = 0.0 if lumen[there] else gap + length
-            width = min(calibre[there], narrowest + (calibre[there] - narrowest) * length / q[1])
-            total = cost + length * (1 + q[2] * inward) / (width + q[4]) ** q[0]
-            if crossed <= q[3] and (tree[there] == 0 or total < cheapest[there]):
-                cheapest[there], tree[there], previous[there] = total, tree[here], here
+            width = min(calibre[there], narrowest + (calibre[there] - narrowest) * length / _RECOVERY_MM)
+            total = spent + length * (1 + _INWARD_COST * inward) / (width + _LEAST_CALIBRE) ** _STEEPNESS
+            if crossed <= _LONGEST_GAP_MM and (front[there] == 0 or total < cost[there]):
+                cost[there], front[there], previous[there] = total, front[here], count - 1
                 heapq.heappush(heap, (total, there, width, crossed))
+    return taken[:count]

@@ -81,3 +81,50 @@ def means_of_each(groups: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> 
     """Return the weighted mean of the rows in each group. Groups are numbered from 0, without gaps."""
     sums = np.column_stack([np.bincount(groups, column * weights) for column in rows.T])
     return sums / np.bincount(groups, weights)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """The connected pieces of a mask on an isotropic grid. Lengths are in voxels.
+
+    Attributes
+    ----------
+    index, number
+        Of each voxel of the mask: where it lies, and its piece.
+    size, center
+        Of each piece.
+    sprawl
+        Its radius of gyration over that of a ball of its size: 1 for a ball, 1.5 for a rod of 4 to 1.
+    """
+
+    index: np.ndarray
+    number: np.ndarray
+    size: np.ndarray
+    center: np.ndarray
+    sprawl: np.ndarray
+
+    @classmethod
+    def of(cls, mask: np.ndarray) -> "Pieces":
+        """Measure the pieces of a boolean mask."""
+        network = Network.of(mask, np.ones(3))
+        index, number, ones = network.index, network.pieces(), np.ones(len(network))
+        size, center = np.bincount(number), means_of_each(number, index, ones)
+        gyration = np.sqrt(np.bincount(number, np.square(index - center[number]).sum(axis=1)) / size)
+        return cls(index, number, size, center, gyration / (np.sqrt(3 / 5) * ball_radius(size)))
+
+    def values(self, voxels: np.ndarray) -> np.ndarray:
+        """Return the value of an image at each voxel of the mask."""
+        return voxels[tuple(self.index.T)]
+
+    def share(self, chosen: np.ndarray) -> np.ndarray:
+        """Return the share of each piece's voxels that are `chosen`."""
+        return np.bincount(self.number, chosen) / self.size
+
+    def voxels_of(self, chosen: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return an index of the voxels of the pieces that are `chosen`."""
+        return tuple(self.index[chosen[self.number]].T)
+
+
+def ball_radius(size: np.ndarray) -> np.ndarray:
+    """Return the radius of a ball of this volume."""
+    return np.cbrt(3 * size / (4 * np.pi))

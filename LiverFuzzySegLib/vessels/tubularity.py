@@ -39,6 +39,17 @@ def tubularity(
     return best
 
 
+def directions(smooth: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """Return unit vectors along the bright tubes of a smooth, isotropic image at (n, 3) voxels."""
+
+    def at(offset: np.ndarray) -> np.ndarray:
+        return smooth.ravel()[np.ravel_multi_index(tuple((index + offset).T), smooth.shape, mode="clip")]
+
+    axes = np.eye(3, dtype=int)
+    hessians = np.array([[at(a + b) + at(-a - b) - at(a - b) - at(b - a) for a in axes] for b in axes])
+    return np.linalg.eigh(hessians.T)[1][:, :, 2]
+
+
 def _raise_to_scale(best: np.ndarray, smooth: np.ndarray, wanted: np.ndarray, sigmas: np.ndarray) -> None:
     map_threads(lambda slab: _respond(smooth, wanted, sigmas, slab.start, slab.stop, best), slabs(best.shape))
 
@@ -74,7 +85,11 @@ def _line(zz: float, yy: float, xx: float, zy: float, zx: float, yx: float) -> f
     a, b, c = zz - mean, yy - mean, xx - mean
     spread = math.sqrt((a * a + b * b + c * c + 2 * (zy * zy + zx * zx + yx * yx)) / 6) + 1e-20
     determinant = a * (b * c - yx * yx) - zy * (zy * c - yx * zx) + zx * (zy * yx - b * zx)
-    cosine = math.cos(math.acos(max(-1.0, min(1.0, determinant / (2 * spread**3)))) / 3)
+    # cos(acos(r) / 3) is smooth in h = sqrt((1 + r) / 2). This fit is right to 1e-5, and far faster.
+    h = math.sqrt(max(0.0, min(1.0, 0.5 + determinant / (4 * spread * spread * spread))))
+    cosine = 0.5000012 + h * (
+        0.5772584 + h * (-0.1099451 + h * (0.047799 + h * (-0.0193057 + h * 0.0041931)))
+    )
     along = mean + 2 * spread * cosine
     steepest = mean - spread * (cosine + math.sqrt(max(0.0, 3 - 3 * cosine * cosine)))
     across = 3 * mean - along - steepest

@@ -1,0 +1,99 @@
+"""How much each voxel looks like a vein: its brightness above the tissue around it, and its tubularity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..imaging import filters, morphology
+from ..imaging.resampling import resample
+from ..parenchyma import Parenchyma
+from ..volume import Volume
+from .tubularity import tubularity
+
+TUBE_SIGMAS_MM = (1.3, 2.6)  # on top of the smoothing; thicker veins are found by their brightness alone
+CALIBRE_SIGMA_MM = 1.25  # after this much more smoothing, a vein's score tells its width up to some 6 mm
+_SMOOTHING_MM = 0.9
+_NOISE_DEPTH_MM = 6.0
+_DARKEST_SPREADS = 6.0  # fat and ducts must not eat into the veins beside them
+_TISSUE_SHARE = 0.62  # of the portal blood's HU: what the pancreas and the bowel wall reach
+_BACKGROUND_GRID_MM = 3.75
+_BACKGROUND_SIGMA_MM = 4.5  # follows uneven perfusion and streaks, and is still wider than a vein
+_BACKGROUND_SPREADS = 5.0  # further from parenchyma than this is no background
+_BRIGHTEST_PERCENT = 98.0  # nor is the brightest tissue, however faint the veins are
+_TUBE_WEIGHT = 0.5  # makes up for what partial volume takes from a thin vein
+_RIM_MM = 3.8  # around a lesion
+_CAPSULE_MM = 2.6
+_RIM_TUBE_GAIN = 4.0  # lets the wall of a tube pass, where its tubularity has fallen
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Images in HU, which are 0 where no vein is looked for.
+
+    Attributes
+    ----------
+    contrast
+        Above the surrounding tissue, a little smoothed.
+    score
+        The contrast joined with tubularity.
+    noise_hu
+        Of the contrast, after smoothing by `CALIBRE_SIGMA_MM`.
+    """
+
+    contrast: np.ndarray
+    score: np.ndarray
+    noise_hu: float
+
+
+def weigh_evidence(
+    parenchyma: Parenchyma, tissue: np.ndarray, beyond: np.ndarray, sheets: np.ndarray, blood_hu: float
+) -> Evidence:
+    """Weigh the voxels of the liver's `tissue`, and those `beyond` the liver where trunks may run.
+
+    Parameters
+    ----------
+    sheets
+        Where bright sheets are common, so that only tubes count: the capsule and the rims of lesions.
+    """
+    spacing, spread, searched = parenchyma.grid.spacing, parenchyma.spread_hu, tissue | beyond
+    raw = parenchyma.hu - parenchyma.expected_hu
+    raw[beyond] -= max(0.0, _TISSUE_SHARE * blood_hu - parenchyma.level_hu)
+    np.maximum(raw, -_DARKEST_SPREADS * spread, out=raw)
+    contrast = filters.masked_gaussian(raw, searched, spacing, _SMOOTHING_MM)
+    contrast -= _background(parenchyma, contrast, tissue)
+    contrast *= searched
+    noise = _noise(parenchyma, contrast, tissue)
+    tubes = tubularity(np.maximum(contrast, -spread), spacing, TUBE_SIGMAS_MM, contrast > spread)
+    score = contrast + _TUBE_WEIGHT * tubes
+    score[sheets] = np.minimum(score[sheets], _RIM_TUBE_GAIN * tubes[sheets])
+    return Evidence(contrast, np.maximum(score, 0, out=score), noise)
+
+
+def sheet_zone(parenchyma: Parenchyma, lesions: np.ndarray, beyond: np.ndarray) -> np.ndarray:
+    """Return the rims of the lesions, and the capsule except where trunks pass through it."""
+    spacing = parenchyma.grid.spacing
+    zone = parenchyma.inside & (parenchyma.depth_mm < _CAPSULE_MM) & ~beyond
+    return zone | morphology.dilate(lesions, spacing, _RIM_MM) if lesions.any() else zone
+
+
+def _noise(parenchyma: Parenchyma, contrast: np.ndarray, tissue: np.ndarray) -> float:
+    """Return a sigma from the dark half of the deep tissue's values, in which there are no veins."""
+    depth = parenchyma.depth_mm
+    deep = tissue & (depth >= min(_NOISE_DEPTH_MM, depth[tissue].max()))
+    smooth = filters.gaussian(contrast, parenchyma.grid.spacing, CALIBRE_SIGMA_MM)
+    return float(np.diff(np.percentile(smooth[deep][::7], (16, 50)))[0])
+
+
+def _background(parenchyma: Parenchyma, contrast: np.ndarray, tissue: np.ndarray) -> np.ndarray:
+    """Return the local mean of the tissue that is neither vein nor very dark."""
+    grid, limit = parenchyma.grid, _BACKGROUND_SPREADS * parenchyma.spread_hu
+    brightest = min(limit, np.percentile(contrast[tissue][::7], _BRIGHTEST_PERCENT))
+    plain = tissue & (contrast > -limit) & ~morphology.dilate(contrast > brightest, grid.spacing, 1.3)
+    coarse = grid.with_spacing(_BACKGROUND_GRID_MM)
+    total, weight = (
+        filters.gaussian(
+            resample(Volume(each, grid.ijk_to_ras), coarse), coarse.spacing, _BACKGROUND_SIGMA_MM
+        )
+        for each in (contrast * plain, plain)
+    )
+    return resample(Volume(total / (weight + 0.02), coarse.ijk_to_ras), grid)

@@ -1,0 +1,37 @@
+"""Bright things that may touch a vein and are none: calcifications, metal and enhancing nodules."""
+
+import numpy as np
+
+from ..imaging import morphology
+from ..parenchyma import Parenchyma
+from .network import Pieces, ball_radius, indices
+
+_DENSER_HU = 120.0  # than portal blood; no hepatic vein differs from it by so much
+_LEAST_CALCIUM_HU = 280.0
+_BLOOM_MM = 2.6
+_NODULE_CORE_MM = 3.6  # a ball of this radius fits into a nodule that is worth telling from a fork
+_NODULE_SPRAWL = 1.25
+_NODULE_CONTACT = 0.06  # of a shell around it; a tube covers 0.2 of that shell and a blind end 0.1
+_SHELL_RADII = (1.4, 1.7)
+
+
+def calcifications(parenchyma: Parenchyma, blood_hu: float) -> np.ndarray:
+    """Return what is far denser than blood, with the bloom around it."""
+    dense = parenchyma.hu > max(blood_hu + _DENSER_HU, _LEAST_CALCIUM_HU)
+    return morphology.dilate(dense, parenchyma.grid.spacing, _BLOOM_MM)
+
+
+def nodules(lumen: np.ndarray, step_mm: float) -> np.ndarray:
+    """Return the balls of a mask on an isotropic grid that are far thicker than anything leaving them."""
+    found = np.zeros(lumen.shape, bool)
+    cores = Pieces.of(morphology.erode(lumen, step_mm, _NODULE_CORE_MM))
+    voxels, round_ = indices(lumen), cores.sprawl < _NODULE_SPRAWL
+    radii = ball_radius(cores.size[round_]) + _NODULE_CORE_MM / step_mm
+    for center, radius in zip(cores.center[round_], radii, strict=True):
+        near = voxels[slice(*np.searchsorted(voxels[:, 0], center[0] + np.array([-2, 2]) * radius))]
+        distance = np.linalg.norm(near - center, axis=1) / radius
+        inner, outer = _SHELL_RADII
+        shell = 4 / 3 * np.pi * radius**3 * (outer**3 - inner**3)
+        if np.count_nonzero((distance > inner) & (distance < outer)) < _NODULE_CONTACT * shell:
+            found[tuple(near[distance <= inner].T)] = True
+    return found

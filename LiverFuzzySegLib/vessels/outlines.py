@@ -1,0 +1,70 @@
+"""The veins on the CT's own lattice, with their walls where the membership passes one half."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from ..findings import VESSEL_ROLES, Segment
+from ..grid import Grid
+from ..threads import map_threads
+from ..volume import Volume, bounding_box
+from .network import Pieces, indices
+from .trees import Trees
+
+_THREAD_MEMBERSHIP = 0.9  # for the faint stretches that join a thin vein to its tree
+_CRUMB_ML = 0.05  # left where two trees meet, or where a lesion or the gap between slices cuts a vein
+
+
+def outline(
+    ct: Volume, grid: Grid, trees: Trees, membership: np.ndarray, lesions: Sequence[Segment]
+) -> list[Segment]:
+    """Turn trees on the working `grid`, whose labels count `VESSEL_ROLES` from 1, into segments."""
+    if (box := bounding_box(trees.labels)) is None:
+        return []
+    scan = ct.canonical().grid.around(grid.cropped(box), grid.spacing[0])
+    placed = _place(trees.labels, membership, grid, scan)
+    ends = scan.to_index(grid.to_ras(trees.links))
+    labels = trees.labels[tuple(trees.links[:, 0].T)]
+    for share in np.linspace(0, 1, int(grid.spacing[0] / scan.spacing.min()) + 2):
+        between = np.rint(ends[:, 0] + share * (ends[:, 1] - ends[:, 0])).astype(int)
+        placed.ravel()[np.ravel_multi_index(tuple(between.T), scan.shape, mode="clip")] = labels
+    for lesion in lesions:
+        part, voxels = lesion.mask.overlap(scan)
+        placed[part][voxels] = 0
+
+    def without_crumbs(number: int) -> Volume:
+        mask = Volume(placed == number, scan.ijk_to_ras).trimmed()
+        pieces = Pieces.of(mask.voxels)
+        mask.voxels[pieces.voxels_of(pieces.size * scan.voxel_ml < _CRUMB_ML)] = False
+        return mask
+
+    masks = zip(VESSEL_ROLES, map_threads(without_crumbs, range(1, len(VESSEL_ROLES) + 1)), strict=True)
+    return [Segment(role, mask) for role, mask in masks if mask.voxels.any()]
+
+
+def _place(labels: np.ndarray, membership: np.ndarray, grid: Grid, scan: Grid) -> np.ndarray:
+    """Return the labels on `scan`. The membership is read only near a vein, at each voxel's centre."""
+    veins = indices(labels > 0)
+    at = tuple(veins.T)
+    field = membership * (membership <= 0.5)
+    field[at] = np.where(membership[at] > 0.5, membership[at], _THREAD_MEMBERSHIP)
+    first, last = grid.to_index(scan.corners()[[0, -1]])
+    places = [np.linspace(*each) for each in zip(first, last, scan.shape, strict=True)]
+    placed = _with_fringe(labels, veins)
+    for axis in (2, 1, 0):
+        placed = placed.take(np.rint(places[axis]).astype(int), axis, mode="clip")
+    near = tuple(indices(placed > 0).T)
+    where = [place[index] for place, index in zip(places, near, strict=True)]
+    placed[near] *= ndimage.map_coordinates(field, where, order=1, mode="nearest") > 0.5
+    return placed
+
+
+def _with_fringe(labels: np.ndarray, veins: np.ndarray) -> np.ndarray:
+    """Return the labels, spread to the voxels that share a face with one."""
+    spread, own = labels.copy(), labels[tuple(veins.T)]
+    for step in np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)]):
+        beside = np.ravel_multi_index(tuple((veins + step).T), labels.shape, mode="clip")
+        empty = spread.ravel()[beside] == 0
+        spread.ravel()[beside[empty]] = own[empty]
+    return spread
