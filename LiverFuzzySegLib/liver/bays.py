@@ -17,6 +17,7 @@ _BEARING_SIGMA_MM, _HOLLOW_SIGMA_MM = 20.0, 10.0
 _VISCERAL, _VISCERAL_COSINE = (0.85, 0, -0.5), 0.3  # from the bowel, the liver is up and to the right
 _HEART, _HEART_COSINE = (-0.85, 0, -0.5), 0.75  # from the heart, it is down and to the right
 _NECROSIS_HU = -5  # the darkest that a tumour gets
+_FLUID_HU = 17  # a cyst is mostly enclosed, ascites is not: fluid must pay the full cost of its surface
 _ENHANCING_HU, _ENHANCED_HU = 75, 110  # the brightest: this far above parenchyma, and at least the second
 _FAT_PLANE_HU = 12
 _THICK_MM = 5.0  # the diaphragm and the walls of the gut are thinner
@@ -26,7 +27,7 @@ _VISCERAL_WEIGHT = 0.4  # that side is hollow by nature
 _HOLLOW_SHARE = (0.5, 0.6)  # of liver around a point of its surface: flat, and clearly hollow
 _SURFACE_COSTS = (0.47, 0.07)  # of its area, for a mass without and with the contrast of a tumour
 _COVER_GAINS = (1.0, 1.5)
-_DENT_MM = 1.0
+_DENT_MM = 2.0
 _BULKY_MM, _BULKY_HOLLOWNESS = 9.0, 0.3  # no wall is this thick, so such a mass may sit on a flat surface
 _DENT_GAIN = 0.02  # 1/mm: beneath the hull of the side under the ribs, there is nothing but liver
 _HULL_FACETS = 256  # are tested at once
@@ -50,13 +51,14 @@ class Bearings:
 
 
 def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.ndarray) -> np.ndarray:
-    """Return the mask of normal tissue with the tumours at its surface. `left_out` is a mask of what is none."""
+    """Add the tumours at its surface to a mask of normal tissue, but nothing of the mask `left_out`."""
     regions = scene.regions
     held, gap, expected = regions.mean(liver) > 0.5, regions.mean(left_out) > 0.5, scene.expected_hu(liver)
     outer = bearings.to_liver @ _VISCERAL < _VISCERAL_COSINE
     darker = (expected - scene.region_hu) / (_CONTRAST_SPREADS * scene.spread_hu)
     # A bright mass by the bowel or on the heart's side is more likely a kidney, the stomach or the heart.
     contrast = np.where(outer & (bearings.to_liver @ _HEART < _HEART_COSINE), abs(darker), darker)
+    fluid = scene.region_hu < _FLUID_HU
     soft = (scene.hu > _NECROSIS_HU) & (scene.valley_hu < _FAT_PLANE_HU) & ~liver
     soft &= scene.hu < max(scene.level_hu + _ENHANCING_HU, _ENHANCED_HU)
     thick, bulky = (
@@ -68,13 +70,15 @@ def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.
     dent = outer & (depth > _DENT_MM) & (contrast > 0.5) & (regions.mean(soft) > 0.5)
     possible = (thick | dent) & ~gap & ~held
 
-    surface = np.where(possible, np.interp(contrast, (0, 1), _SURFACE_COSTS), 0)[regions.pairs].max(axis=0)
+    surface = np.where(possible, np.interp(contrast * ~fluid, (0, 1), _SURFACE_COSTS), 0)[regions.pairs].max(
+        axis=0
+    )
     joined = bell(scene.border_valley_hu, _FAT_PLANE_HU / 2) * (regions.pairs[0] > 0)
     steps = np.subtract(*scene.region_hu[regions.pairs])
     alike = joined * scene.smoothness * bell(steps, _CONTRAST_SPREADS * scene.spread_hu)
     added = surface + (1 - surface) * alike * ~gap[regions.pairs].any(axis=0)
     gain = np.where(held, 0, np.interp(contrast, (0, 1), _COVER_GAINS))[regions.pairs].max(axis=0)
-    bulging = _BULKY_HOLLOWNESS * (bulky & ~held)[regions.pairs].any(axis=0)
+    bulging = _BULKY_HOLLOWNESS * (bulky & ~held & ~fluid)[regions.pairs].any(axis=0)
     covered = joined * gain * np.maximum(_hollowness(scene, liver, depth, outer), bulging)
     borders = scene.areas_mm2 * np.where(np.logical_xor(*held[regions.pairs]), covered, added)
     costs = np.where(possible, -_DENT_GAIN * scene.volumes_mm3 * dent, np.inf)

@@ -11,11 +11,12 @@ _LEAST_ML = 250  # more than a kidney; a scan with less of the liver is of no us
 _SKULL_HU, _SHELL_MM, _MOST_BONE = 200, 10.0, 0.3  # ribs make up a tenth of what lies around a liver
 _RIGHT_MM, _FRONT_MM, _AWAY_MM = 20, 10, 55  # the least from the spine; muscles and kidneys hug it
 _CUT_SHARE = 0.1  # of tissue on a side of the scan: with more, its middle is not the body's
-_MOST_TWINNED = 0.5
+_MOST_TWINNED = 0.7  # a large spleen mirrors less of the right lobe; the other thigh mirrors all of a thigh
+_RIGHT_PART = 33  # percent of the organ that is mirrored, since the lobes of a wide liver mirror each other
 
 
 def confirm_liver(scan: Volume, scene: Scene, organ: np.ndarray, spine: np.ndarray | None) -> None:
-    """Raise `NoLiverFound` unless a mask of the scene has the size and the place of a liver in the whole scan."""
+    """Raise `NoLiverFound` unless a mask of the scene has the size and the place of a liver."""
     if organ.sum() * VOXEL_MM3 < _LEAST_ML * 1000:
         raise NoLiverFound("its largest even organ is too small")
     shell = morphology.dilate(halved(organ), 2 * GRID_MM, _SHELL_MM) & ~halved(organ)
@@ -34,12 +35,13 @@ def confirm_liver(scan: Volume, scene: Scene, organ: np.ndarray, spine: np.ndarr
 
 
 def _twinned(scan: Volume, organ: Volume, scene: Scene) -> float:
-    """Return the share of the organ whose mirror image is the same tissue, or 0 if the midline is unknown."""
+    """Return the share of the organ's right end that has its like across the midline; 0 if that is unknown."""
     box, mask = organ.trimmed().overlap(scan.grid)
     slab = scan.voxels[box[0]]
     tissue = (slab > FAT_HU).mean(axis=(0, 1))
     if max(tissue[0], tissue[-1]) > _CUT_SHARE:
         return 0.0
+    mask = mask & (np.arange(mask.shape[2]) <= np.percentile(np.nonzero(mask)[2], _RIGHT_PART))
     k, j, i = np.nonzero(mask)
     mirrored = np.rint(2 * np.average(np.arange(len(tissue)), weights=tissue + 1e-9) - i - box[2].start)
     twin = slab[k, j + box[1].start, np.clip(mirrored.astype(int), 0, len(tissue) - 1)]

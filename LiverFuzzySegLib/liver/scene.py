@@ -24,7 +24,7 @@ _VALLEY_MM = 6  # the widest dark line that parts two organs
 _VEIN_MM = 11  # the widest vein within the liver
 _AMID_MM, _AMID_SHARE = 5.0, 0.4  # a vein has this much parenchyma around it; a neighbour has less
 _STEP_SPREADS, _VALLEY_SLOPES = 2.0, 5.0  # a step or a dark line of this size is an edge
-_FREE_LIKENESS = 0.05  # clear edges must cost nothing, or a thin lobe could not pay for its surface
+_FREE_LIKENESS = 0.08  # clear edges must cost nothing, or a thin lobe could not pay for its surface
 _FIELD_SIGMA_MM = 20.0
 
 
