@@ -17,7 +17,7 @@ _BEARING_SIGMA_MM, _HOLLOW_SIGMA_MM = 20.0, 10.0
 _VISCERAL, _VISCERAL_COSINE = (0.85, 0, -0.5), 0.3  # from the bowel, the liver is up and to the right
 _HEART, _HEART_COSINE = (-0.85, 0, -0.5), 0.75  # from the heart, it is down and to the right
 _NECROSIS_HU = -5  # the darkest that a tumour gets
-_FLUID_HU = 17  # a cyst is mostly enclosed, ascites is not: fluid must pay the full cost of its surface
+_FLUID_HU = 20  # ascites is bulky too; a cyst needs no such favour, for it hollows the liver out
 _ENHANCING_HU, _ENHANCED_HU = 75, 110  # the brightest: this far above parenchyma, and at least the second
 _FAT_PLANE_HU = 12
 _THICK_MM = 5.0  # the diaphragm and the walls of the gut are thinner
@@ -58,7 +58,6 @@ def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.
     darker = (expected - scene.region_hu) / (_CONTRAST_SPREADS * scene.spread_hu)
     # A bright mass by the bowel or on the heart's side is more likely a kidney, the stomach or the heart.
     contrast = np.where(outer & (bearings.to_liver @ _HEART < _HEART_COSINE), abs(darker), darker)
-    fluid = scene.region_hu < _FLUID_HU
     soft = (scene.hu > _NECROSIS_HU) & (scene.valley_hu < _FAT_PLANE_HU) & ~liver
     soft &= scene.hu < max(scene.level_hu + _ENHANCING_HU, _ENHANCED_HU)
     thick, bulky = (
@@ -70,15 +69,13 @@ def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.
     dent = outer & (depth > _DENT_MM) & (contrast > 0.5) & (regions.mean(soft) > 0.5)
     possible = (thick | dent) & ~gap & ~held
 
-    surface = np.where(possible, np.interp(contrast * ~fluid, (0, 1), _SURFACE_COSTS), 0)[regions.pairs].max(
-        axis=0
-    )
+    surface = np.where(possible, np.interp(contrast, (0, 1), _SURFACE_COSTS), 0)[regions.pairs].max(axis=0)
     joined = bell(scene.border_valley_hu, _FAT_PLANE_HU / 2) * (regions.pairs[0] > 0)
     steps = np.subtract(*scene.region_hu[regions.pairs])
     alike = joined * scene.smoothness * bell(steps, _CONTRAST_SPREADS * scene.spread_hu)
     added = surface + (1 - surface) * alike * ~gap[regions.pairs].any(axis=0)
     gain = np.where(held, 0, np.interp(contrast, (0, 1), _COVER_GAINS))[regions.pairs].max(axis=0)
-    bulging = _BULKY_HOLLOWNESS * (bulky & ~held & ~fluid)[regions.pairs].any(axis=0)
+    bulging = _BULKY_HOLLOWNESS * (bulky & ~held & (scene.region_hu > _FLUID_HU))[regions.pairs].any(axis=0)
     covered = joined * gain * np.maximum(_hollowness(scene, liver, depth, outer), bulging)
     borders = scene.areas_mm2 * np.where(np.logical_xor(*held[regions.pairs]), covered, added)
     costs = np.where(possible, -_DENT_GAIN * scene.volumes_mm3 * dent, np.inf)

@@ -9,13 +9,13 @@ from .scene import GRID_MM, Scene, windowed
 
 _MARGIN_MM = 7.5
 _FINEST_MM = 1.0  # finer pixels hold more noise, but no more of the capsule
-_SHAPE_SIGMA_MM = 3.0
+_SHAPE_SIGMA_MM = 3.5
 _INSIDE_MM, _INSIDE_SIGMA_MM = 3.6, 4.0  # the tissue's own HU is read clear of partial volume
 _OUTSIDE_MM = 11  # the width of the box in which the darkest neighbour is sought
 _EDGE_SHARE, _EDGE_HU = 0.4, (15, 50)  # the edge lies this far down towards it, within limits
-_BRIGHTER_HU = 60  # and where a rib or a kidney is brighter by this
+_BRIGHTER_HU = 45  # and where a rib or a kidney is brighter by this
 _CLEAR_HU = 80  # a contrast at which the scan has its full say
-_PUSH, _PULL = 0.15, 0.4  # against a shape from -0.5 to 0.5: about 1 mm outwards and 4 mm inwards
+_PUSH, _PULL = 0.1, 0.4  # against a shape from -0.5 to 0.5: about 1 mm outwards and 4 mm inwards
 _NOISE_SIGMA_MM = 1.0
 
 
