@@ -25,6 +25,11 @@ from .source import Notice
 from .vessels.extraction import extract_vessels
 from .volume import Volume
 
+_KEPT_LIVER = Notice(
+    "rerun-liver-kept",
+    "The liver outline that you worked on was kept. To start again from the given one, make a new result.",
+)
+
 
 def segment(
     ct: Volume,
@@ -57,13 +62,15 @@ def segment(
     lesion_points, inside, outside = (_points(ct, each) for each in (lesion_at, liver_at, not_liver_at))
     ct = prepare_ct(ct)
     progress("Finding the liver", 0)
-    if liver is None and previous is not None and previous.liver.decided:
+    notices = ct.source.notices
+    if previous is not None and previous.liver.decided:
         organ = previous.liver
+        notices += () if liver is None else (_KEPT_LIVER,)
     elif liver is None:
         organ = Segment(Role.LIVER, find_liver(ct, progress=within(progress, 0, 0.45)))
     else:
         organ = Segment(Role.LIVER, whole_organ(ct, liver))
-    findings = Findings(ct, (organ,), chosen, ct.source.notices)
+    findings = Findings(ct, (organ,), chosen, notices)
     for point in inside:
         findings = correct_liver(findings, point, include=True)
     for point in outside:
