@@ -21,3 +21,15 @@ def findings(phantom):
     from LiverFuzzySegLib.pipeline import segment
 
     return segment(phantom.ct, phantom.liver)
+
+
+@pytest.fixture(scope="session")
+def phantom_files(tmp_path_factory, phantom):
+    """A folder with ct.nii.gz and liver.nii.gz."""
+    import nibabel
+
+    folder = tmp_path_factory.mktemp("phantom")
+    for name, volume in (("ct", phantom.ct), ("liver", phantom.liver)):
+        image = nibabel.Nifti1Image(volume.voxels.T.astype("int16"), volume.ijk_to_ras)
+        image.to_filename(folder / f"{name}.nii.gz")
+    return folder

@@ -2,7 +2,6 @@ import json
 import subprocess
 import sys
 
-import nibabel
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,16 +9,6 @@ from PIL import Image
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.cli.main import main
 from LiverFuzzySegLib.phantom.abdomen import LESIONS
-
-
-@pytest.fixture(scope="module")
-def files(tmp_path_factory, phantom):
-    folder = tmp_path_factory.mktemp("scan")
-    for name, volume in (("ct", phantom.ct), ("liver", phantom.liver)):
-        nibabel.Nifti1Image(volume.voxels.T.astype(np.int16), volume.ijk_to_ras).to_filename(
-            folder / f"{name}.nii"
-        )
-    return folder
 
 
 def run(*words):
@@ -45,8 +34,18 @@ def test_the_demo_finds_the_phantoms_liver_and_lesions(tmp_path, true_findings):
     assert diameters == pytest.approx([lesion.diameter_mm for lesion in LESIONS], abs=3)
 
 
-def test_segment_outlines_only_the_lesion_pointed_at_and_replaces_only_on_request(tmp_path, files, capsys):
-    words = "segment", files / "ct.nii", "--liver", files / "liver.nii", "-o", tmp_path, "--no-detect"
+def test_segment_outlines_only_the_lesion_pointed_at_and_replaces_only_on_request(
+    tmp_path, phantom_files, capsys
+):
+    words = (
+        "segment",
+        phantom_files / "ct.nii.gz",
+        "--liver",
+        phantom_files / "liver.nii.gz",
+        "-o",
+        tmp_path,
+        "--no-detect",
+    )
     assert run(*words, "--method", "GA-FCM", "--lesion-at", *LESIONS[2].center_ras) == 0
     first = (tmp_path / "report.json").read_text()
     (lesion,) = json.loads(first)["lesions"]
@@ -65,12 +64,12 @@ def test_segment_outlines_only_the_lesion_pointed_at_and_replaces_only_on_reques
         (["--method", "kmeans"], "no method"),
         (["--sensitivity", "7"], "sensitivity"),
         (["--lesion-at", "900", "0", "0"], "outside the scan"),
-        (["--liver", "absent.nii"], "absent.nii"),
+        (["--liver", "absent.nii.gz"], "absent.nii.gz"),
         (["--dicom-seg"], "DICOM"),
     ],
 )
-def test_refused_input_gives_one_message_and_no_result(tmp_path, files, capsys, extra, cause):
-    assert run("segment", files / "ct.nii", "-o", tmp_path / "out", *extra) == 2
+def test_refused_input_gives_one_message_and_no_result(tmp_path, phantom_files, capsys, extra, cause):
+    assert run("segment", phantom_files / "ct.nii.gz", "-o", tmp_path / "out", *extra) == 2
     (message,) = capsys.readouterr().err.splitlines()
     assert cause in message
     assert not list(tmp_path.iterdir())
@@ -89,9 +88,19 @@ def test_cluster_colours_a_picture_red_green_and_blue(tmp_path):
     assert np.asarray(Image.open(tmp_path / "out/histogram.png")).std() > 10
 
 
-def test_cluster_gives_the_librarys_classes_in_a_mask(tmp_path, files, phantom):
+def test_cluster_gives_the_librarys_classes_in_a_mask(tmp_path, phantom_files, phantom):
     assert (
-        run("cluster", files / "ct.nii", "--mask", files / "liver.nii", "-o", tmp_path, "--classes", 4) == 0
+        run(
+            "cluster",
+            phantom_files / "ct.nii.gz",
+            "--mask",
+            phantom_files / "liver.nii.gz",
+            "-o",
+            tmp_path,
+            "--classes",
+            4,
+        )
+        == 0
     )
     expected = lfs.cluster(phantom.ct, phantom.liver, classes=4).labels
     np.testing.assert_array_equal(
