@@ -1,29 +1,98 @@
-"""How much a candidate looks like a lesion."""
+"""How much a candidate looks like a lesion, from a few features that a reader can check by eye."""
+
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
-from ..imaging import morphology
+from ..imaging import filters, morphology
 from .outline import Outline
 
-
-def describe(outline: Outline, strength: float) -> dict[str, float]:
-    """Return the features of a candidate."""
-    patch, region = outline.patch, outline.region
-    shell = morphology.dilate(region, patch.spacing, 3) & ~region
-    points = np.argwhere(region) * patch.spacing
-    axes = np.linalg.eigvalsh(np.cov(points.T, bias=True) + np.diag(patch.spacing**2 / 12))
-    return {
-        "contrast": strength,
-        "roundness": float(np.sqrt(axes[0] / axes[2])),
-        "depth": float(patch.tissue[shell].mean()),
-    }
+_PLAIN_SIGMA_MM = 1.2
+_GAP_MM, _SHELL_MM = 2.0, 3.0  # the shell starts beyond the blur of the edge
+_EVEN_ODDS = 2.5  # the log odds of a flawless, fairly round spot of 10 mm
+_LARGEST_MM = 50.0  # size tells no more beyond this
+_VISIBLE_HU = 20.0  # four times the usual unevenness of parenchyma
+_WATERY_HU = 45.0  # darker than this, a part may be averaged with fat
+_VEIN_ODDS = 3.0  # of round bright spots, nearly all are veins
 
 
-def confidence(features: dict[str, float]) -> float:
-    """Weigh the features."""
-    odds = (
-        3 * np.log(features["contrast"] / 10)
-        + 8 * (features["roundness"] - 0.6)
-        + 5 * (features["depth"] - 0.7)
-    )
-    return float(1 / (1 + np.exp(-odds)))
+@dataclass(frozen=True)
+class Features:
+    """What speaks for and against a candidate. Shares run from 0 to 1.
+
+    Attributes
+    ----------
+    contrast_hu
+        Its median less that of the parenchyma around it.
+    diameter_mm
+        Of a ball with its volume.
+    solidity
+        The share of it that is abnormal. Around a fissure or a duct, much is not.
+    enclosure
+        The share of the liver around it that is normal. Tubes and rinds run on.
+    roundness
+        Its shortest principal axis over its longest.
+    fat_hu
+        How far its darkest tenth falls towards fat.
+    beyond_liver
+        The share of its surroundings that looks the same and is not liver, as at the gallbladder.
+    """
+
+    contrast_hu: float
+    diameter_mm: float
+    solidity: float
+    enclosure: float
+    roundness: float
+    fat_hu: float
+    beyond_liver: float
+
+    @classmethod
+    def of(cls, outline: Outline, level_hu: float) -> "Features":
+        """Measure a candidate in a liver whose parenchyma measures `level_hu`."""
+        patch, region, spacing = outline.patch, outline.region, outline.patch.spacing
+        alike = (
+            patch.smoothed(outline.sign, min(0.9 + outline.radius_mm / 12, 2.5)) > outline.centers_hu.mean()
+        )
+        plain = filters.gaussian(outline.sign * patch.excess_hu, spacing, _PLAIN_SIGMA_MM)
+        ground = float(outline.centers_hu[0])
+        contrast = max(float(np.median(plain[patch.clearest(region)])) - ground, 1.0)
+        height = (plain - ground) / contrast
+        gap = max(_GAP_MM, 1.1 * spacing.max())
+        distance = morphology.distance_to(region, spacing, gap + _SHELL_MM)
+        shell = (distance > gap) & (distance < gap + _SHELL_MM - 1e-3)
+        darkest = level_hu + float(np.quantile(outline.sign * plain[region], 0.1))
+        return cls(
+            contrast_hu=outline.sign * contrast,
+            diameter_mm=2 * outline.radius_mm,
+            solidity=_share(alike, region),
+            enclosure=(_share(~alike, shell & patch.clear) + _share(height < 0.5, shell & patch.tissue)) / 2,
+            roundness=outline.roundness,
+            fat_hu=max(min(_WATERY_HU, level_hu - _VISIBLE_HU) - darkest, 0),
+            beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
+        )
+
+    @property
+    def log_odds(self) -> float:
+        """The weighted evidence: 0 is an even chance."""
+        dark = (
+            _EVEN_ODDS
+            + 6 * np.log(min(abs(self.contrast_hu) / _VISIBLE_HU, 1))
+            + 6 * np.log(min(self.diameter_mm, _LARGEST_MM) / 10)
+            + 10 * (self.roundness - 0.7)
+            - 45 * (1 - self.solidity)
+            - 15 * (1 - self.enclosure)
+            - 8 * self.beyond_liver
+            - self.fat_hu / 14
+        )
+        tubular = 15 * (1 - self.enclosure + max(0.85 - self.roundness, 0) + self.beyond_liver)
+        return float(dark if self.contrast_hu < 0 else dark - _VEIN_ODDS - tubular)
+
+
+def confidence(log_odds: float) -> float:
+    """Return the confidence, from 0 to 1, that belongs to some evidence."""
+    return float(expit(log_odds))
+
+
+def _share(condition: np.ndarray, among: np.ndarray) -> float:
+    return float(np.count_nonzero(condition & among) / max(np.count_nonzero(among), 1))

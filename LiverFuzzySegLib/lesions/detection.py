@@ -1,44 +1,160 @@
 """Finding the lesions of a liver."""
 
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+from scipy.special import logit
+
 from ..findings import Role, Segment, State
 from ..parenchyma import Parenchyma
 from ..settings import Settings
-from ..volume import Volume
-from .blobs import DARK, SEARCH_MM, find_blobs
-from .confidence import confidence, describe
-from .outline import Outline, grow
-from .patches import Scene
+from ..threads import map_threads
+from ..volume import Volume, union_on
+from .blobs import DARK, SEARCH_MM, Blob, find_blobs, shortlist
+from .confidence import Features, confidence
+from .masses import parted, with_lobes
+from .outline import Outline, find_nodule
+from .patches import Scene, ball_radius_mm
 from .refinement import refine
+
+_LEAST_STRENGTH = 5.0
+_BATCH = 12
+_PATIENCE, _PATIENCE_A_LESION, _MOST_PATIENCE = 24, 4, 60  # blobs in a row without a lesion
+_SURE = 2.0  # log odds
+_COMPANY, _FULL_COMPANY = 1.5, 4  # the log odds that this many sure lesions lend to the rest
+_SUGGESTED = 1.5  # log odds under the cut
+_MOST_SUGGESTIONS = 8
+_MASS_RADIUS_MM, _MASS_HU, _MOST_MASSES = 12.0, 20.0, 4
+_COVERED = 0.3
+_SENSITIVITIES = (0.01, 0.95)  # even the extremes keep some judgement
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    outline: Outline
+    features: Features
+    log_odds: float
 
 
 def detect_lesions(ct: Volume, parenchyma: Parenchyma, settings: Settings) -> list[Segment]:
-    """Return the lesions, numbered from 1 by size, and then the suggestions."""
+    """Return the lesions, numbered from 1 by size, and then the suggestions, by confidence."""
     scene = Scene.of(ct, parenchyma)
-    outlines: list[Outline] = []
-    found = []
-    for blob in find_blobs(scene.around(parenchyma.grid.corners(), 0, SEARCH_MM), 7)[:150]:
-        if blob.sign != DARK or any(each.mask.holds(blob.center) for each in outlines):
-            continue
-        for outline in grow(scene, blob, settings)[-1:]:
-            outlines.append(outline)
-            features = describe(outline, blob.strength)
-            if (
-                confidence(features) > 0.7 - settings.sensitivity
-                and 2 * outline.radius_mm >= settings.min_lesion_mm
-            ):
-                found.append(
-                    (refine(scene, outline.mask, blob.sign, settings), confidence(features), features)
-                )
-    cut = 1 - settings.sensitivity
-    found.sort(key=lambda each: (each[1] < cut, -each[0].volume_ml))
-    return [
-        Segment(
-            Role.LESION,
-            mask,
-            number,
-            state=State.UNREVIEWED if sure >= cut else State.SUGGESTED,
-            confidence=sure,
-            features=features,
-        )
-        for number, (mask, sure, features) in enumerate(found, 1)
+    blobs = find_blobs(
+        scene.around(parenchyma.liver.grid.corners(), 2 * SEARCH_MM, SEARCH_MM), _LEAST_STRENGTH
+    )
+    candidates = _search(scene, shortlist(blobs), settings)
+    candidates += _masses(scene, candidates)
+    company = _COMPANY * min(len(_distinct(candidates, _SURE)) / _FULL_COMPANY, 1)
+    cut = -float(logit(np.clip(settings.sensitivity, *_SENSITIVITIES)))
+    chosen = _chosen(scene, [replace(each, log_odds=each.log_odds + company) for each in candidates], cut)
+    parts = [replace(each, outline=part) for each in chosen for part in parted(each.outline)]
+
+    def finish(part: _Candidate) -> Volume:
+        rivals = (each for each in parts if each is not part and each.log_odds >= min(cut, part.log_odds))
+        others = [each.outline.mask for each in rivals]
+        return refine(scene, part.outline.mask, part.outline.sign, settings, others=others)
+
+    return _numbered(parts, map_threads(finish, parts), cut, settings.min_lesion_mm)
+
+
+def _judged(scene: Scene, outline: Outline) -> _Candidate:
+    features = Features.of(outline, scene.level_hu)
+    return _Candidate(outline, features, features.log_odds)
+
+
+def _search(scene: Scene, blobs: list[Blob], settings: Settings) -> list[_Candidate]:
+    """Outline the best blobs, and go on to weaker ones for as long as they yield lesions."""
+
+    def examine(blob: Blob) -> _Candidate | None:
+        nodule = find_nodule(scene, blob, settings)
+        return None if nodule is None else _judged(scene, nodule)
+
+    found: list[_Candidate] = []
+    lesions = idle = 0
+    while blobs and idle < min(_PATIENCE + _PATIENCE_A_LESION * lesions, _MOST_PATIENCE):
+        batch, blobs = map_threads(examine, blobs[:_BATCH]), blobs[_BATCH:]
+        for each in batch:
+            idle += 1
+            if each is not None:
+                found.append(each)
+                if each.log_odds >= _SURE:
+                    lesions, idle = lesions + 1, 0
+                    blobs = [blob for blob in blobs if not _explains(each.outline, blob)]
+    return found
+
+
+def _explains(lesion: Outline, blob: Blob) -> bool:
+    """Tell whether a blob only shows a lesion that is already known."""
+    return blob.radius_mm < 2 * lesion.radius_mm and lesion.mask.holds(blob.center)
+
+
+def _masses(scene: Scene, candidates: list[_Candidate]) -> list[_Candidate]:
+    """Judge large doubtful nodules again with their lobes. Within confluent disease none is enclosed."""
+    doubtful = [
+        each.outline
+        for each in candidates
+        if each.log_odds < _SURE
+        and each.outline.sign == DARK
+        and each.outline.radius_mm >= _MASS_RADIUS_MM
+        and each.outline.centers_hu[1] >= _MASS_HU
     ]
+    known = [each.outline for each in candidates if each.log_odds >= _SURE]
+    masses: list[Outline] = []
+    for nodule in sorted(doubtful, key=lambda each: -each.radius_mm):
+        if len(masses) < _MOST_MASSES and not _is_covered(nodule, known + masses):
+            masses.append(with_lobes(scene, nodule))
+    return [_judged(scene, mass) for mass in masses]
+
+
+def _distinct(candidates: list[_Candidate], least_odds: float) -> list[Outline]:
+    kept: list[Outline] = []
+    for each in candidates:
+        if len(kept) < _FULL_COMPANY and each.log_odds >= least_odds and not _is_covered(each.outline, kept):
+            kept.append(each.outline)
+    return kept
+
+
+def _chosen(scene: Scene, candidates: list[_Candidate], cut: float) -> list[_Candidate]:
+    """Give each place to its most confident candidate, and let lesions take their lobes."""
+    chosen: list[_Candidate] = []
+    for each in sorted(candidates, key=lambda each: -each.log_odds):
+        taken = [other.outline for other in chosen]
+        if (
+            each.log_odds < cut - _SUGGESTED
+            or sum(other.log_odds < cut for other in chosen) == _MOST_SUGGESTIONS
+        ):
+            break
+        if not _is_covered(each.outline, taken):
+            whole = with_lobes(scene, each.outline) if each.log_odds >= cut else each.outline
+            if (free := _free(whole, taken)).any():
+                chosen.append(replace(each, outline=replace(whole, region=free)))
+    return chosen
+
+
+def _free(outline: Outline, taken: list[Outline]) -> np.ndarray:
+    return outline.region & outline.patch.without([each.mask for each in taken]).inside
+
+
+def _is_covered(outline: Outline, taken: list[Outline]) -> bool:
+    return bool(_free(outline, taken).sum() < (1 - _COVERED) * outline.region.sum())
+
+
+def _numbered(parts: list[_Candidate], masks: list[Volume], cut: float, least_mm: float) -> list[Segment]:
+    def rank(pair: tuple[_Candidate, Volume]) -> tuple[int, float]:
+        return (0, -pair[1].volume_ml) if pair[0].log_odds >= cut else (1, -pair[0].log_odds)
+
+    segments: list[Segment] = []
+    for part, mask in sorted(zip(parts, masks, strict=True), key=rank):
+        free = mask.like(mask.voxels & ~union_on(mask.grid, (each.mask for each in segments)))
+        if 2 * ball_radius_mm(free) >= least_mm:
+            segments.append(
+                Segment(
+                    Role.LESION,
+                    free,
+                    len(segments) + 1,
+                    state=State.UNREVIEWED if part.log_odds >= cut else State.SUGGESTED,
+                    confidence=confidence(part.log_odds),
+                    features={name: round(value, 2) for name, value in asdict(part.features).items()},
+                )
+            )
+    return segments

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..clustering.images import classify
-from ..imaging import morphology
 from ..settings import Settings
 from .patches import Patch
 
-_LESION_QUANTILE = 0.5
 _LEAST_CONTRAST_HU = 2.0
-_STEPS = 64
-_BEYOND = 0.25
-_S0, _S1 = 0.6, 0.05
+_PLAIN_CONTRAST_HU = 35.0  # anything that differs by more is lesion to the eye, however much more
+_GROUND_QUANTILE = 0.4  # under the median, because the shell holds the lesion's own fading edge
+_STEPS = 64  # of the histogram, between parenchyma and lesion
+_LARGE_MM = 10.0  # from this radius on, the shell may be mostly other tumour
+_GF = 0.5
+_S0 = 0.6
+_S1 = 0.05
+_S2 = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +29,13 @@ class Membership:
         From 0 to 1, and 0 outside the neighbourhood that was clustered.
     height
         The smoothed CT, scaled so that the parenchyma's centre is 0 and the lesion's is 1.
+    centers_hu
+        Of the parenchyma and the lesion: how far each is from normal liver, in the lesion's direction.
     """
 
     values: np.ndarray
     height: np.ndarray
-
-
-def equivalent_radius_mm(region: np.ndarray, spacing: np.ndarray) -> float:
-    """Return the radius of a ball with the volume of a region."""
-    return float(np.cbrt(np.count_nonzero(region) * spacing.prod() * 0.75 / np.pi))
+    centers_hu: np.ndarray
 
 
 def cluster_around(
@@ -45,26 +46,26 @@ def cluster_around(
     Returns None if the region does not differ from its surroundings in the direction of `sign`.
     """
     near = near & patch.tissue
-    own, other = _clearest(patch, region & near), _clearest(patch, near & ~region)
+    own, other = patch.clearest(region & near), patch.clearest(near & ~region)
     if not own.any() or not other.any():
         return None
-    radius = equivalent_radius_mm(region, patch.spacing)
-    smooth = sign * patch.smoothed(settings.smoothing_mm * min(_S0 + _S1 * radius, 1.5))
-    lesion, ground = np.quantile(smooth[own], _LESION_QUANTILE), np.median(smooth[other])
-    if lesion - ground < _LEAST_CONTRAST_HU:
+    radius = patch.radius_mm(region)
+    smooth = patch.smoothed(sign, settings.smoothing_mm * min(_S0 + _S1 * radius, _S2))
+    lesion = float(np.median(smooth[own]))
+    ground = float(np.quantile(smooth[other], _GROUND_QUANTILE))
+    ground = min(ground, lesion * _GF) if radius > _LARGE_MM else ground
+    contrast = min(lesion - ground, _PLAIN_CONTRAST_HU)
+    if contrast < _LEAST_CONTRAST_HU:
         return None
     # Necrosis on one side and veins on the other would each capture a centre, so both are clipped.
-    height = (smooth - np.float32(ground)) / np.float32(lesion - ground)
-    steps = np.rint(np.clip(height, -_BEYOND, 1) * _STEPS).astype(np.int16)
+    smooth = (smooth - np.float32(ground)) * np.float32(_STEPS / contrast)
+    steps = np.rint(np.clip(smooth, 0, _STEPS)).astype(np.int16)
     classes = classify(steps, near, patch.spacing, 2, settings, start=[0, _STEPS])
-    low, high = classes.centers
+    if classes.partition.collapsed:
+        return None
+    low, high = classes.centers.tolist()
     values = classes.membership(1)
     # Beyond a centre, memberships drift back towards one half.
     values[steps <= low] = 0
     values[near & (steps >= high)] = 1
-    return Membership(values, height)
-
-
-def _clearest(patch: Patch, part: np.ndarray) -> np.ndarray:
-    clear = part & patch.clear
-    return clear if clear.any() else part
+    return Membership(values, (smooth - low) / (high - low), ground + classes.centers * contrast / _STEPS)

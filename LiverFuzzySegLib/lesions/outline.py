@@ -1,86 +1,110 @@
-"""From a spot to the outline of a lesion."""
+"""From a spot to a nodule: clustering and fitting a surface in turn, until the size is settled."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..imaging import filters, morphology
+from ..imaging import morphology
 from ..settings import Settings
 from ..volume import Volume
 from .blobs import Blob
-from .membership import cluster_around, equivalent_radius_mm
-from .patches import Patch, Scene
+from .membership import cluster_around
+from .patches import Patch, Scene, ball
+from .surface import fit_surface
 
-_ROUNDS = 4
-_SETTLED = 0.08
-_NECK = 0.4
-_REACH = 0.4
+_ROUNDS = 3
+_SETTLED = 0.08  # of the radius
+_VOXELS_A_RADIUS = 8
+_FINEST_MM, _COARSEST_MM = 1.25, 3.0
+_FADED = 0.85  # of the contrast: a nodule that fades as it grows has run into the noise
 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """A region of a patch that is darker (`sign` -1) or brighter (+1) than the tissue around it."""
+    """A region of a patch that is darker (`sign` -1) or brighter (+1) than the tissue around it.
+
+    Attributes
+    ----------
+    centers_hu
+        Those of the `Membership` that it was drawn from.
+    """
 
     patch: Patch
     region: np.ndarray
     sign: int
+    centers_hu: np.ndarray
 
     @property
+    def contrast_hu(self) -> float:
+        """The distance between the centres of its two classes."""
+        return float(self.centers_hu[1] - self.centers_hu[0])
+
+    @cached_property
     def radius_mm(self) -> float:
         """The radius of a ball of the same volume."""
-        return equivalent_radius_mm(self.region, self.patch.spacing)
+        return self.patch.radius_mm(self.region)
 
     @property
+    def roundness(self) -> float:
+        """The shortest principal axis over the longest."""
+        spacing = self.patch.spacing
+        spread = np.cov((np.argwhere(self.region) * spacing).T, bias=True) + np.diag(spacing**2 / 12)
+        axes = np.linalg.eigvalsh(spread)
+        return float(np.sqrt(axes[0] / axes[2]))
+
+    @cached_property
     def mask(self) -> Volume:
         """The region, trimmed."""
         return self.patch.volume(self.region).trimmed()
 
-
-def reach_mm(radius_mm: float) -> float:
-    """Return the width of the shell of parenchyma against which a lesion is clustered."""
-    return min(3 + _REACH * radius_mm, 12)
-
-
-def _spacing_mm(radius_mm: float) -> float:
-    return float(np.clip(radius_mm / 9, 1.0, 3.0))
+    def with_room(self, scene: Scene, margin_mm: float, coarseness: float = 1) -> "Outline":
+        """Return the same outline in a new patch that has a margin around it."""
+        patch = scene.around(self.mask.grid.corners(), margin_mm, _spacing_mm(self.radius_mm, coarseness))
+        region = patch.place(self.mask)
+        return Outline(patch, region, self.sign, self.centers_hu) if region.any() else self
 
 
-def grow(scene: Scene, blob: Blob, settings: Settings) -> list[Outline]:
-    radius = blob.radius_mm
-    patch = scene.around(blob.center, radius + 1.5 * reach_mm(radius) + 2, _spacing_mm(radius))
-    outline = Outline(patch, (patch.distance_from(blob.center) <= radius) & patch.tissue, blob.sign)
-    steps = []
-    for _ in range(_ROUNDS):
-        following = redraw(outline, settings)
-        if following is None:
+def shell_mm(radius_mm: float) -> float:
+    """Return the width of the parenchyma against which a lesion is clustered: about twice its volume."""
+    return min(3 + 0.4 * radius_mm, 12)
+
+
+def find_nodule(scene: Scene, blob: Blob, settings: Settings) -> Outline | None:
+    """Outline the rounded lesion at a blob, if the tissue there falls into two classes."""
+    guess = guess_at(scene, blob.center, blob.radius_mm, blob.sign)
+    nodule = redraw(guess, settings)
+    for _ in range(_ROUNDS - 1):
+        if nodule is None or abs(nodule.radius_mm / guess.radius_mm - 1) < _SETTLED:
             break
-        steps.append(following)
-        if abs(following.radius_mm / outline.radius_mm - 1) < _SETTLED:
-            break
-        outline = _with_room(scene, following)
-    return steps
+        grew = nodule.radius_mm > guess.radius_mm
+        guess = nodule.with_room(scene, _room_mm(nodule.radius_mm)) if grew else nodule
+        nodule = redraw(guess, settings)
+        if nodule is None or nodule.contrast_hu < _FADED * guess.contrast_hu:
+            return guess
+    return nodule
 
 
-def redraw(outline: Outline, settings: Settings, cut: float = 0.5) -> Outline | None:
-    patch, radius = outline.patch, outline.radius_mm
-    near = morphology.dilate(outline.region, patch.spacing, reach_mm(radius))
-    membership = cluster_around(patch, outline.region, near, outline.sign, settings)
+def guess_at(scene: Scene, center: np.ndarray, radius_mm: float, sign: int) -> Outline:
+    """Return the tissue in a ball, as a first outline."""
+    patch = scene.around(center, radius_mm + _room_mm(radius_mm), _spacing_mm(radius_mm))
+    return Outline(patch, ball(patch.grid, center, radius_mm) & patch.tissue, sign, np.zeros(2))
+
+
+def redraw(guess: Outline, settings: Settings) -> Outline | None:
+    """Cluster a guess against its shell, and fit a surface to the memberships."""
+    patch, shell = guess.patch, shell_mm(guess.radius_mm)
+    near = morphology.dilate(guess.region, patch.spacing, shell)
+    membership = cluster_around(patch, guess.region, near, guess.sign, settings)
     if membership is None:
         return None
-    region = morphology.fill_holes(membership.values > cut)
-    depth = morphology.distance_to(~region & patch.tissue | ~near, patch.spacing, min(radius, 12)) * region
-    thickest = depth[outline.region].max()
-    if not thickest:
-        return None
-    neck = min(_NECK * thickest, 5)
-    labels, _ = morphology.components(depth > neck)
-    core = labels == np.bincount(labels[outline.region & (labels > 0)]).argmax()
-    region &= morphology.dilate(core, patch.spacing, neck + patch.spacing.max())
-    return Outline(patch, region, outline.sign)
+    region = fit_surface(patch, guess.region, membership, shell + 1)
+    return Outline(patch, region, guess.sign, membership.centers_hu) if region.any() else None
 
 
-def _with_room(scene: Scene, outline: Outline) -> Outline:
-    mask, radius = outline.mask, outline.radius_mm
-    patch = scene.around(mask.grid.corners(), reach_mm(radius) + 3, _spacing_mm(radius))
-    region = patch.place(mask)
-    return Outline(patch, region, outline.sign) if region.any() else outline
+def _room_mm(radius_mm: float) -> float:
+    return shell_mm(radius_mm) + 2
+
+
+def _spacing_mm(radius_mm: float, coarseness: float = 1) -> float:
+    return float(np.clip(coarseness * radius_mm / _VOXELS_A_RADIUS, _FINEST_MM, _COARSEST_MM))

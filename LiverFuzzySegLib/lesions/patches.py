@@ -1,6 +1,7 @@
 """The part of a scan in which one lesion is judged."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,9 @@ from ..volume import Volume
 _FAT_HU = -20.0  # under any cyst or necrosis
 _FAT_UNDER_LIVER_HU = 50.0  # so that a very fatty liver is not taken for fat
 _FAT_SIGMA_MM = 1.0
+_CALCIUM_HU = 300.0
+_TISSUE_RANGE_HU = 100.0  # of the excess: beyond it, one voxel of gas or metal would outweigh many
+_UNCLEAR_WEIGHT = 0.02
 _BLUR_MM, _BLUR_VOXELS = 2.0, 0.8  # how far partial volume reaches from a border, whichever is more
 
 
@@ -28,8 +32,8 @@ class Patch:
         The CT less what normal parenchyma would measure.
     inside
         Where a lesion may lie.
-    fat
-        Fat and gas, inside the liver or not.
+    fat, calcium
+        Fat and gas, and what is denser than enhanced veins, inside the liver or not.
     blur_mm
         How far partial volume reaches along each axis.
     """
@@ -38,6 +42,7 @@ class Patch:
     excess_hu: np.ndarray
     inside: np.ndarray
     fat: np.ndarray
+    calcium: np.ndarray
     blur_mm: np.ndarray
 
     @cached_property
@@ -55,18 +60,32 @@ class Patch:
         """The tissue whose values the capsule and the fissures do not darken."""
         return morphology.erode(self.tissue, self.spacing / self.blur_mm, 1)
 
-    def smoothed(self, sigma_mm: float, values: np.ndarray | None = None) -> np.ndarray:
-        """Smooth the excess, or other values. Clear tissue decides wherever there is some within reach."""
-        weight = np.maximum(self.clear, np.float32(0.02) * self.tissue)
-        values = self.excess_hu if values is None else values
+    def clearest(self, part: np.ndarray) -> np.ndarray:
+        """Return the clear voxels of a part, or all of it if it has none."""
+        clear = part & self.clear
+        return clear if clear.any() else part
+
+    def smoothed(self, sign: int, sigma_mm: float) -> np.ndarray:
+        """Return how much darker (`sign` -1) or brighter (+1) than normal liver the tissue is.
+
+        Clear tissue decides wherever there is some within reach. Calcium counts as lesion either way.
+        """
+        values = np.clip(sign * self.excess_hu, -_TISSUE_RANGE_HU, _TISSUE_RANGE_HU)
+        values[self.calcium] = _TISSUE_RANGE_HU
+        weight = np.maximum(self.clear, np.float32(_UNCLEAR_WEIGHT) * self.tissue)
         return filters.masked_gaussian(values, weight, self.spacing, sigma_mm)
 
-    def distance_from(self, ras: ArrayLike) -> np.ndarray:
-        """Return each voxel's distance from a point."""
-        axes = zip(
-            np.indices(self.grid.shape, sparse=True), self.grid.to_index(ras), self.spacing, strict=True
-        )
-        return np.sqrt(sum(np.square((index - at) * step, dtype=np.float32) for index, at, step in axes))
+    def without(self, masks: Sequence[Volume]) -> "Patch":
+        """Return the patch with the places of other lesions barred."""
+        inside = self.inside.copy()
+        for mask in masks:
+            if all(part.stop > part.start for part in self.grid.box_around(mask.grid.corners())):
+                inside &= ~self.place(mask)
+        return replace(self, inside=inside)
+
+    def radius_mm(self, region: np.ndarray) -> float:
+        """Return the radius of a ball with the volume of a region."""
+        return ball_radius_mm(self.volume(region))
 
     def place(self, mask: Volume) -> np.ndarray:
         """Return a mask from any grid on this one."""
@@ -92,21 +111,33 @@ class Scene:
         expected = Volume(parenchyma.expected_hu, parenchyma.grid.ijk_to_ras)
         return cls(ct.canonical(), parenchyma.liver.canonical(), expected, parenchyma.level_hu)
 
-    def around(self, ras: ArrayLike, margin_mm: float, spacing_mm: float | None = None) -> "Patch":
+    def around(self, ras: ArrayLike, margin_mm: float, spacing_mm: ArrayLike | None = None) -> Patch:
         """Cut a patch around some points, by default from the scan's own voxels."""
-        grid = self.ct.grid.cropped(self.ct.grid.box_around(ras, margin_mm))
-        grid = grid if spacing_mm is None else grid.with_spacing(spacing_mm)
-        inside = np.ones(grid.shape, bool) if self.liver is None else self._liver_on(grid, self.liver)
-        return self.patch(grid, resample_ct(self.ct, grid), inside)
-
-    def patch(self, grid: Grid, hu: np.ndarray, inside: np.ndarray) -> Patch:
-        """Make a patch of values that are already resampled."""
-        spacing = grid.spacing
+        own = self.ct.grid.cropped(self.ct.grid.box_around(ras, margin_mm))
+        grid = own if spacing_mm is None else own.with_spacing(spacing_mm)
+        hu, spacing = resample_ct(self.ct, grid), grid.spacing
         soft = filters.gaussian(np.maximum(hu, -100), spacing, _FAT_SIGMA_MM)
-        fat = soft < min(_FAT_HU, self.level_hu - _FAT_UNDER_LIVER_HU)
-        blur = np.maximum(np.maximum(_BLUR_MM, _BLUR_VOXELS * self.ct.spacing), spacing)
-        return Patch(grid, hu - resample(self.expected_hu, grid), inside, fat, blur)
+        fat, calcium = soft < min(_FAT_HU, self.level_hu - _FAT_UNDER_LIVER_HU), hu > _CALCIUM_HU
+        if self.liver is None:
+            inside = ~calcium
+        else:
+            inside = resample(Volume(self.liver.on(own), own.ijk_to_ras), grid) > 0.5001
+        blur = np.maximum(np.maximum(_BLUR_MM, _BLUR_VOXELS * own.spacing), spacing)
+        return Patch(grid, hu - resample(self.expected_hu, grid), inside, fat, calcium, blur)
 
-    def _liver_on(self, grid: Grid, liver: Volume) -> np.ndarray:
-        near = self.ct.grid.around(grid)
-        return resample(Volume(liver.on(near), near.ijk_to_ras), grid) > 0.5001
+
+def ball_radius_mm(mask: Volume) -> float:
+    """Return the radius of a ball with the volume of a mask."""
+    return float(np.cbrt(mask.volume_ml * 750 / np.pi))
+
+
+def offsets_from(grid: Grid, index: np.ndarray) -> list[np.ndarray]:
+    """Return the millimetres from a fractional index along k, j and i, as arrays that broadcast."""
+    axes = zip(np.indices(grid.shape, sparse=True), index, grid.spacing, strict=True)
+    return [((each - origin) * step).astype(np.float32) for each, origin, step in axes]
+
+
+def ball(grid: Grid, ras: ArrayLike, radius_mm: float) -> np.ndarray:
+    """Return the voxels of a grid within a radius of a point."""
+    up, back, left = offsets_from(grid, grid.to_index(ras))
+    return up * up + back * back + left * left <= radius_mm**2

@@ -1,0 +1,126 @@
+"""Which lesion the reader means by a point, or by a line across it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..imaging import morphology
+from ..settings import Settings
+from ..volume import Volume
+from .blobs import BRIGHT, DARK, SEARCH_MM, Blob, find_blobs
+from .confidence import Features
+from .masses import parted, with_lobes
+from .outline import Outline, find_nodule, guess_at, redraw
+from .patches import Scene
+
+_SEARCH_REACH_MM = 60.0
+_LEAST_STRENGTH = 4.5
+_LEAST_CONTRAST_HU = 10.0
+_TRIES = 3
+_BRIGHT_WEIGHT = 0.6  # veins are everywhere
+_SIZE_POWER = 0.5  # a necrotic part stands out more than the tumour around it
+_WITHIN_MASS_MM, _WITHIN_MASS_HU = 14.0, 20.0
+_MISS_MM = 3.0
+_BALL = 0.85  # roundness
+_CONVINCING, _LATER = 2.0, 1.0  # log odds, and what each later try forfeits
+_CUT_OFF = 0.08  # of a lesion's surroundings look like it and lie outside the mask
+_ENCLOSED, _SAME_TISSUE_HU, _WORTH_ADDING = 0.85, 15.0, 0.2
+
+
+def lesion_at(scene: Scene, point: np.ndarray, settings: Settings) -> tuple[Scene, Outline] | None:
+    """Return the lesion at a point, and the scene that holds it: one without a mask if it reaches beyond."""
+    unmasked = replace(scene, liver=None)
+    assert scene.liver is not None
+    if scene.liver.holds(point) and (within := _best_at(scene, point, settings)):
+        whole = _beyond_mask(unmasked, scene.liver, within, settings)
+        return (scene, within) if whole is None else (unmasked, whole)
+    if scene.around(point, _MISS_MM).inside.all():
+        return None
+    outside = _best_at(unmasked, point, settings)
+    if outside is None or not _adjoins(outside, scene.liver):
+        return None
+    return (unmasked, outside) if Features.of(outside, scene.level_hu).enclosure > _ENCLOSED - 0.15 else None
+
+
+def lesion_across(scene: Scene, center: np.ndarray, radius_mm: float, settings: Settings) -> Outline | None:
+    """Return the outline of what stands out in a ball, if anything does."""
+    guess = guess_at(scene, center, radius_mm, DARK)
+    found = [redraw(replace(guess, sign=sign), settings) for sign in (DARK, BRIGHT)]
+    return next((each for each in found if each and each.contrast_hu >= _LEAST_CONTRAST_HU), None)
+
+
+def nearest_voxel(mask: Volume, point: np.ndarray) -> np.ndarray:
+    """Return the RAS centre of the voxel of a mask that is nearest to a point."""
+    voxels = mask.grid.to_ras(np.argwhere(mask.voxels))
+    return voxels[np.square(voxels - point).sum(axis=1).argmin()]
+
+
+def _best_at(scene: Scene, point: np.ndarray, settings: Settings) -> Outline | None:
+    """Try the blobs around a point until one gives a convincing nodule, and add its lobes."""
+    tried: list[tuple[float, Outline]] = []
+    for blob in _blobs_at(scene, point):
+        if tried and not blob.strength:
+            break
+        nodule = find_nodule(scene, blob, settings)
+        if nodule is None or nodule.contrast_hu < _LEAST_CONTRAST_HU:
+            continue
+        if not blob.strength and nodule.centers_hu[1] < _WITHIN_MASS_HU:
+            continue
+        lesion = nodule if scene.liver is None else _round_part(with_lobes(scene, nodule), nodule, point)
+        allowed = max(_MISS_MM, scene.ct.spacing.max()) if blob.sign == DARK else 0
+        if _miss_mm(lesion, point) <= allowed + lesion.patch.spacing.max():
+            tried.append((Features.of(lesion, scene.level_hu).log_odds - _LATER * len(tried), lesion))
+            if tried[-1][0] >= _CONVINCING:
+                break
+    return max(tried, key=lambda each: each[0])[1] if tried else None
+
+
+def _round_part(mass: Outline, nodule: Outline, point: np.ndarray) -> Outline:
+    """Return the ball at a point, if the mass is no more than balls that touch. Otherwise it is one lesion."""
+    if mass is nodule or nodule.roundness < _BALL:
+        return mass
+    parts = parted(mass)
+    if min(part.roundness for part in parts) < _BALL:
+        return mass
+    return min(parts, key=lambda part: _miss_mm(part, point))
+
+
+def _miss_mm(outline: Outline, point: np.ndarray) -> float:
+    return float(np.linalg.norm(nearest_voxel(outline.mask, point) - point))
+
+
+def _blobs_at(scene: Scene, point: np.ndarray) -> list[Blob]:
+    """Return the likeliest blobs around a point, and last a stand-in: deep in a mass, nothing is a blob."""
+
+    def offset(blob: Blob) -> float:
+        return float(np.linalg.norm(blob.center - point)) / (blob.radius_mm + 1)
+
+    def likelihood(blob: Blob) -> float:
+        weight = blob.radius_mm**_SIZE_POWER * (_BRIGHT_WEIGHT if blob.sign == BRIGHT else 1)
+        return float(blob.strength * weight * np.exp(-(offset(blob) ** 2) / 2))
+
+    blobs = find_blobs(scene.around(point, _SEARCH_REACH_MM, SEARCH_MM), _LEAST_STRENGTH)
+    near = sorted((blob for blob in blobs if offset(blob) < 1.3), key=likelihood, reverse=True)
+    return [*near[:_TRIES], *(Blob(point, _WITHIN_MASS_MM, sign, 0, 1) for sign in (DARK, BRIGHT))]
+
+
+def _beyond_mask(unmasked: Scene, liver: Volume, within: Outline, settings: Settings) -> Outline | None:
+    """Return the whole of a lesion that the mask cuts off, if what lies outside has a border of its own."""
+    if Features.of(within, unmasked.level_hu).beyond_liver < _CUT_OFF:
+        return None
+    center = within.patch.grid.to_ras(np.argwhere(within.region).mean(axis=0))
+    whole = find_nodule(unmasked, Blob(center, 1.3 * within.radius_mm, within.sign, 0, 1), settings)
+    if whole is None or Features.of(whole, unmasked.level_hu).enclosure < _ENCLOSED:
+        return None
+    patch = whole.patch
+    known = patch.place(within.mask)
+    kept, added = whole.region & known, whole.region & ~patch.place(liver)
+    if kept.sum() < 0.8 * known.sum() or added.sum() < _WORTH_ADDING * known.sum() or not kept.any():
+        return None
+    alike = abs(np.median(patch.excess_hu[added]) - np.median(patch.excess_hu[kept])) < _SAME_TISSUE_HU
+    return whole if alike else None
+
+
+def _adjoins(outline: Outline, liver: Volume) -> bool:
+    patch = outline.patch
+    return bool((morphology.dilate(outline.region, patch.spacing, _MISS_MM + 1) & patch.place(liver)).any())
