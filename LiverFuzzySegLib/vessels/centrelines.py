@@ -7,7 +7,7 @@ import numpy as np
 
 from ..findings import VESSEL_ROLES, Findings, Role, Segment
 from ..volume import Volume
-from .sections import Sections, cut_into_sections
+from .sections import STEP_MM, Sections, cut_into_sections
 
 _SHORTEST_TWIG_MM = 4.0  # beyond the wall of its parent; anything shorter is a bump of that wall
 _NEIGHBOURS = np.array([1.0, 2.0, 1.0])
@@ -156,7 +156,7 @@ def _course(
     if parent:
         points = np.vstack([parent.points_ras[-1], points])
     points[1:-1] = (points[:-2] + 2 * points[1:-1] + points[2:]) / 4
-    lengths = np.full(len(chain), sections.step_mm)
+    lengths = np.full(len(chain), STEP_MM)
     if len(points) > 2:
         lengths = np.linalg.norm(np.gradient(points, axis=0), axis=1)[-len(chain) :]
     volume, length = (np.convolve(each, _NEIGHBOURS)[1:-1] for each in (volumes[chain], lengths))

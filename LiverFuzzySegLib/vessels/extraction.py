@@ -67,7 +67,7 @@ def extract_vessels(
     if found is None:
         return [], [_NOT_ENHANCED]
     lumen = found.membership > 0.5
-    lumen &= ~nodules(lumen, step) | cava.mask | hilum.zone
+    lumen &= ~nodules(lumen, cava.mask | hilum.core, step)
     trees = grow_trees(parenchyma, found, lumen, cava, hilum)
     counts = np.bincount(trees.labels[inside & ~cava.mask & (trees.labels > 0)], minlength=HEPATIC + 1)
     notices = [

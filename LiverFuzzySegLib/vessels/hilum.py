@@ -20,6 +20,7 @@ _TRUNK_SIGMAS_MM = (3.0, 5.0)
 _WINDOW_HU = (-14.0, 90.0)  # around parenchyma: fat must not make a tube of the bowel or pancreas it wraps
 _FAINTEST_HU = 14.0
 _FAT_HU = -40.0  # below parenchyma, as thin fat appears
+_LEAST_MERIT_HU = 7.0  # enhanced trunks reach 15 to 55, and veins within the liver 1 to 4
 _CORE_SHARE = 0.35  # of the tubularity at the best place
 _TRUNK_LENGTH_MM = 50.0
 _WALL_MM = 5.1  # from the core to a little beyond the wall
@@ -33,9 +34,9 @@ class Hilum:
     Attributes
     ----------
     center
-        The index of its most typical point.
+        The index of its most typical point, or of its usual place if it is not seen.
     core
-        Voxels along its axis. There are none if it is not enhanced.
+        Voxels along its axis. There are none if it is not seen.
     zone
         Where portal branches may run outside the liver: around the trunk and in the fissures.
     blood_hu
@@ -73,14 +74,16 @@ def find_hilum(parenchyma: Parenchyma, cava: Cava, excluded: np.ndarray) -> Hilu
     merit *= np.minimum(enclosed / 0.35, 1) * np.minimum(0.3 + exposed / 0.2, 1)
     merit *= np.exp(-0.5 * np.square((position - place) / _PLACE_SPREAD_MM).sum(axis=-1))
     best = np.unravel_index(merit.argmax(), merit.shape)
-    distance = np.linalg.norm(position - position[best], axis=-1)
-    trunk = (tubes > _CORE_SHARE * tubes[best]) & (enclosed > 0.12) & (distance < _TRUNK_LENGTH_MM)
+    seen = merit[best] > _LEAST_MERIT_HU
+    center = position[best] if seen else place
+    distance = np.linalg.norm(position - center, axis=-1)
+    trunk = seen & (tubes > _CORE_SHARE * tubes[best]) & (enclosed > 0.12) & (distance < _TRUNK_LENGTH_MM)
     core = morphology.connected_to(trunk & ((exposed > 0.08) | (distance < 2 * _WALL_MM)), distance == 0)
     zone = morphology.dilate(core, _SEARCH_MM, _WALL_MM)
     zone |= (enclosed > 0.5) & front & (distance < _FISSURE_REACH_MM)
     blood_hu = float(np.median(hu[core])) if core.any() else parenchyma.level_hu
     core, zone = (resample_mask(Volume(each, search.ijk_to_ras), grid) for each in (core, zone))
-    return Hilum(position[best] / step, core, zone, blood_hu)
+    return Hilum(center / step, core, zone, blood_hu)
 
 
 def _positions_mm(search: Grid, grid: Grid) -> np.ndarray:

@@ -21,11 +21,11 @@ def calcifications(parenchyma: Parenchyma, blood_hu: float) -> np.ndarray:
     return morphology.dilate(dense, parenchyma.grid.spacing, _BLOOM_MM)
 
 
-def nodules(lumen: np.ndarray, step_mm: float) -> np.ndarray:
-    """Return the balls of a mask on an isotropic grid that are far thicker than anything leaving them."""
+def nodules(lumen: np.ndarray, roots: np.ndarray, step_mm: float) -> np.ndarray:
+    """Return the balls of the lumen, the `roots` aside, that are far thicker than anything leaving them."""
     found = np.zeros(lumen.shape, bool)
     cores = Pieces.of(morphology.erode(lumen, step_mm, _NODULE_CORE_MM))
-    voxels, round_ = indices(lumen), cores.sprawl < _NODULE_SPRAWL
+    voxels, round_ = indices(lumen), (cores.sprawl < _NODULE_SPRAWL) & (cores.share(cores.values(roots)) == 0)
     radii = ball_radius(cores.size[round_]) + _NODULE_CORE_MM / step_mm
     for center, radius in zip(cores.center[round_], radii, strict=True):
         near = voxels[slice(*np.searchsorted(voxels[:, 0], center[0] + np.array([-2, 2]) * radius))]

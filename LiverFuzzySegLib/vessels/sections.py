@@ -13,8 +13,8 @@ from ..imaging.morphology import distance_to
 from ..volume import Volume
 from .network import Network, best_of_each, indices, means_of_each
 
-_CELL_MM = 1.4  # finer voxels are pooled, so that the work does not grow with the scan's resolution
-_STEP_MM = 3.0
+_CELL_MM = 1.4  # finer voxels are pooled and thick slices are split, so that the front runs evenly
+STEP_MM = 3.0  # the length of a section
 _WIDEST_RADIUS_MM = 10.0
 _TRUNK_SHARE = 0.6  # of the greatest radius; the root is the end of what is at least that thick
 # RAS directions in which the trunks leave the liver: to the heart, and down to the left for the gut.
@@ -33,8 +33,6 @@ class Sections:
         Of each section. The depth is the radius of the largest ball that is centred in it.
     voxels, of_voxel
         The index of each voxel of the mask, and its section.
-    step_mm
-        The usual length of a section.
     """
 
     parent: np.ndarray
@@ -43,25 +41,25 @@ class Sections:
     depth_mm: np.ndarray
     voxels: np.ndarray
     of_voxel: np.ndarray
-    step_mm: float
 
 
 def cut_into_sections(mask: Volume, role: Role, middle_ras: Point) -> Sections:
     """Cut a mask that is not empty. Veins of neither tree are taken to start nearest `middle_ras`."""
     voxels = indices(mask.voxels)
+    parts = np.maximum(1, np.rint(mask.spacing / _CELL_MM - 1e-3)).astype(int)
     pooled = np.maximum(1, np.rint(_CELL_MM / mask.spacing + 1e-3)).astype(int)
-    spacing, shape = mask.spacing * pooled, tuple((np.array(mask.voxels.shape) - 1) // pooled + 3)
-    flat = np.ravel_multi_index(tuple((voxels // pooled + 1).T), shape)
-    cells, cell_of_voxel, counts = np.unique(flat, return_inverse=True, return_counts=True)
+    points = (voxels[:, None] * parts + np.argwhere(np.ones(parts))).reshape(-1, 3)
+    spacing, shape = mask.spacing * pooled / parts, tuple(points.max(axis=0) // pooled + 3)
+    flat = np.ravel_multi_index(tuple((points // pooled + 1).T), shape)
+    cells, cell_of_point, counts = np.unique(flat, return_inverse=True, return_counts=True)
     filled = np.zeros(shape, np.float32)
     filled.flat[cells] = counts / pooled.prod()
     network = Network.of(filled > 0, spacing)
     depth = distance_to(filled < 0.5, spacing, _WIDEST_RADIUS_MM).flat[cells]
-    ras = mask.grid.to_ras(means_of_each(cell_of_voxel, voxels, np.ones(len(voxels))))
+    ras = mask.grid.to_ras((means_of_each(cell_of_point, points, np.ones(len(points))) + 0.5) / parts - 0.5)
 
     distance, previous, _ = network.spread(_roots(network, ras, depth, role, middle_ras))
-    step_mm = max(_STEP_MM, spacing.max())
-    shell = (distance / step_mm + 1e-3).astype(int)
+    shell = (distance / STEP_MM + 1e-3).astype(int)
     part = network.pieces(shell[network.first] == shell[network.second])
     entries = best_of_each(part, -distance)
     order = np.argsort(distance[entries], kind="stable")
@@ -69,11 +67,10 @@ def cut_into_sections(mask: Volume, role: Role, middle_ras: Point) -> Sections:
     return Sections(
         parent=np.where(before < 0, -1, section[np.maximum(before, 0)]),
         center_ras=means_of_each(section, ras, counts),
-        volume_mm3=np.bincount(section, counts) * mask.grid.voxel_ml * 1000,
+        volume_mm3=np.bincount(section, counts) * mask.grid.voxel_ml * 1000 / parts.prod(),
         depth_mm=np.maximum(depth[best_of_each(section, depth)] - spacing.min() / 2, 0),
         voxels=voxels,
-        of_voxel=section[cell_of_voxel],
-        step_mm=step_mm,
+        of_voxel=section[cell_of_point[parts.prod() // 2 :: parts.prod()]],
     )
 
 
