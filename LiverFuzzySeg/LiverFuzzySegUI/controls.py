@@ -106,7 +106,7 @@ def table(headings: Sequence[str]) -> Any:
     widget.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
     widget.verticalHeader().hide()
     widget.verticalHeader().setDefaultSectionSize(widget.fontMetrics().height() + 6)
-    widget.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+    widget.horizontalHeader().setDefaultSectionSize(widget.horizontalHeader().minimumSectionSize)
     widget.horizontalHeader().setStretchLastSection(True)
     widget.horizontalHeader().setHighlightSections(False)
     return widget
@@ -127,6 +127,8 @@ def fillTable(widget: Any, rows: Sequence[Sequence[object]]) -> None:
                     item = qt.QTableWidgetItem(cell)
                     item.setTextAlignment(qt.Qt.AlignCenter)
                     widget.setItem(index, column, item)
+    for column in range(widget.columnCount - 1):
+        widget.resizeColumnToContents(column)
     shown = min(max(len(rows), _LEAST_ROWS), _MOST_ROWS) * widget.verticalHeader().defaultSectionSize
     widget.setFixedHeight(shown + widget.horizontalHeader().sizeHint.height() + 2 * widget.frameWidth)
 

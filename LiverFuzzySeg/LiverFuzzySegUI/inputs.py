@@ -251,7 +251,7 @@ def recordsWithoutVoxels(node: Any) -> list[codec.Record]:
 
 def describe(node: Any) -> dict[str, Segment]:
     """Return the role, number and state of the segments that are the module's, without their voxels."""
-    return codec.decode_segments(recordsWithoutVoxels(node))
+    return codec.decode_segments(recordsWithoutVoxels(node), check_voxels=False)
 
 
 def _tagsOf(segment: Any) -> dict[str, str]:

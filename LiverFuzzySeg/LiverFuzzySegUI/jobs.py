@@ -106,6 +106,7 @@ class JobQueue:
 
     def __init__(self) -> None:
         self.jobs: list[Job] = []
+        self.ticks = 0  # the user can change the scene only between two
         self._timer = qt.QTimer()
         self._timer.setInterval(_TICK_MS)
         self._timer.connect("timeout()", self.tick)
@@ -130,6 +131,7 @@ class JobQueue:
         if not self.jobs:
             self._timer.stop()
         elif not self.jobs[0].stepping:
+            self.ticks += 1
             self.jobs[0].advance()
 
     def cancelAll(self, error: Exception | None = None) -> None:

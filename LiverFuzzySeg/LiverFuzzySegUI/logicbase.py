@@ -53,8 +53,10 @@ def watching(inputs: Iterable[Input], steps: Steps) -> Steps:
             except StopIteration as end:
                 check()
                 return end.value
+            tick = session().queue.ticks
             yield status
-            if status is not None:  # while the worker computes, the processor is better left to it
+            # While the worker computes, the processor is better left to it.
+            if status is not None and tick != session().queue.ticks:
                 check()
 
 

@@ -169,7 +169,7 @@ class Panel(VTKObservationMixin):
             node,
             [each for each in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if scanNodeOf(each)],
         )
-        self.refresh()
+        self.refreshSoon()
 
     def chooseLiver(self, node: Any, segmentId: str) -> None:
         """Use this segment as the liver; with no node, find the liver."""

@@ -19,7 +19,7 @@ from LiverFuzzySegLib.worker import messages
 from . import display, lesion_table
 from .calipers import Calipers
 from .history import History
-from .inputs import Input, Records, Scan, describe, isNode, recordsWithoutVoxels
+from .inputs import Input, Records, Scan, describe, isNode, labelsOf, recordsWithoutVoxels
 from .jobs import Steps
 
 FORMAT = 1
@@ -102,6 +102,7 @@ class Result(Input, VTKObservationMixin):
         self.tableNode: Any = None
         self._numbers: Numbers | None = None
         self._measured: Hashable = None
+        self._described: tuple[Hashable, dict[str, Segment]] = None, {}
         self._looks = {key: True for key, segment in self.segments().items() if segment.counted}
         self.dress()
         for name in _SEGMENT_EVENTS:
@@ -138,7 +139,9 @@ class Result(Input, VTKObservationMixin):
 
     def segments(self) -> dict[str, Segment]:
         """Return the role, number and state of the module's segments, without voxels, by their IDs."""
-        return describe(self.node)
+        if (labels := labelsOf(self.node)) != self._described[0]:
+            self._described = labels, describe(self.node)
+        return self._described[1]
 
     def lesions(self) -> dict[int, Segment]:
         """Return the lesions in every state, without voxels, by their numbers."""

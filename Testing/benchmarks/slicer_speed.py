@@ -51,7 +51,8 @@ class Bench:
         self.until(self.idle)
 
     def idle(self):
-        return not self.queue.jobs and (self.panel.result is None or self.panel.report is not None)
+        result, shown = self.panel.result, self.panel.numbers
+        return not self.queue.jobs and (result is None or (shown is not None and shown is result.numbers))
 
     def turn(self, work):
         before = self.surfaces
