@@ -88,23 +88,35 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/lesions/confidence.py
   LiverFuzzySegLib/lesions/detection.py
   LiverFuzzySegLib/lesions/marching.py
+  LiverFuzzySegLib/lesions/masses.py
   LiverFuzzySegLib/lesions/membership.py
   LiverFuzzySegLib/lesions/outline.py
   LiverFuzzySegLib/lesions/patches.py
+  LiverFuzzySegLib/lesions/pointing.py
   LiverFuzzySegLib/lesions/refinement.py
+  LiverFuzzySegLib/lesions/surface.py
   LiverFuzzySegLib/liver/__init__.py
+  LiverFuzzySegLib/liver/bays.py
+  LiverFuzzySegLib/liver/cava.py
   LiverFuzzySegLib/liver/checks.py
   LiverFuzzySegLib/liver/correction.py
+  LiverFuzzySegLib/liver/edges.py
   LiverFuzzySegLib/liver/finding.py
+  LiverFuzzySegLib/liver/gallbladder.py
   LiverFuzzySegLib/liver/given.py
+  LiverFuzzySegLib/liver/growth.py
   LiverFuzzySegLib/liver/hollows.py
+  LiverFuzzySegLib/liver/identity.py
+  LiverFuzzySegLib/liver/lobes.py
   LiverFuzzySegLib/liver/locating.py
   LiverFuzzySegLib/liver/regions.py
+  LiverFuzzySegLib/liver/scene.py
   LiverFuzzySegLib/measurements/__init__.py
   LiverFuzzySegLib/measurements/axes.py
   LiverFuzzySegLib/measurements/cache.py
   LiverFuzzySegLib/measurements/distances.py
   LiverFuzzySegLib/measurements/lesion.py
+  LiverFuzzySegLib/measurements/pieces.py
   LiverFuzzySegLib/measurements/planes.py
   LiverFuzzySegLib/measurements/summary.py
   LiverFuzzySegLib/parenchyma.py
@@ -152,12 +164,18 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/vessels/cava.py
   LiverFuzzySegLib/vessels/centrelines.py
   LiverFuzzySegLib/vessels/editing.py
+  LiverFuzzySegLib/vessels/evidence.py
   LiverFuzzySegLib/vessels/extraction.py
   LiverFuzzySegLib/vessels/fronts.py
+  LiverFuzzySegLib/vessels/hilum.py
+  LiverFuzzySegLib/vessels/lookalikes.py
   LiverFuzzySegLib/vessels/lumen.py
   LiverFuzzySegLib/vessels/network.py
+  LiverFuzzySegLib/vessels/outlines.py
+  LiverFuzzySegLib/vessels/pruning.py
   LiverFuzzySegLib/vessels/sections.py
-  LiverFuzzySegLib/vessels/trunks.py
+  LiverFuzzySegLib/vessels/starts.py
+  LiverFuzzySegLib/vessels/trees.py
   LiverFuzzySegLib/vessels/tubularity.py
   LiverFuzzySegLib/volume.py
   LiverFuzzySegLib/worker/__init__.py

@@ -53,12 +53,14 @@ class ComparisonLogic(LogicBase):
         Parameters
         ----------
         structure
-            Compare only "liver", "lesions", "vessels", "portal" or "hepatic". A plain mask then shows it.
+            Compare only "liver", "lesions", "vessels", "portal" or "hepatic". A plain mask then shows it;
+            otherwise it shows what the name of its node says, or else the liver.
         """
         if referenceNode is node:
             raise InputError(_("The reference is the result itself. Choose another segmentation."))
         reference = referenceOf(referenceNode, self.result(node).scan)
-        return (yield from self.ask(node, "evaluation.scores.evaluate", reference, structure=structure))
+        name = referenceNode.GetName() or ""
+        return (yield from self.ask(node, "worker.comparison.figures", reference, name, structure))
 
     @operation
     def compareMethods(

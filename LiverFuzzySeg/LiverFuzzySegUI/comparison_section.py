@@ -40,7 +40,7 @@ class ComparisonSection(Section):
         )
         self.structureSelector = qt.QComboBox()
         self.structureSelector.addItems([_("All that it shows"), *self._titles.values()])
-        self.structureSelector.toolTip = _("For a plain mask of anything but the liver, say what it shows.")
+        self.structureSelector.toolTip = _("Say what a plain mask shows, unless its name does.")
         self.compareButton = button(
             _("Compare"), _("Measure how far the result agrees with it."), self._compare
         )

@@ -1,12 +1,25 @@
-"""What a comparison of the methods needs besides the figures."""
+"""Comparisons in the form in which Slicer asks for them."""
 
 import time
 from dataclasses import replace
 from typing import Any
 
 from .. import pipeline
+from ..codec import Record
+from ..evaluation.scores import Figures, evaluate
+from ..evaluation.structures import of_image
+from ..findings import Findings
 from ..progress import Progress
 from ..volume import Volume
+
+
+def figures(
+    findings: Findings, reference: Volume | list[Record], name: str, structure: str | None
+) -> dict[str, Figures]:
+    """Run `evaluate`. The name of a plain mask's node says what it shows, as the name of a file does."""
+    if isinstance(reference, Volume) and structure is None:
+        return evaluate(findings, of_image(reference, name))
+    return evaluate(findings, reference, structure=structure)
 
 
 def seconds_to_segment(ct: Volume, progress: Progress, **options: Any) -> float:

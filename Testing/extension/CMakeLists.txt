@@ -2,6 +2,7 @@
 set(TEST_SCRIPTS
   LiverFuzzySegClassesTest.py
   LiverFuzzySegComparisonTest.py
+  LiverFuzzySegConsoleTest.py
   LiverFuzzySegPanelTest.py
   LiverFuzzySegPlanningTest.py
   LiverFuzzySegReviewTest.py

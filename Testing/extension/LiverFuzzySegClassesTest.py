@@ -91,6 +91,7 @@ class ClassesPanelTest(PanelCase):
     def cluster(self):
         click(self.section.clusterButton)
         waitUntil(lambda: not self.section.working)
+        slicer.app.processEvents()
         self.assertIn("steps", self.section.messageLabel.text)
         return self.section.nodes
 

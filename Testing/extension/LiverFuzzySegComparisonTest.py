@@ -43,8 +43,7 @@ class EvaluationTest(PanelCase):
         noise = np.random.default_rng(0).normal(0, 8, SHAPE)
         voxels = np.int16(-100 + 210 * LIVER.astype(int) - 60 * LESION + noise)
         self.ct = slicer.util.addVolumeFromArray(voxels, IJK_TO_RAS, "CT")
-        self.node = addSegmentation("Result", self.ct, {"Liver": LIVER, "Lesion 1": LESION})
-        self.logic.attach(self.node, self.ct)
+        self.node = self.logic.adopt(addLabels(LIVER + LESION), self.ct)
         self.reference = addSegmentation("Reader", self.ct, {"liver": TRUE_LIVER, "Lesion 1": TRUE_LESION})
 
     def test_a_segmentation_and_a_label_map_give_the_same_known_figures(self):
@@ -56,7 +55,10 @@ class EvaluationTest(PanelCase):
         self.assertEqual(self.logic.evaluate(self.node, addLabels(TRUE_LIVER + TRUE_LESION)), figures)
 
     def test_a_plain_mask_shows_the_structure_that_is_named(self):
-        figures = self.logic.evaluate(self.node, addLabels(TRUE_LESION), structure="lesions")
+        mask = addLabels(TRUE_LESION)
+        figures = self.logic.evaluate(self.node, mask, structure="lesions")
+        mask.SetName("case_7_tumour")
+        self.assertEqual(self.logic.evaluate(self.node, mask), figures)
         self.assertEqual({name: each["dice"] for name, each in figures.items()}, {"lesions": LESION_DICE})
 
     def test_a_reference_is_placed_by_its_transform(self):
@@ -75,19 +77,22 @@ class EvaluationTest(PanelCase):
         panel, section = self.widget.panel, self.widget.panel.comparison
         expand(section.box)
         self.addCleanup(setattr, section.box, "collapsed", True)
+        panel.chooseResult(self.node, self.ct)
         waitUntil(lambda: panel.report)
         self.assertIn("Choose a reference", section.compareButton.toolTip)
         choose(section.referenceSelector, "Reader")
         for edited, voxels, dice in ((self.reference, LESION, "0.500"), (self.node, TRUE_LESION, "1.000")):
             click(section.compareButton)
             waitUntil(lambda: not section.working)
+            slicer.app.processEvents()
             self.assertTrue(section.tabs.visible, section.messageLabel.text)
             self.assertEqual(
                 [section.tabs.tabText(index) for index in range(section.tabs.count)], ["Liver", "Lesions"]
             )
             shown = [section.tabs.widget(index).item(0, 1).text() for index in range(2)]
             self.assertEqual(shown, ["0.857", dice])
-            slicer.util.updateSegmentBinaryLabelmapFromArray(voxels, edited, "Lesion 1", self.ct)
+            lesion = edited.GetSegmentation().GetSegmentIdBySegmentName("Lesion 1")
+            slicer.util.updateSegmentBinaryLabelmapFromArray(voxels, edited, lesion, self.ct)
             waitUntil(lambda: not section.tabs.visible, 10)
 
 
