@@ -16,17 +16,19 @@ from .scene import GRID_MM, Scene, bell, halved
 _BEARING_SIGMA_MM, _HOLLOW_SIGMA_MM = 20.0, 10.0
 _VISCERAL, _VISCERAL_COSINE = (0.85, 0, -0.5), 0.3  # from the bowel, the liver is up and to the right
 _HEART, _HEART_COSINE = (-0.85, 0, -0.5), 0.75  # from the heart, it is down and to the right
+_HEART_LEFT_MM, _HEART_ABOVE_COSINE, _BULGE_MM = 25, -0.4, 5  # what towers over the left lobe is the heart
+_FOREIGN_RATE = 0.05  # 1/mm, for that and for thin layers outside the hull, which are the body wall
 _NECROSIS_HU = -5  # the darkest that a tumour gets
 _FLUID_HU = 20  # ascites is bulky too; a cyst needs no such favour, for it hollows the liver out
 _ENHANCING_HU, _ENHANCED_HU = 75, 110  # the brightest: this far above parenchyma, and at least the second
-_FAT_PLANE_HU = 12
+_FAT_PLANE_HU, _FAT_PLANE_SLOPES = 12, 6  # the faintest; in a noisy scan, this many median slopes
 _THICK_MM = 5.0  # the diaphragm and the walls of the gut are thinner
 _CONTRAST_SPREADS = 4.0  # from here on, a mass differs clearly from parenchyma
 _HOLLOW_MM = (3, 8)  # below the convex hull: the liver's own surface dips by the first
 _VISCERAL_WEIGHT = 0.4  # that side is hollow by nature
 _HOLLOW_SHARE = (0.5, 0.6)  # of liver around a point of its surface: flat, and clearly hollow
 _SURFACE_COSTS = (0.47, 0.07)  # of its area, for a mass without and with the contrast of a tumour
-_COVER_GAINS = (1.0, 1.5)
+_COVER_GAINS = (1.0, 1.7)
 _DENT_MM = 2.0
 _BULKY_MM, _BULKY_HOLLOWNESS = 9.0, 0.3  # no wall is this thick, so such a mass may sit on a flat surface
 _DENT_GAIN = 0.02  # 1/mm: beneath the hull of the side under the ribs, there is nothing but liver
@@ -58,7 +60,8 @@ def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.
     darker = (expected - scene.region_hu) / (_CONTRAST_SPREADS * scene.spread_hu)
     # A bright mass by the bowel or on the heart's side is more likely a kidney, the stomach or the heart.
     contrast = np.where(outer & (bearings.to_liver @ _HEART < _HEART_COSINE), abs(darker), darker)
-    soft = (scene.hu > _NECROSIS_HU) & (scene.valley_hu < _FAT_PLANE_HU) & ~liver
+    plane_hu = max(_FAT_PLANE_HU, _FAT_PLANE_SLOPES * scene.noise_slope)
+    soft = (scene.hu > _NECROSIS_HU) & (scene.valley_hu < plane_hu) & ~liver
     soft &= scene.hu < max(scene.level_hu + _ENHANCING_HU, _ENHANCED_HU)
     thick, bulky = (
         regions.mean(morphology.dilate(morphology.erode(soft, GRID_MM, radius), GRID_MM, radius + GRID_MM))
@@ -70,7 +73,7 @@ def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.
     possible = (thick | dent) & ~gap & ~held
 
     surface = np.where(possible, np.interp(contrast, (0, 1), _SURFACE_COSTS), 0)[regions.pairs].max(axis=0)
-    joined = bell(scene.border_valley_hu, _FAT_PLANE_HU / 2) * (regions.pairs[0] > 0)
+    joined = bell(scene.border_valley_hu, plane_hu / 2) * (regions.pairs[0] > 0)
     steps = np.subtract(*scene.region_hu[regions.pairs])
     alike = joined * scene.smoothness * bell(steps, _CONTRAST_SPREADS * scene.spread_hu)
     added = surface + (1 - surface) * alike * ~gap[regions.pairs].any(axis=0)
@@ -78,7 +81,11 @@ def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.
     bulging = _BULKY_HOLLOWNESS * (bulky & ~held & (scene.region_hu > _FLUID_HU))[regions.pairs].any(axis=0)
     covered = joined * gain * np.maximum(_hollowness(scene, liver, depth, outer), bulging)
     borders = scene.areas_mm2 * np.where(np.logical_xor(*held[regions.pairs]), covered, added)
-    costs = np.where(possible, -_DENT_GAIN * scene.volumes_mm3 * dent, np.inf)
+    medial = regions.centres[:, 2] > regions.centres[held, 2].mean() + _HEART_LEFT_MM / GRID_MM
+    heart = medial & (bearings.to_liver[:, 0] < _HEART_ABOVE_COSINE) & (depth < -_BULGE_MM)
+    wall = outer & ~bulky & (depth < 0)
+    rates = _FOREIGN_RATE * (heart | wall) - _DENT_GAIN * dent
+    costs = np.where(possible, rates * scene.volumes_mm3, np.inf)
     return morphology.connected_to(regions.paint(regions.cut(borders, costs, held)) | liver, liver)
 
 

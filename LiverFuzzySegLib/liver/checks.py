@@ -16,6 +16,7 @@ _LEAST_SPHERICITY = 0.52  # the area of a ball of the same volume over the liver
 _EDGE_HU_PER_MM, _LINE_HU = 3.0, 8  # the faintest step and the faintest dark line that a reader would follow
 _MOST_UNSUPPORTED = 0.12
 _MUSCLE_HU = 70  # up to here the liver measures much like muscle, the heart and the stomach
+_ADVICE = "Check the outline for a leak or a missed lobe."
 
 
 def is_cut_off(ct: Volume, mask: Volume) -> bool:
@@ -40,7 +41,7 @@ def check_outline(ct: Volume, mask: Volume) -> list[Notice]:
         ),
         "liver-volume": (
             volume_ml > _USUAL_ML[1] or (volume_ml < _USUAL_ML[0] and not cut_off),
-            f"A liver of {volume_ml:.0f} ml is unusual in an adult. Check the outline for a leak or a missed lobe.",
+            f"A liver of {volume_ml:.0f} ml is unusual in an adult. {_ADVICE}",
         ),
         "liver-shape": (
             sphericity < _LEAST_SPHERICITY and not cut_off,
@@ -48,12 +49,12 @@ def check_outline(ct: Volume, mask: Volume) -> list[Notice]:
         ),
         "liver-edges": (
             unsupported > _MOST_UNSUPPORTED,
-            f"{unsupported:.0%} of the liver's outline follows no visible edge. Check it for a leak or a missed lobe.",
+            f"{unsupported:.0%} of the liver's outline follows no visible edge. {_ADVICE}",
         ),
         "liver-low-contrast": (
             level_hu < _MUSCLE_HU,
-            f"At {level_hu:.0f} HU the liver differs little from its neighbours. Check its outline at the heart, "
-            "the stomach and the body wall.",
+            f"At {level_hu:.0f} HU the liver differs little from its neighbours. Check its outline at the "
+            "heart, the stomach and the body wall.",
         ),
     }
     return [Notice(code, text) for code, (doubtful, text) in doubts.items() if doubtful]

@@ -19,9 +19,9 @@ from .edges import draw_outline
 from .scene import GRID_MM, VARIATION_HU, Scene, coarse_scan
 
 _REACH_MM = 120  # from the point to the far end of a lobe or a large tumour
-_SEED_MM = 7.5
-_FALLOFF_MM = 10.0  # a border this far from the point counts half
-_RATE = 0.004  # 1/mm: what keeps an added part from running on into the next organ
+_SEED_MM, _SEED_SHARE = 7.5, 0.7  # what is surely meant: this radius, or this share of a thick leak's
+_FALLOFF_MM, _FALLOFF_POWER = 10.0, 1.5  # under 2, or a wide cut far away would beat a narrow one nearby
+_RATE = 0.012  # 1/mm: what keeps an added part from running on into the next organ
 _SURFACE_COST, _COVER_GAIN = 0.05, 0.5  # of their area: a new surface, and liver that gets covered
 _SEAM_MM = 5.0
 _LIKE_SPREADS = 3.0
@@ -53,15 +53,13 @@ def correct_liver(findings: Findings, point: ArrayLike, *, include: bool) -> Fin
 
 
 def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
-    """Return the tissue like that at the point, and the seam that joins it to the liver, on the CT's lattice."""
+    """Return the tissue like that at the point, with its seam to the liver, on the CT's lattice."""
     scan = coarse_scan(ct, ct.grid.cropped(ct.grid.box_around(point, _REACH_MM)))
     scene = Scene.of(scan, np.array(point), _SEED_MM / 2)
     regions, liver = scene.regions, resample_mask(organ, scan.grid)
     here = _voxel_near(scene, point)
     if not regions.labels[here] or scene.level_hu < -VARIATION_HU:
-        raise InputError(
-            "There is fat or gas at this point. Place it amid the part of the liver that was missed."
-        )
+        raise InputError("There is fat or gas at this point. Place it amid the missed part of the liver.")
     known, unlike = regions.mean(liver) > 0.5, abs(scene.region_hu - scene.level_hu)
     away, weight = _falloff(scene, point)
     seed = (away < _SEED_MM) & (unlike < _LIKE_SPREADS * scene.spread_hu)
@@ -80,7 +78,7 @@ def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
         ct, scene, joined & morphology.dilate(morphology.fill_holes(part), GRID_MM, 3 * _SEAM_MM)
     )
     if not drawn.holds(point):
-        raise InputError("This point lies on an edge. Place it amid the part of the liver that was missed.")
+        raise InputError("This point lies on an edge. Place it amid the missed part of the liver.")
     return drawn
 
 
@@ -93,7 +91,8 @@ def _leak(ct: Volume, organ: Volume, point: Point) -> np.ndarray:
     regions, body = scene.regions, _body(scene, mask, point)
     inside, anchored = regions.mean(mask) > 0.3, regions.mean(body) > 0.3
     away, weight = _falloff(scene, point)
-    seed = (away < _SEED_MM) & inside & ~anchored
+    room_mm = morphology.distance_to(~mask | body, GRID_MM, _ANCHOR_DEPTHS_MM[-1])[_voxel_near(scene, point)]
+    seed = (away < max(_SEED_MM, _SEED_SHARE * room_mm)) & inside & ~anchored
     seed[regions.labels[_voxel_near(scene, point)]] = True
     borders = scene.areas_mm2 * (scene.likeness + _SURFACE_COST) * weight[regions.pairs].mean(axis=0)
     borders *= inside[regions.pairs].all(axis=0)
@@ -132,7 +131,7 @@ def _voxel_near(scene: Scene, point: Point) -> tuple[int, ...]:
 def _falloff(scene: Scene, point: Point) -> tuple[np.ndarray, np.ndarray]:
     """Return each region's distance from the point, and how much it counts."""
     away = np.linalg.norm(scene.regions.centres - scene.grid.to_index(point), axis=1) * GRID_MM
-    return away, _FALLOFF_MM / (_FALLOFF_MM + away)
+    return away, (_FALLOFF_MM / (_FALLOFF_MM + away)) ** _FALLOFF_POWER
 
 
 def _lesions_outside(findings: Findings, liver: Volume, point: Point) -> list[Segment]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from ..imaging import morphology
 from ..progress import Progress, silent
-from ..settings import Settings
 from ..volume import Volume, bounding_box
 from .bays import Bearings, fill_bays
 from .cava import find_cava, find_spine
@@ -24,7 +23,7 @@ _MOSTLY_TUMOUR = 1.2  # when tumours add this much, they may form the gallbladde
 _FISSURE_HU = -15  # a darker groove holds fat
 
 
-def find_liver(ct: Volume, settings: Settings | None = None, progress: Progress = silent) -> Volume:
+def find_liver(ct: Volume, progress: Progress = silent) -> Volume:
     """Return the mask of the whole organ, with its tumours and veins, cropped and on the lattice of the CT.
 
     Raises `NoLiverFound`, an `InputError`, if the scan shows no liver.

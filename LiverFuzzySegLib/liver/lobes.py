@@ -19,17 +19,15 @@ _SOLID_SIGMA_MM, _SOLID_SHARE = 2.0, 0.6  # specks of noise make no holes
 _SHADE_SIGMA_MM, _SHADE_SPREADS = 4.0, 2.0  # masses of another shade are judged apart even if they touch
 _REACH_MM = 70  # the neck is sought this far around a mass
 _NECK_HU = 25  # and through tissue this near to the HU of its two ends
-_NECK_MM2 = 2200  # of border without an edge; organs that only touch the liver share less
-_LEFT_LOBE_NECK_MM2 = 850  # where the left lobe belongs, its fissure or a tumour may narrow the neck
-_NECK_LIKENESS = 0.5
-_HIGH_NECK_MM2, _HIGH_NECK_LIKENESS = (
-    1500,
-    0.65,
-)  # above the right dome, only a flawless neck rules out the heart
+# The least edgeless area in mm² and the least likeness of a neck that makes a mass a lobe:
+_ANY_NECK = (3800, 0.55)  # no organ touches the liver so widely
+_FLAWLESS_NECK = (1500, 0.65)  # enough for a mass of the liver's own shade
+_LEFT_LOBE_NECK = (850, 0.52)  # where that lobe belongs, its fissure or a tumour may narrow the neck
 _LEFT_LOBE_HU = 20  # anything brighter in its place is the heart or a filled stomach
-_OTHER_HU = 10  # a mass in its place that fails the test is shut out only if it differs by this
-_HEART_LEFT_MM, _SPLEEN_LEFT_MM, _SPLEEN_BACK_MM = 30, 100, 20  # from the centre of the right lobe
-_LEFT_LOBE_FRONT_MM, _LEFT_LOBE_BELOW_MM = 10, 25
+# Places, from the centre of the right lobe:
+_LEFT_LOBE_FRONT_MM, _LEFT_LOBE_BELOW_MM, _LEFT_LOBE_LEFT_MM = 10, 25, 125
+_HEART_LEFT_MM, _HEART_BELOW_DOME_MM = 15, 12
+_SPLEEN_LEFT_MM, _SPLEEN_BACK_MM = 100, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,20 +59,29 @@ def find_cores(scene: Scene, point: np.ndarray, radius_mm: float) -> Cores:
     ):
         own = np.bincount(scene.regions.labels[mass], minlength=len(held)) > 0.2 * scene.regions.sizes
         own &= ~held
-        up, back, left = (np.mean(mass, axis=1) - centre) * GRID_MM
         contrast = float(np.median(scene.plain_hu[mass])) - scene.level_hu
-        heart = up > dome_mm + 5 and left > _HEART_LEFT_MM
-        spleen = left > _SPLEEN_LEFT_MM and back > _SPLEEN_BACK_MM
-        in_front = back < -_LEFT_LOBE_FRONT_MM and -_LEFT_LOBE_BELOW_MM < up and not heart
-        left_lobe = in_front and contrast < _LEFT_LOBE_HU
-        least_mm2 = _LEFT_LOBE_NECK_MM2 if left_lobe else _HIGH_NECK_MM2 if heart else _NECK_MM2
-        area_mm2, likeness = (0, 0) if spleen else _neck(scene, own, held, others, contrast)
-        if area_mm2 > least_mm2 and likeness > (_HIGH_NECK_LIKENESS if heart else _NECK_LIKENESS):
+        necks = _sufficient_necks(scene, (np.mean(mass, axis=1) - centre) * GRID_MM, dome_mm, contrast)
+        neck = _neck(scene, own, held, others, contrast) if necks else (0, 0)
+        if any(np.greater(neck, least).all() for least in necks):
             liver[mass] = True
             held |= own
-        elif not left_lobe or abs(contrast) > _OTHER_HU:
-            others |= own
+        elif _LEFT_LOBE_NECK not in necks or abs(contrast) > _SHADE_SPREADS * scene.spread_hu:
+            others |= own  # what looks like the left lobe and lies in its place keeps a chance
     return Cores(liver, others)
+
+
+def _sufficient_necks(
+    scene: Scene, offset_mm: np.ndarray, dome_mm: float, contrast: float
+) -> list[tuple[float, float]]:
+    """Return the necks of which any would make a lobe of a mass in this place and of this contrast."""
+    up, back, left = offset_mm
+    flawless: list[tuple[float, float]] = [_FLAWLESS_NECK] * (abs(contrast) < scene.spread_hu)
+    if left > _SPLEEN_LEFT_MM and back > _SPLEEN_BACK_MM:
+        return []
+    if left > _HEART_LEFT_MM and up > dome_mm - _HEART_BELOW_DOME_MM:
+        return flawless if up > dome_mm else [*flawless, _ANY_NECK]
+    in_place = -back > _LEFT_LOBE_FRONT_MM and -up < _LEFT_LOBE_BELOW_MM and left < _LEFT_LOBE_LEFT_MM
+    return [_LEFT_LOBE_NECK] if in_place and contrast < _LEFT_LOBE_HU else [*flawless, _ANY_NECK]
 
 
 def _depth(scene: Scene) -> np.ndarray:
