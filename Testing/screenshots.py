@@ -20,7 +20,7 @@ def main():
     panel = slicer.util.getModuleWidget("LiverFuzzySeg").panel
 
     def settle():
-        waitUntil(lambda: not session().queue.jobs and (panel.result is None or panel.report))
+        waitUntil(lambda: not session().queue.jobs and (panel.resultNode is None or panel.report))
 
     for button in (panel.segment.phantomButton, panel.segment.applyButton):
         click(button)

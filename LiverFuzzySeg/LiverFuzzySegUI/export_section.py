@@ -35,6 +35,7 @@ class ExportSection(Section):
             box.connect(
                 "clicked(bool)", lambda on, *, name=name: panel.parameterNode.SetParameter(name, str(on))
             )
+        self.cancelButton.hide()  # the worker finishes writing, so that a result is whole or absent
         self._folder: Path | None = None
         self._savedReport: Any = None
 
@@ -68,10 +69,11 @@ class ExportSection(Section):
             stl=self.stlBox.checked,
             dicomSeg=self.dicomBox.checked and self.dicomBox.enabled,
         )
-        self.run(job, self._onSaved)
+        result = self.panel.result
+        self.run(job, lambda folder: self._onSaved(result, folder), exclusive=True)
 
-    def _onSaved(self, folder: Path) -> None:
-        self._folder, self._savedReport = folder, self.panel.report
+    def _onSaved(self, result: Any, folder: Path) -> None:
+        self._folder, self._savedReport = folder, result.numbers.report
         self.say(_("Saved in {folder}").format(folder=folder))
 
     def _open(self) -> None:

@@ -187,6 +187,13 @@ class Records(Input):
         return messages.RecordsArgument(scan, listed)
 
 
+class FindingsIn(Records):
+    """A segmentation node. It arrives as `Findings`."""
+
+    def argument(self, held: Set[messages.Key]) -> Steps:
+        return messages.FindingsArgument((yield from super().argument(held)))
+
+
 class Mask(Input):
     """A liver, or another region. It arrives as a `Volume` on its own grid that is zero outside.
 

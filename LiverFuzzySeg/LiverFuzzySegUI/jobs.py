@@ -34,6 +34,10 @@ class JobError(RuntimeError):
     """The job failed or was dropped, and the scene is as it was. The message is for the user."""
 
 
+class Dropped(JobError):
+    """An input changed or went away during the job."""
+
+
 class Job:
     """One piece of work in the queue.
 

@@ -13,7 +13,7 @@ from LiverFuzzySegLib.worker.messages import Changes, Request
 
 from . import writing
 from .inputs import Input
-from .jobs import Job, JobError, Steps, within
+from .jobs import Dropped, Job, Steps, within
 from .result import Numbers, Result
 from .session import session
 
@@ -44,7 +44,7 @@ def watching(inputs: Iterable[Input], steps: Steps) -> Steps:
 
     def check() -> None:
         if any(each.stamp() != stamp for each, stamp in stamps):
-            raise JobError(_("The CT or the segmentation was changed or deleted, so the run was dropped."))
+            raise Dropped(_("The CT or the segmentation was changed or deleted, so the run was dropped."))
 
     with closing(steps):
         while True:

@@ -73,7 +73,7 @@ class Panel(VTKObservationMixin):
             self.addObserver(scene, event, self._onSceneChanging, priority=_BEFORE_THE_LISTS)
         for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
             self.addObserver(scene, event, self._onSceneChanged, priority=-_BEFORE_THE_LISTS)
-        session().listeners.append(self.refreshSoon)
+        session().listeners.append(self._onResultChanged)
         self.refresh()
 
     def _build(self, layout: Any) -> None:
@@ -119,7 +119,7 @@ class Panel(VTKObservationMixin):
     def cleanup(self) -> None:
         """Let go of the scene, and end the worker."""
         self.removeObservers()
-        session().listeners.remove(self.refreshSoon)
+        session().listeners.remove(self._onResultChanged)
         sections, self.sections = self.sections, []
         for section in sections:
             section.cleanup()
@@ -151,7 +151,7 @@ class Panel(VTKObservationMixin):
 
     @property
     def busy(self) -> bool:
-        """Whether a job is running after which lesions may have other numbers."""
+        """Whether a job is running during which nothing else can be asked for."""
         return self.exclusiveJob is not None and not self.exclusiveJob.finished
 
     def chooseVolume(self, volumeNode: Any) -> None:
@@ -230,6 +230,8 @@ class Panel(VTKObservationMixin):
         if previous is not self.result:
             for section in self.sections:
                 section.stopPlacing()
+                if section is not self.segment:
+                    section.say("")  # it was about another result
             if previous is not None:
                 previous.calipers.remove()
         if stamp != self._problemStamp or self.result is None:
@@ -238,6 +240,11 @@ class Panel(VTKObservationMixin):
         if self.result and not (self.numbers or self.problem or self._measuring or self.missingWorker()):
             self._measuring = session().queue.start(self.logic.numbers(self.result.node))
             self._measuring.whenFinished(lambda job: self._onMeasured(job, stamp))
+
+    def _onResultChanged(self) -> None:
+        if self.numbers is not None and self.result is not None and self.result.numbers is None:
+            self.numbers = None
+        self.refreshSoon()
 
     def _onMeasured(self, job: Job, stamp: Any) -> None:
         self._measuring = None

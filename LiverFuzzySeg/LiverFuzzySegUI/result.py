@@ -19,7 +19,7 @@ from LiverFuzzySegLib.worker import messages
 from . import display, lesion_table
 from .calipers import Calipers
 from .history import History
-from .inputs import Input, Records, Scan, describe, isNode, labelsOf, recordsWithoutVoxels
+from .inputs import FindingsIn, Input, Records, Scan, describe, isNode, labelsOf, recordsWithoutVoxels
 from .jobs import Steps
 
 FORMAT = 1
@@ -127,15 +127,15 @@ class Result(Input, VTKObservationMixin):
         present = self.node.GetScene() is not None and self.volumeNode.GetScene() is not None
         return present and scanNodeOf(self.node) is self.volumeNode
 
-    def records(self, scan: Scan | None = None) -> Records:
+    def records(self) -> Records:
         """Return the segments as an argument for the worker."""
-        return Records(self.node, scan or self.scan, self.aliases)
+        return Records(self.node, self.scan, self.aliases)
 
     def stamp(self) -> Hashable:
         return self.records().stamp() if self.inScene else None
 
     def argument(self, held: Set[messages.Key]) -> Steps:
-        return messages.FindingsArgument((yield from self.records().argument(held)))
+        return FindingsIn(self.node, self.scan, self.aliases).argument(held)
 
     def segments(self) -> dict[str, Segment]:
         """Return the role, number and state of the module's segments, without voxels, by their IDs."""

@@ -11,8 +11,8 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.errors import InputError
 
 from . import display, lesion_table
-from .inputs import Scan, isNode
-from .jobs import Steps
+from .inputs import FindingsIn, Scan, isNode
+from .jobs import Dropped, Steps
 from .logicbase import LogicBase, operation
 from .result import Result
 
@@ -160,13 +160,16 @@ class ReviewLogic(LogicBase):
         stl, dicomSeg
             Also write surfaces, or a DICOM SEG for a CT from Slicer's DICOM database.
         """
-        yield from self.keepCalipers(node)
+        yield from self.numbers(node)
         result, folder = self.result(node), Path(folder).expanduser().absolute()
-        scan = Scan(result.volumeNode, resend=False, withFiles=dicomSeg)
+        findings = FindingsIn(node, Scan(result.volumeNode, resend=False, withFiles=dicomSeg), result.aliases)
         options = {"overwrite": overwrite, "identified": identified, "stl": stl, "dicom_seg": dicomSeg}
-        yield from self.call(
-            "worker.tasks.save", scan, result.records(scan), folder, inputs=_filesInUse(), **options
-        )
+        try:
+            yield from self.call("report.saving.save", findings, folder, inputs=_filesInUse(), **options)
+        except Dropped as error:
+            raise Dropped(
+                _("The result changed while it was being saved. Save it again, over any files.")
+            ) from error
         return folder
 
     def _recut(self, node: Any, number: int, step: float) -> Steps:

@@ -89,7 +89,7 @@ class Section:
         Parameters
         ----------
         exclusive
-            It may renumber lesions, so nothing else can be asked for meanwhile.
+            Nothing else can be asked for meanwhile, for example because it may renumber lesions.
         """
         self.say("")
         self._jobs.append(job)

@@ -12,7 +12,7 @@ from LiverFuzzySegLib.errors import InputError
 
 from .client import WorkerClient
 from .inputs import isNode
-from .jobs import JobError, JobQueue
+from .jobs import Dropped, JobQueue
 from .result import Result, checkFormat, scanNodeOf
 
 
@@ -59,7 +59,7 @@ class Session(VTKObservationMixin):
             listener()
 
     def _onSceneClosing(self, *_event: object) -> None:
-        self.queue.cancelAll(JobError(_("The scene was closed, so the run was dropped.")))
+        self.queue.cancelAll(Dropped(_("The scene was closed, so the run was dropped.")))
 
     def _dropGone(self, *_event: object) -> None:
         gone = [key for key, each in self._results.items() if not each.inScene]

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import codec
 from ..findings import Findings, Role, Segment
+from ..measurements import cache
 from ..volume import Volume
 from .differences import differences
 from .messages import (
@@ -67,8 +68,20 @@ class Store:
             case RecordsArgument():
                 return self._records(value)
             case FindingsArgument(records):
-                return codec.decode(self._ct(records.scan), self._records(records))
+                return self._rechecked(codec.decode(self._ct(records.scan), self._records(records)))
         return value
+
+    def _rechecked(self, findings: Findings) -> Findings:
+        """Renew the warnings about a liver that Segment Editor may have changed since they were stored."""
+        from ..liver.checks import check_outline
+
+        liver = findings.liver
+        if not (liver.edited and liver.mask.voxels.any()):
+            return findings
+        key = "outline", self._scan_key, cache.place(liver)
+        notices = cache.remembered(key, lambda: check_outline(findings.ct, liver.mask))
+        renewed = findings.with_notices("liver", notices)
+        return findings if set(renewed.notices) == set(findings.notices) else renewed
 
     def _volume(self, scan: ScanArgument) -> Volume:
         sent, known = scan.volume, self._scan if scan.key == self._scan_key else None

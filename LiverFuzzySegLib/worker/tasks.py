@@ -1,7 +1,6 @@
 """Library calls in the form in which Slicer asks for them."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,11 +45,6 @@ def lesion_near(findings: Findings, point: np.ndarray) -> int:
         return not lesion.mask.holds(point), float(np.linalg.norm(lesion.mask.grid.corners().mean(0) - point))
 
     return min(findings.lesions, key=distance).number
-
-
-def save(ct: Volume, records: list[codec.Record], folder: Path, **options: Any) -> None:
-    """Write the result that `records` hold."""
-    codec.decode(prepare_ct(ct), records).save(folder, **options)
 
 
 def phantom(lesions: Iterable[tuple[Any, ...]] | None = None, **options: Any) -> dict[str, Volume]:

@@ -20,7 +20,7 @@ assert slicer.util.mainWindow() is None
 for example in {examples!r}:
     exec(example)
 assert (folder / "report.html").exists() and "Lesion" in text
-assert tableNode.GetNumberOfRows() == len(logic.measure(node)["lesions"])
+assert len(logic.measure(node)["lesions"]) == tableNode.GetNumberOfRows()
 assert figures["liver"]["dice"] > 0.99 and len(classes.centers) == 3
 assert logic.measure(node)["targets"]["sum_mm"] == round(longAxis.GetLineLengthWorld(), 1)
 assert "numba" not in sys.modules
@@ -85,6 +85,10 @@ class LiverFuzzySegConsoleTest(SceneCase):
         self.assertFalse(folder.exists())
         session().worker.stop()
         job.cancel()
+
+    def test_self_test_of_the_module_passes(self):
+        sys.modules["LiverFuzzySeg"].LiverFuzzySegTest("test_phantom").test_phantom()
+        self.assertEqual([node.GetName() for node in segmentationNodes()], ["Phantom liver"])
 
     def test_temporary_files_hold_no_names(self):
         self.ct.SetName("Quixote")

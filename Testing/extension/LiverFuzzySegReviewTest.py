@@ -214,6 +214,35 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.settle()
         self.assertAlmostEqual(int(self.rows()[2][4]), int(before[2][4]) + 10, delta=1)
 
+    def test_warnings_follow_an_edit_of_the_liver(self):
+        node = self.apply()
+        self.assertNotIn("cuts the liver off", self.review.warningLabel.text)
+        paint(
+            node, self.ct, "liver", ball(self.truth["ct"], (60, 0, -110), 120), overwrite=EDITOR.OverwriteNone
+        )
+        self.settle()
+        self.assertIn("cuts the liver off", self.review.warningLabel.text)
+        self.assertIn("cuts the liver off", self.logic.reportText(node))
+
+    @needsViews
+    def test_dragging_a_caliper_changes_the_measurement(self):
+        self.apply()
+        self.selectLesion(1)
+        view = slicer.app.layoutManager().sliceWidget("Red")
+        view.sliceView().forceRender()
+        start, other = slicer.util.arrayFromMarkupsControlPoints(lines()[0])
+        rasToXY = np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.mrmlSliceNode().GetXYToRAS()))
+        ends = [
+            [round(each) for each in (rasToXY @ [*ras, 1])[:2]]
+            for ras in (start, start + (start - other) / 2)
+        ]
+        before = float(self.rows()[1][1])
+        slicer.util.clickAndDrag(view, button="None", start=ends[0], end=ends[0], steps=1)
+        slicer.util.clickAndDrag(view, start=ends[0], end=ends[1], steps=3)
+        self.settle()
+        self.assertAlmostEqual(float(self.rows()[1][1]), 1.5 * before, delta=3)
+        self.assertIn("moved by hand", self.review.detailLabel.text)
+
     def test_painting_in_segment_editors_default_mode_loses_no_liver(self):
         node = self.apply()
         liver, brush = self.panel.report["liver"]["volume_ml"], ball(self.truth["ct"], PARENCHYMA, 16)
