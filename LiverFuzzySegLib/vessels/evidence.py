@@ -12,8 +12,10 @@ from .tubularity import tubularity
 
 TUBE_SIGMAS_MM = (1.3, 2.6)  # on top of the smoothing; thicker veins are found by their brightness alone
 CALIBRE_SIGMA_MM = 1.25  # after this much more smoothing, a vein's score tells its width up to some 6 mm
-_SMOOTHING_MM = 0.9
-_NOISE_DEPTH_MM = 6.0
+_SMOOTHING_MM = 0.8
+_NOISE_DEPTH_MM = 6.0  # clear of the ribs' streaks
+_DISTINCT_NOISES = 5.0  # the brightest 0.3% of a liver reach 3 without enhanced veins, and 7 to 18 with them
+_DISTINCT_HU = 15.0
 _DARKEST_SPREADS = 6.0  # fat and ducts must not eat into the veins beside them
 _TISSUE_SHARE = 0.62  # of the portal blood's HU: what the pancreas and the bowel wall reach
 _BACKGROUND_GRID_MM = 3.75
@@ -28,7 +30,7 @@ _RIM_TUBE_GAIN = 4.0  # lets the wall of a tube pass, where its tubularity has f
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Images in HU, which are 0 where no vein is looked for.
+    """What speaks for a vein. The images are in HU, and 0 where none is looked for.
 
     Attributes
     ----------
@@ -38,11 +40,14 @@ class Evidence:
         The contrast joined with tubularity.
     noise_hu
         Of the contrast, after smoothing by `CALIBRE_SIGMA_MM`.
+    distinct
+        The deep tissue that is brighter than noise, streaks or texture make it.
     """
 
     contrast: np.ndarray
     score: np.ndarray
     noise_hu: float
+    distinct: np.ndarray
 
 
 def weigh_evidence(
@@ -62,11 +67,10 @@ def weigh_evidence(
     contrast = filters.masked_gaussian(raw, searched, spacing, _SMOOTHING_MM)
     contrast -= _background(parenchyma, contrast, tissue)
     contrast *= searched
-    noise = _noise(parenchyma, contrast, tissue)
     tubes = tubularity(np.maximum(contrast, -spread), spacing, TUBE_SIGMAS_MM, contrast > spread)
     score = contrast + _TUBE_WEIGHT * tubes
     score[sheets] = np.minimum(score[sheets], _RIM_TUBE_GAIN * tubes[sheets])
-    return Evidence(contrast, np.maximum(score, 0, out=score), noise)
+    return Evidence(contrast, np.maximum(score, 0, out=score), *_above_noise(parenchyma, contrast, tissue))
 
 
 def sheet_zone(parenchyma: Parenchyma, lesions: np.ndarray, beyond: np.ndarray) -> np.ndarray:
@@ -76,12 +80,15 @@ def sheet_zone(parenchyma: Parenchyma, lesions: np.ndarray, beyond: np.ndarray) 
     return zone | morphology.dilate(lesions, spacing, _RIM_MM) if lesions.any() else zone
 
 
-def _noise(parenchyma: Parenchyma, contrast: np.ndarray, tissue: np.ndarray) -> float:
-    """Return a sigma from the dark half of the deep tissue's values, in which there are no veins."""
+def _above_noise(
+    parenchyma: Parenchyma, contrast: np.ndarray, tissue: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Return a sigma from the dark half of the deep tissue, which has no veins, and what is far above it."""
     depth = parenchyma.depth_mm
     deep = tissue & (depth >= min(_NOISE_DEPTH_MM, depth[tissue].max()))
     smooth = filters.gaussian(contrast, parenchyma.grid.spacing, CALIBRE_SIGMA_MM)
-    return float(np.diff(np.percentile(smooth[deep][::7], (16, 50)))[0])
+    noise = float(np.diff(np.percentile(smooth[deep][::7], (16, 50)))[0])
+    return noise, deep & (smooth > max(_DISTINCT_NOISES * noise, _DISTINCT_HU))
 
 
 def _background(parenchyma: Parenchyma, contrast: np.ndarray, tissue: np.ndarray) -> np.ndarray:

@@ -20,15 +20,15 @@ from .network import Pieces
 
 _CLEAREST_PERCENT = 3.0  # the usual share of visible veins
 _CLEAR_SPREADS = 3.0
-_CLEAR_PIECE_ML = 0.3  # noise makes no connected piece of this size
+_CLEAR_PIECE_ML = 0.3
 _CLEAR_SPRAWL = 1.6
-_LEAST_TREE_SHARE = 0.002  # of the liver, in clear pieces
+_LEAST_TREE_SHARE = 0.002  # of the liver, distinct and in clear pieces; the arteries fill less
 _SHEATH_MM = (2.6, 3.8)  # from the clear veins: just past their blur
 _CAP_PERCENT = 75.0  # of the clear veins; brighter voxels are no more a vein than these
 _PEAK_WINDOW_MM = 5.1  # reaches from the wall of a vein into its full brightness
-_WALL_SHARE = 0.33  # of the local peak of the score, which its tubularity raises by up to a half
+_WALL_SHARE = 0.31  # of the local peak of the score, which its tubularity raises by up to a half
 _LEVELS = 500  # whole numbers are clustered and painted fastest
-_LEAST_BLOOD_HU = 75.0  # unenhanced blood has up to 60 HU, and is bright in a fatty liver
+_LEAST_BLOOD_HU = 68.0  # unenhanced blood has up to 60 HU, and is bright in a fatty liver
 _CAVA_SMOOTHING_MM = (3.0, 1.5, 1.5)
 _CAVA_CREDIT = 0.3  # of the veins' centre, for lying within the cava's wall
 _CAVA_DARKEST_HU = -25.0  # below parenchyma; darker blood is not enhanced, or is a thrombus
@@ -59,9 +59,8 @@ def find_lumen(
     """Cluster the evidence, or return None if the liver's `tissue` holds no enhanced veins."""
     spacing = parenchyma.grid.spacing
     clear = _clear_veins(parenchyma, evidence.score, tissue)
-    if np.count_nonzero(clear) <= _LEAST_TREE_SHARE * np.count_nonzero(tissue):
-        return None
-    if parenchyma.level_hu + np.percentile(evidence.contrast[clear], _CAP_PERCENT) < _LEAST_BLOOD_HU:
+    blood = evidence.contrast[clear & evidence.distinct] + parenchyma.level_hu
+    if blood.size <= _LEAST_TREE_SHARE * np.count_nonzero(tissue) or np.median(blood) < _LEAST_BLOOD_HU:
         return None
     distance = morphology.distance_to(clear, spacing, _SHEATH_MM[1])
     sample = clear | ((distance > _SHEATH_MM[0]) & (distance < 0.999 * _SHEATH_MM[1]) & tissue)

@@ -59,7 +59,8 @@ def grow_trees(parenchyma: Parenchyma, found: Lumen, lumen: np.ndarray, cava: Ca
     calibre[cava.mask] = 1
     least = max(_SURE_NOISES * found.noise, _SURE_STRENGTH)
     sure, roots = lumen & (smooth > least), hilum.core | cava.mask
-    arrival = compete(calibre, lumen | cava.mask, find_starts(smooth, sure, cava, hilum, step), step)
+    starts = find_starts(smooth, sure, cava, hilum, step)
+    arrival = compete(calibre, lumen | cava.mask, starts, step)
     labels, links = _pruned(
         arrival, lumen, calibre, smooth.ravel()[arrival.taken] / np.float32(least) - 1, step
     )

@@ -59,7 +59,7 @@ def test_parents_radii_and_lengths_are_those_of_the_tubes(spacing):
 
 
 def test_a_gap_in_the_mask_is_a_gap_in_the_graph():
-    beyond = Tube(FORK + (0, 0, 20), FORK + (0, 0, 50), 3)
+    beyond = Tube(np.array([0.0, 0, 20]), np.array([0.0, 0, 50]), 3)
     first, second = centrelines(tree(tubes=(TUBES[0], beyond))).branches
     assert first.parent is None and second.parent is None
     assert second.points_ras[0, 2] < second.points_ras[-1, 2]

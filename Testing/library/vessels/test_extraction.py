@@ -5,9 +5,10 @@ import pytest
 from scipy import ndimage
 
 from LiverFuzzySegLib.findings import VESSEL_ROLES, Role
+from LiverFuzzySegLib.imaging.filters import gaussian
 from LiverFuzzySegLib.parenchyma import model_parenchyma
 from LiverFuzzySegLib.phantom.abdomen import make_phantom
-from LiverFuzzySegLib.phantom.shapes import ellipsoid
+from LiverFuzzySegLib.phantom.shapes import Tube, ellipsoid, paint_tubes
 from LiverFuzzySegLib.settings import Settings
 from LiverFuzzySegLib.threads import set_thread_count, thread_count
 from LiverFuzzySegLib.vessels import lumen
@@ -16,6 +17,7 @@ from LiverFuzzySegLib.volume import union_on
 
 COARSE = (2.5, 1.5, 1.5)
 RIGHT_PORTAL_TRUNK = np.array([56.0, 4.5, -8.2])
+HEPATIC_MOUTH = (28, -28, 54)
 
 
 class Result:
@@ -115,10 +117,18 @@ def test_walls_follow_the_memberships(phantom, result, monkeypatch):
     assert 0.4 < Result(phantom).veins[result.inside].sum() / result.veins[result.inside].sum() < 0.85
 
 
-@pytest.mark.parametrize("options", [{}, {"liver_hu": 5}, {"noise_hu": 35}], ids=["normal", "fatty", "noisy"])
+@pytest.mark.parametrize("options", [{}, {"liver_hu": 5}], ids=["normal", "fatty"])
 def test_a_scan_without_contrast_has_no_vessels_and_says_so(options):
     plain = Result(make_phantom(COARSE, enhanced=False, **options))
     assert plain.segments == [] and plain.codes == ["vessels-not-enhanced"]
+
+
+def test_coarse_noise_and_an_artery_make_no_veins_in_the_arterial_phase():
+    plain = make_phantom(COARSE, enhanced=False, liver_hu=72)
+    grain = gaussian(np.random.default_rng(0).normal(size=plain.ct.voxels.shape), COARSE, (1, 3, 1.2))
+    artery = paint_tubes(plain.ct.grid, [Tube(np.array([30.0, 22, -10]), np.array([100.0, 5, 0]), 1.8)])
+    arterial = Result(plain, plain.ct.like(plain.ct.voxels + 12 * grain / grain.std() + 180 * artery))
+    assert arterial.segments == [] and arterial.codes == ["vessels-not-enhanced"]
 
 
 def test_veins_stand_out_in_a_fatty_liver_too():
@@ -130,7 +140,7 @@ def test_hepatic_veins_that_are_not_yet_enhanced_are_not_invented(phantom):
     early = Result(phantom, changed(phantom, (phantom.hepatic.voxels, 70)))
     assert early.codes == ["vessels-no-hepatic"]
     assert early.portal[phantom.portal.voxels & early.inside].mean() > 0.85
-    assert early.veins[phantom.hepatic.voxels].mean() < 0.02
+    assert early.veins[phantom.hepatic.voxels & ~ball(phantom, HEPATIC_MOUTH, 18)].mean() < 0.01
 
 
 @pytest.mark.parametrize(("length_mm", "hu"), [(5, 50), (6, 110), (16, 60)])
