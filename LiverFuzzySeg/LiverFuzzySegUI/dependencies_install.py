@@ -20,7 +20,7 @@ from . import dependencies
 from .dependencies import SetupError
 from .jobs import Steps
 
-DOWNLOAD_MB, INSTALLED_MB = 140, 470  # rounded up from Linux, whose wheels are the largest
+DOWNLOAD_MB, INSTALLED_MB = 160, 510  # rounded up from Linux, whose wheels are the largest
 _NEEDED_MB = DOWNLOAD_MB + INSTALLED_MB
 _WARM_UP = "LiverFuzzySegLib.worker.warm_up"
 _STAGING_PREFIX = "tmp-"
