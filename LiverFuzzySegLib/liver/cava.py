@@ -23,7 +23,7 @@ _SWERVE_COST = 0.5  # for each voxel sideways from slice to slice, where a perfe
 _FRONT_COST = 0.004  # 1/mm: the portal vein runs in front of it
 _LEAST_SCORE = 0.3  # slices where the track is a guess keep their liver
 _TRACK_SIGMA_MM = 6.0
-_RADIUS_MM = 10.0
+_RADIUS_MM = 10.5
 
 
 def find_spine(scene: Scene, liver: np.ndarray) -> np.ndarray | None:

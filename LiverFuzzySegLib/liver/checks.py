@@ -12,9 +12,11 @@ _USUAL_ML = (700, 3000)  # adults without hepatomegaly
 _CUT_MM2 = 1000  # a dome or a tip that just touches the border covers less
 _MARGIN_MM = 10
 _SHAPE_SIGMA_MM = 3.0
-_LEAST_SPHERICITY = 0.52  # the area of a ball of the same volume over the liver's own
+_LEAST_SPHERICITY = 0.65  # the area of a ball of the same volume over the liver's own
 _EDGE_HU_PER_MM, _LINE_HU = 3.0, 8  # the faintest step and the faintest dark line that a reader would follow
-_MOST_UNSUPPORTED = 0.12
+_MOST_UNSUPPORTED = 0.05  # where it touches the heart and the stomach, a true outline has up to 4%
+_PARENCHYMA_PERCENTILE = 70  # above the tumours and below the veins
+_LEFT_HEAVY_MM = 5  # the right lobe puts the centre of mass right of the middle
 _MUSCLE_HU = 70  # up to here the liver measures much like muscle, the heart and the stomach
 _ADVICE = "Check the outline for a leak or a missed lobe."
 
@@ -47,6 +49,11 @@ def check_outline(ct: Volume, mask: Volume) -> list[Notice]:
             sphericity < _LEAST_SPHERICITY and not cut_off,
             "The liver's outline is unusually irregular. Check it for a leak into a neighbouring organ.",
         ),
+        "liver-on-left": (
+            _leftwards_mm(mask) > _LEFT_HEAVY_MM and not cut_off,
+            "The bulk of the liver lies on its left. Unless this is situs inversus or follows a resection, "
+            "check the outline and that the file does not swap left and right.",
+        ),
         "liver-edges": (
             unsupported > _MOST_UNSUPPORTED,
             f"{unsupported:.0%} of the liver's outline follows no visible edge. {_ADVICE}",
@@ -60,8 +67,17 @@ def check_outline(ct: Volume, mask: Volume) -> list[Notice]:
     return [Notice(code, text) for code, (doubtful, text) in doubts.items() if doubtful]
 
 
+def _leftwards_mm(mask: Volume) -> float:
+    """Return how far the centre of mass lies to the left of the middle of the mask's width."""
+    mask = mask.trimmed().canonical()
+    profile = np.count_nonzero(mask.voxels, axis=(0, 1))
+    return float(
+        profile @ (np.arange(len(profile)) - (len(profile) - 1) / 2) / max(profile.sum(), 1) * mask.spacing[2]
+    )
+
+
 def _measure(ct: Volume, mask: Volume) -> tuple[float, float, float]:
-    """Return the sphericity, the share of the surface without an edge, and the median HU; NaN for a speck."""
+    """Return the sphericity, the share of the surface without an edge, and parenchyma's HU; NaN for a speck."""
     scan = coarse_scan(ct, ct.grid.around(mask.trimmed().grid, _MARGIN_MM))
     inside = resample_mask(mask, scan.grid)
     surface = inside & ~morphology.erode(inside, GRID_MM, GRID_MM)
@@ -73,4 +89,8 @@ def _measure(ct: Volume, mask: Volume) -> tuple[float, float, float]:
     hu = filters.gaussian(scan.voxels, GRID_MM, GRID_MM)
     edges = (filters.gradient_magnitude(hu, scan.spacing) > _EDGE_HU_PER_MM) | (valleys(hu) > _LINE_HU)
     supported = morphology.dilate(edges, GRID_MM, GRID_MM)
-    return float(sphericity), float(1 - supported[surface].mean()), float(np.median(hu[inside]))
+    return (
+        float(sphericity),
+        float(1 - supported[surface].mean()),
+        float(np.percentile(hu[inside], _PARENCHYMA_PERCENTILE)),
+    )

@@ -21,8 +21,9 @@ from .scene import GRID_MM, VARIATION_HU, Scene, coarse_scan
 _REACH_MM = 120  # from the point to the far end of a lobe or a large tumour
 _SEED_MM, _SEED_SHARE = 7.5, 0.7  # what is surely meant: this radius, or this share of a thick leak's
 _FALLOFF_MM, _FALLOFF_POWER = 10.0, 1.5  # under 2, or a wide cut far away would beat a narrow one nearby
-_RATE = 0.012  # 1/mm: what keeps an added part from running on into the next organ
-_SURFACE_COST, _COVER_GAIN = 0.05, 0.5  # of their area: a new surface, and liver that gets covered
+_RATE, _UNLIKE_HU = 0.005, 8  # 1/mm, doubled at this contrast: it keeps an added part from running on
+_SURFACE_COST, _COVER_GAIN = 0.05, 0.3  # of their area: a new surface, and liver that gets covered
+_CORE_MM = 12.0  # like tissue this deep is surely meant too; no contact between organs is so wide
 _SEAM_MM = 5.0
 _LIKE_SPREADS = 3.0
 _ANCHOR_DEPTHS_MM = (6.5, 9.0, 12.0, 16.0, 20.0)
@@ -62,9 +63,13 @@ def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
         raise InputError("There is fat or gas at this point. Place it amid the missed part of the liver.")
     known, unlike = regions.mean(liver) > 0.5, abs(scene.region_hu - scene.level_hu)
     away, weight = _falloff(scene, point)
-    seed = (away < _SEED_MM) & (unlike < _LIKE_SPREADS * scene.spread_hu)
+    like = (abs(scene.plain_hu - scene.level_hu) < _LIKE_SPREADS * scene.spread_hu) & ~liver
+    deep = morphology.erode(filters.gaussian(like, GRID_MM, GRID_MM) > 0.5, GRID_MM, _CORE_MM)
+    core = morphology.connected_to(deep, regions.paint(away < _CORE_MM))
+    seed = ((away < _SEED_MM) & (regions.mean(like) > 0.5)) | (regions.mean(core) > 0.5)
     seed[regions.labels[here]] = True
-    costs = np.where(unlike < VARIATION_HU, _RATE * scene.volumes_mm3 * weight, np.inf)
+    rate = _RATE * (1 + np.square(unlike / _UNLIKE_HU))
+    costs = np.where(unlike < VARIATION_HU, rate * scene.volumes_mm3 * weight, np.inf)
     rates = np.where(known[regions.pairs].any(axis=0), _COVER_GAIN, scene.likeness + _SURFACE_COST)
     borders = scene.areas_mm2 * rates * weight[regions.pairs].mean(axis=0)
     added = regions.paint(regions.cut(borders, costs, known | seed) & (seed | ~known))
@@ -83,7 +88,7 @@ def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
 
 
 def _leak(ct: Volume, organ: Volume, point: Point) -> np.ndarray:
-    """Return, on the organ's grid, what lies on the point's side of the cheapest cut from the liver's body."""
+    """Return, on the organ's grid, the point's side of the cheapest cut from the liver's body."""
     scan = coarse_scan(ct, ct.grid.around(organ.grid, 2 * _SEAM_MM))
     mask = resample_mask(organ, scan.grid)
     bulk = filters.gaussian(mask, GRID_MM, _LIVER_SAMPLE_MM / 2)

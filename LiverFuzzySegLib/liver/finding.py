@@ -10,9 +10,9 @@ from .cava import find_cava, find_spine
 from .edges import draw_outline
 from .gallbladder import find_gallbladder
 from .growth import grow
-from .identity import confirm_liver
+from .identity import LARGE_ML, confirm_liver
 from .lobes import find_cores
-from .locating import locate
+from .locating import NoLiverFound, locate
 from .scene import FAT_HU, GRID_MM, Scene, coarse_scan
 
 _STAGE = "Finding the liver"
@@ -30,9 +30,25 @@ def find_liver(ct: Volume, progress: Progress = silent) -> Volume:
     """
     progress(_STAGE, 0)
     ct = ct.canonical()
-    scene, organ = outline_coarsely(coarse_scan(ct, ct.grid), progress)
+    scan = coarse_scan(ct, ct.grid)
+    try:
+        scene, organ = outline_coarsely(scan, progress)
+    except NoLiverFound:
+        if (on_the_left := _mirrored_liver(ct, scan)) is None:
+            raise
+        return on_the_left
     progress(_STAGE, 0.8)
     return draw_outline(ct, scene, organ)
+
+
+def _mirrored_liver(ct: Volume, scan: Volume) -> Volume | None:
+    """Return the liver of situs inversus or of a file with left and right swapped. A spleen is too small."""
+    try:
+        scene, organ = outline_coarsely(scan.like(scan.voxels[..., ::-1]))
+    except NoLiverFound:
+        return None
+    mask = draw_outline(ct.like(ct.voxels[..., ::-1]), scene, organ)
+    return ct.like(mask.on(ct.grid)[..., ::-1]).trimmed() if mask.volume_ml > LARGE_ML else None
 
 
 def outline_coarsely(scan: Volume, progress: Progress = silent) -> tuple[Scene, np.ndarray]:
@@ -43,13 +59,14 @@ def outline_coarsely(scan: Volume, progress: Progress = silent) -> tuple[Scene, 
     cores = find_cores(scene, point, _SAMPLE_MM)
     rough = grow(scene, cores, cores.liver) | cores.liver
     spine = find_spine(scene, rough)
-    confirm_liver(scan, scene, rough, spine)
     progress(_STAGE, 0.5)
     cava = find_cava(scene, rough, spine)
     normal = morphology.opening(grow(scene, cores, rough, cava), GRID_MM, GRID_MM)
     normal = morphology.fill_holes(morphology.closing(normal, GRID_MM, _SMALL_VEIN_MM))
-    normal = morphology.connected_to(normal | (cores.liver & ~cava), cores.liver)
-    return scene, _with_tumours(scene, normal, cava, spine)
+    normal = morphology.connected_to(normal | cores.liver, cores.liver)
+    organ = morphology.connected_to(_with_tumours(scene, normal, cava, spine) & ~cava, cores.liver)
+    confirm_liver(scan, scene, organ, spine)
+    return scene, organ
 
 
 def _with_tumours(scene: Scene, normal: np.ndarray, cava: np.ndarray, spine: np.ndarray | None) -> np.ndarray:
@@ -60,7 +77,7 @@ def _with_tumours(scene: Scene, normal: np.ndarray, cava: np.ndarray, spine: np.
         bile = find_gallbladder(scene, normal, Bearings.of(scene, organ), spine)
         organ = fill_bays(scene, normal, bearings, cava | bile) if bile.any() else organ
     grooves = morphology.closing(organ, GRID_MM, _VEIN_MM) & (scene.hu > _FISSURE_HU) & ~cava & ~bile
-    return morphology.largest_component(morphology.fill_holes(organ | grooves))
+    return morphology.fill_holes(organ | grooves)
 
 
 def _within_reach(scan: Volume, point: np.ndarray) -> Volume:

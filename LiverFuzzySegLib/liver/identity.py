@@ -7,17 +7,21 @@ from ..volume import Volume
 from .locating import NoLiverFound
 from .scene import FAT_HU, GRID_MM, VOXEL_MM3, Scene, halved
 
-_LEAST_ML = 250  # more than a kidney; a scan with less of the liver is of no use
+LARGE_ML = 700  # the smallest whole liver of an adult, and more than most spleens
+_LEAST_ML = 300  # more than a kidney; a scan with less of the liver is of no use
 _SKULL_HU, _SHELL_MM, _MOST_BONE = 200, 10.0, 0.3  # ribs make up a tenth of what lies around a liver
 _RIGHT_MM, _FRONT_MM, _AWAY_MM = 20, 10, 55  # the least from the spine; muscles and kidneys hug it
+_BEHIND_MM = -25  # a large organ may lie this far back
 _CUT_SHARE = 0.1  # of tissue on a side of the scan: with more, its middle is not the body's
-_MOST_TWINNED = 0.7  # a large spleen mirrors less of the right lobe; the other thigh mirrors all of a thigh
+_ENHANCED_HU = 80  # muscle and brain never reach this
+_MOST_TWINNED = 0.75  # a large spleen mirrors less of the right lobe; the other thigh mirrors all of a thigh
 _RIGHT_PART = 33  # percent of the organ that is mirrored, since the lobes of a wide liver mirror each other
 
 
 def confirm_liver(scan: Volume, scene: Scene, organ: np.ndarray, spine: np.ndarray | None) -> None:
     """Raise `NoLiverFound` unless a mask of the scene has the size and the place of a liver."""
-    if organ.sum() * VOXEL_MM3 < _LEAST_ML * 1000:
+    volume_ml = organ.sum() * VOXEL_MM3 / 1000
+    if volume_ml < _LEAST_ML:
         raise NoLiverFound("its largest even organ is too small")
     shell = morphology.dilate(halved(organ), 2 * GRID_MM, _SHELL_MM) & ~halved(organ)
     if not shell.any():
@@ -26,16 +30,16 @@ def confirm_liver(scan: Volume, scene: Scene, organ: np.ndarray, spine: np.ndarr
         raise NoLiverFound("its largest even organ is encased in bone")
     if spine is not None:
         front, right = (spine - 2 * np.argwhere(halved(organ)).mean(axis=0)[1:]) * GRID_MM
-        if right < _RIGHT_MM or front < _FRONT_MM or np.hypot(front, right) < _AWAY_MM:
-            raise NoLiverFound(
-                "its largest even organ does not lie to the right of the spine and in front of it"
-            )
-    if _twinned(scan, Volume(organ, scene.grid.ijk_to_ras), scene) > _MOST_TWINNED:
+        in_front = front > _FRONT_MM and np.hypot(front, right) > _AWAY_MM
+        if right < _RIGHT_MM or not (in_front or (front > _BEHIND_MM and volume_ml > LARGE_ML)):
+            raise NoLiverFound("its largest even organ does not lie where the liver does")
+    tissue = Volume(organ & scene.calm, scene.grid.ijk_to_ras)
+    if scene.level_hu < _ENHANCED_HU and _twinned(scan, tissue, scene) > _MOST_TWINNED:
         raise NoLiverFound("its largest even organ is the same on both sides of the body")
 
 
 def _twinned(scan: Volume, organ: Volume, scene: Scene) -> float:
-    """Return the share of the organ's right end that has its like across the midline; 0 if that is unknown."""
+    """Return the share of the organ's right end that has its like across the midline, if that is known."""
     box, mask = organ.trimmed().overlap(scan.grid)
     slab = scan.voxels[box[0]]
     tissue = (slab > FAT_HU).mean(axis=(0, 1))

@@ -52,7 +52,8 @@ def find_cores(scene: Scene, point: np.ndarray, radius_mm: float) -> Cores:
     liver, centre = np.zeros(masses.shape, bool), np.mean(first, axis=1)
     liver[first] = True
     right_lobe = morphology.connected_to(depth > _DEPTHS_MM[-1], liver)[:, :, : int(centre[2]) + 6]
-    dome_mm = (np.flatnonzero(right_lobe.any(axis=(1, 2)))[-1] - centre[0]) * GRID_MM
+    top = np.flatnonzero(right_lobe.any(axis=(1, 2)))[-1]
+    dome_mm = (top - centre[0]) * GRID_MM if top < len(masses) - 1 else np.inf
     held, others = scene.regions.mean(liver) > 0.3, np.zeros(len(scene.regions.sizes), bool)
     for mass in sorted(
         voxels.values(), key=lambda each: np.linalg.norm(np.transpose(each) - centre, axis=1).min()
@@ -62,11 +63,13 @@ def find_cores(scene: Scene, point: np.ndarray, radius_mm: float) -> Cores:
         contrast = float(np.median(scene.plain_hu[mass])) - scene.level_hu
         necks = _sufficient_necks(scene, (np.mean(mass, axis=1) - centre) * GRID_MM, dome_mm, contrast)
         neck = _neck(scene, own, held, others, contrast) if necks else (0, 0)
-        if any(np.greater(neck, least).all() for least in necks):
+        looks_the_part = _LEFT_LOBE_NECK in necks and abs(contrast) < _SHADE_SPREADS * scene.spread_hu
+        joined_above_scan = looks_the_part and mass[0].max() == top == len(masses) - 1
+        if joined_above_scan or any(np.greater(neck, least).all() for least in necks):
             liver[mass] = True
             held |= own
-        elif _LEFT_LOBE_NECK not in necks or abs(contrast) > _SHADE_SPREADS * scene.spread_hu:
-            others |= own  # what looks like the left lobe and lies in its place keeps a chance
+        elif not looks_the_part:
+            others |= own
     return Cores(liver, others)
 
 

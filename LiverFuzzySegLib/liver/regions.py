@@ -11,6 +11,7 @@ from ..jit import kernel
 
 _CAPACITY_STEPS = 100  # for each mm² of face: the flow solver takes integers
 _MOST_CAPACITY = 2**29
+_RIPPLE = np.array([2e-4, 0, 1e-4], np.float32)  # or each voxel of a plateau would be a region of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,8 @@ class Regions:
     @classmethod
     def of(cls, edges: np.ndarray, mask: np.ndarray) -> "Regions":
         """Split `mask` into the sets of voxels that run down to the same minimum of `edges`."""
-        framed = np.pad(np.where(mask, edges, np.float32(np.inf)), 1, constant_values=np.inf)
+        ripple = sum(_RIPPLE[index % len(_RIPPLE)] for index in np.indices(edges.shape, sparse=True))
+        framed = np.pad(np.where(mask, edges + ripple, np.float32(np.inf)), 1, constant_values=np.inf)
         labels, count = _basins(framed.ravel(), np.array(framed.strides) // framed.itemsize)
         labels = labels.reshape(framed.shape)[1:-1, 1:-1, 1:-1].astype(np.intp)
         lists = (each.astype(np.intp) for each in _borders(labels, count))
