@@ -16,12 +16,14 @@ from .evidence import sheet_zone, weigh_evidence
 from .hilum import find_hilum
 from .lookalikes import calcifications, nodules
 from .lumen import find_lumen
-from .network import indices
 from .outlines import outline
 from .trees import HEPATIC, PORTAL, grow_trees
 
-_MOUTHS_MM = 24.0  # around the point at which the hepatic veins meet
-_MOUTHS_OUTSIDE_MM = 5.0  # further from the liver lies the heart
+_MOUTHS_MM = 26.0  # around the point at which the hepatic veins meet
+_OUTSIDE_MM = 10.0  # further from the liver lies the heart
+_SLOT_MM = 5.1  # half the width of a vein that an outline has left out
+_SLOTS_REACH_MM = 50.0
+_CAVA_LENGTH_MM = 80.0  # along which accessory veins join it
 _LEAST_TREE_SHARE = 0.08  # of the veins within the liver, the cava aside
 
 _NOT_ENHANCED = Notice(
@@ -84,11 +86,18 @@ def _centroid(mask: np.ndarray) -> np.ndarray:
 
 
 def _mouths(parenchyma: Parenchyma, cava: Cava) -> np.ndarray:
-    """Return where the hepatic veins may run between the liver and the cava."""
-    grid = parenchyma.grid
-    box = grid.box_around(grid.to_ras(cava.mouth), _MOUTHS_MM + _MOUTHS_OUTSIDE_MM)
+    """Return where hepatic veins may run outside the liver: up to the cava, and in slots of the outline."""
+    grid, spacing = parenchyma.grid, parenchyma.grid.spacing
+    box = grid.box_around(grid.to_ras(cava.mouth), _SLOTS_REACH_MM)
+    box = (slice(max(0, cava.top - int(_CAVA_LENGTH_MM / spacing[0])), cava.top + 1), *box[1:])
+    inside = parenchyma.inside[box]
+    offsets = [
+        (np.arange(part.start, part.stop) - at) * spacing[0] for part, at in zip(box, cava.mouth, strict=True)
+    ]
+    squared = sum(np.square(each, dtype=np.float32) for each in np.ix_(*offsets))
+    near = morphology.dilate(inside, spacing, _OUTSIDE_MM)
+    slots = morphology.closing(inside, spacing, _SLOT_MM) & ~inside & (squared < _SLOTS_REACH_MM**2)
     zone = np.zeros(grid.shape, bool)
-    near = indices(morphology.dilate(parenchyma.inside[box], grid.spacing, _MOUTHS_OUTSIDE_MM))
-    near += [part.start for part in box]
-    zone[tuple(near.T)] = np.linalg.norm((near - cava.mouth) * grid.spacing, axis=1) < _MOUTHS_MM
+    zone[box] = near & ((squared < _MOUTHS_MM**2) | morphology.dilate(cava.mask[box], spacing, _SLOT_MM))
+    zone[box] |= morphology.dilate(slots, spacing, 2 * spacing[0])
     return zone
