@@ -15,6 +15,7 @@ from pydicom.encaps import encapsulate, generate_frames
 from LiverFuzzySegLib import Grid, Volume
 
 LPS = np.array([-1, -1, 1])
+SHRINK = 0.625
 PATIENT = "Quixote^Alonso"
 PATIENT_ID = "MRN-7731905"
 ORIENTATIONS = list(itertools.product(itertools.permutations(range(3)), itertools.product((1, -1), repeat=3)))
@@ -25,6 +26,11 @@ def noise_scan(slices=10, seed=0):
     voxels = np.random.default_rng(seed).integers(-1000, 1500, (slices, 32, 36)).astype(np.int16)
     steps = [(0, 0, 2.5), (0, -0.75, 0), (-0.875, 0, 0)]
     return Volume(voxels, Grid.from_steps(voxels.shape, steps, (31.5, -12.25, -140)).ijk_to_ras)
+
+
+def shrunk(volume):
+    """Return a smaller patient. The stages work in millimetres, so this is what makes them quick."""
+    return Volume(volume.voxels, np.diag([SHRINK, SHRINK, SHRINK, 1]) @ volume.ijk_to_ras)
 
 
 def reordered(volume, order, signs):

@@ -1,7 +1,7 @@
 """Giving back to a liver mask the lesions and vessels that were cut out of it.
 
 A cavity is plain. A tunnel or a bay opens to the outside like the hilum, the fissures and the
-gallbladder's bed, and differs from them in two ways: it holds no fat, and most of its surface lies
+gallbladder's bed, and differs from them in two ways: it is denser, and most of its surface lies
 against the mask.
 """
 
@@ -30,6 +30,8 @@ _BAY_CONTACT = 0.6  # half a ball has 0.67; neighbouring organs in their impress
 # contact will do for a dark lump whose lining is nearly as dense as liver.
 _MERGING_CONTACT, _LINING_SHARE, _CORE_SHARE = 0.4, 0.83, 0.8
 _TUNNEL_CONTACT = 0.8
+_POCKET_ENCLOSURE, _POCKET_CONTACT = 20, 0.8  # behind so small a mouth, a cyst or a bright lesion counts too
+_BLOOD_SHARE, _BLOOD_MARGIN_HU = 0.7, 30  # unenhanced blood is this close to liver, and a fissure is darker
 _MOUTH_MM = 6.0
 _LEAST_TUNNEL_VOXELS = 8
 
@@ -44,12 +46,17 @@ def fill_hollows(ct: Volume, mask: Volume) -> Volume:
     if not wall.any():
         return mask.like(closed)
     hu, enclosure = resample_ct(ct, grid), _enclosure(wall)
-    solid = wall | _bays(wall | _tunnels(wall, hu, enclosure), hu, enclosure)
-    solid = morphology.fill_holes(solid | _tunnels(solid, hu, enclosure))
+    liver_hu = float(np.median(hu[wall]))
+    blood = hu > min(_BLOOD_SHARE * liver_hu, liver_hu - _BLOOD_MARGIN_HU)
+    bays = _bays(wall | _tunnels(wall, blood, hu, enclosure), hu, enclosure, liver_hu)
+    solid = morphology.fill_holes(wall | bays | _tunnels(wall | bays, blood, hu, enclosure))
     # The inside takes in what is too thin for this grid, and the seam the voxels that straddle a wall.
     inside = morphology.erode(np.pad(solid, 1), _SPACING_MM, np.sqrt(3) * _ONE_VOXEL_MM)[1:-1, 1:-1, 1:-1]
-    seam = morphology.dilate(solid & ~wall, _SPACING_MM, 2 * _ONE_VOXEL_MM) & solid
-    return mask.like(closed | resample_mask(Volume(inside | seam, grid.ijk_to_ras), mask.grid))
+    added = solid & ~wall & (blood | morphology.fill_holes(bays))
+    seam = morphology.dilate(added, _SPACING_MM, 2 * _ONE_VOXEL_MM) & solid
+    given_back = (inside | seam) & (blood | morphology.dilate(bays, _SPACING_MM, 2 * _ONE_VOXEL_MM))
+    filled = closed | resample_mask(Volume(given_back | added, grid.ijk_to_ras), mask.grid)
+    return mask.like(filled)
 
 
 def _enclosure(wall: np.ndarray) -> np.ndarray:
@@ -69,12 +76,16 @@ def _enclosure(wall: np.ndarray) -> np.ndarray:
     return total
 
 
-def _bays(wall: np.ndarray, hu: np.ndarray, enclosure: np.ndarray) -> np.ndarray:
+def _bays(wall: np.ndarray, hu: np.ndarray, enclosure: np.ndarray, liver_hu: float) -> np.ndarray:
     """Find lesions at the surface. One that touches a neighbour comes free when deeper or denser."""
-    smooth, liver_hu = filters.masked_gaussian(hu, ~wall, _SPACING_MM, _DENOISE_MM), np.median(hu[wall])
+    smooth = filters.masked_gaussian(hu, ~wall, _SPACING_MM, _DENOISE_MM)
     tissue = ~wall & (smooth > _BILE_HU) & (smooth < liver_hu + _ABOVE_LIVER_HU)
     solid = tissue & (smooth > _SOLID_SHARE * liver_hu)
-    bays = np.zeros(wall.shape, bool)
+    deep = morphology.opening(
+        ~wall & (smooth > _FAT_HU) & (enclosure >= _POCKET_ENCLOSURE), _SPACING_MM, _FILM_MM
+    )
+    pockets = _Pieces.of(deep, wall, hu)
+    bays = (pockets.contact >= _POCKET_CONTACT)[pockets.labels]
     for content, least in itertools.product((tissue, solid), _BAY_ENCLOSURES):
         lumps = morphology.opening(content & (enclosure >= least), _SPACING_MM, _FILM_MM)
         pieces = _Pieces.of(lumps, wall, hu)
@@ -84,9 +95,9 @@ def _bays(wall: np.ndarray, hu: np.ndarray, enclosure: np.ndarray) -> np.ndarray
     return bays | (rim & tissue & (enclosure >= _BAY_ENCLOSURES[1]))
 
 
-def _tunnels(wall: np.ndarray, hu: np.ndarray, enclosure: np.ndarray) -> np.ndarray:
-    """Find vessels, and lesions of any density that only a small mouth joins to the outside."""
-    tissue = ~wall & (hu > _FAT_HU)
+def _tunnels(wall: np.ndarray, blood: np.ndarray, hu: np.ndarray, enclosure: np.ndarray) -> np.ndarray:
+    """Find vessels among the voxels that are dense enough to be `blood`."""
+    tissue = ~wall & blood
     pieces = _Pieces.of(tissue & (enclosure >= _TUNNEL_ENCLOSURE), wall, hu)
     deep = ((pieces.contact >= _TUNNEL_CONTACT) & (pieces.size >= _LEAST_TUNNEL_VOXELS))[pieces.labels]
     return morphology.dilate(deep, _SPACING_MM, _MOUTH_MM) & tissue & (enclosure >= _MOUTH_ENCLOSURE)

@@ -1,4 +1,5 @@
 import csv
+import html
 import json
 import os
 import shutil
@@ -9,7 +10,7 @@ from functools import partial
 
 import psutil
 import pytest
-from scanfiles import cut, dicom_slices, write_dicom, write_image
+from scanfiles import cut, dicom_slices, shrunk, write_dicom, write_image
 
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.batch import cohort as batch
@@ -36,11 +37,11 @@ def dates(output):
 @pytest.fixture(scope="module")
 def scans(tmp_path_factory):
     folder, phantom = tmp_path_factory.mktemp("scans"), make_phantom((5, 3, 3))
-    write_image(folder / f"{HOSTILE}.nii.gz", phantom.ct)
-    cut(write_image(folder / "b.nii.gz", phantom.ct), 0.5)
-    write_image(folder / "c/ct.nrrd", phantom.ct)
-    write_image(folder / "c/liver.nii", phantom.liver)
-    write_dicom(folder / "Quixote", dicom_slices(make_phantom((5, 3, 3), seed=1).ct))
+    write_image(folder / f"{HOSTILE}.nii.gz", shrunk(phantom.ct))
+    cut(write_image(folder / "b.nii.gz", shrunk(phantom.ct)), 0.5)
+    write_image(folder / "c/ct.nrrd", shrunk(phantom.ct).cropped((slice(0, 32), slice(0, 84), slice(0, 120))))
+    write_image(folder / "c/liver.nii", shrunk(phantom.liver))
+    write_dicom(folder / "Quixote", dicom_slices(shrunk(make_phantom((5, 3, 3), seed=1).ct)))
     return folder
 
 
@@ -131,6 +132,7 @@ def test_a_killed_batch_resumes_to_the_numbers_of_single_runs(
     assert [float(row["volume_ml"]) for row in table(output / "lesions.csv")] == volumes
     page = (output / "index.html").read_text("utf-8")
     assert page.count('src="data:image/jpeg') == len(GOOD)
+    assert single_runs["c"]["warnings"][0] in html.unescape(page)
     assert HOSTILE not in page
     assert 'href="./%3D1%2B1%20%26%20%27x%27%20%231/report.html"' in page
 
@@ -164,7 +166,9 @@ def test_a_result_is_kept_for_the_same_inputs_and_replaced_only_on_request(tmp_p
     with pytest.raises(lfs.Cancelled):
         run(overwrite=True, progress=stop)
     second = dates(output)
-    assert run(overwrite=True)[0]["liver_ml"] == pytest.approx(mask.volume_ml, rel=0.01)
+    assert run(overwrite=True)[0]["liver_ml"] == pytest.approx(
+        mask.voxels[:32].sum() * mask.grid.voxel_ml, rel=0.01
+    )
     assert first != second == dates(output)
 
 

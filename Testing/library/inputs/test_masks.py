@@ -97,6 +97,15 @@ def test_the_bay_of_a_lesion_at_the_surface_is_filled():
     assert wrong_share(filled, phantom.liver.voxels) < 0.005
 
 
+@pytest.mark.parametrize(("content_hu", "shares"), [(5, (0.75, 1)), (-90, (0, 0))])
+def test_behind_a_small_mouth_a_cyst_is_filled_and_fat_is_not(content_hu, shares):
+    k, j, i = np.ogrid[-20:20, -20:20, -20:20]
+    ball, pocket = k**2 + j**2 + i**2 < 17**2, k**2 + j**2 + (i - 10) ** 2 < 7.5**2
+    ct = Volume(np.select([ball & pocket, ball], [content_hu, 100], -90), np.diag([2.5, 2.5, 2.5, 1]))
+    filled = whole_organ(ct, ct.like(ball & ~pocket)).on(ct.grid)
+    assert shares[0] <= filled[ball & pocket].mean() <= shares[1]
+
+
 @pytest.mark.parametrize(("liver_label", "other_label"), [(5, 1), (2, 1), (1, 2)])
 def test_a_map_of_several_organs_is_listed_until_one_is_chosen(
     tmp_path, coarse, parts, ct_file, refusal, liver_label, other_label

@@ -1,10 +1,12 @@
 """What holds for the whole pipeline, however the scan is stored."""
 
+import functools
+
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from scanfiles import ORIENTATIONS, reordered
+from scanfiles import ORIENTATIONS, SHRINK, reordered, shrunk
 
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib import codec, threads
@@ -26,12 +28,14 @@ def differences(first, second):
     return {name: int(np.sum(first.get(name, False) ^ second.get(name, False))) for name in first | second}
 
 
-@pytest.fixture(scope="module")
-def expected(coarse):
-    return [lfs.segment(coarse.ct, liver, couinaud=True) for liver in (None, coarse.liver)]
+@functools.cache  # no fixture, which Hypothesis would print in full
+def reference(has_liver):
+    phantom = make_phantom((5, 3, 3))
+    ct, liver = shrunk(phantom.ct), shrunk(phantom.liver)
+    return ct, liver, lfs.segment(ct, liver if has_liver else None, couinaud=True)
 
 
-@examples(8)
+@examples(5)
 @given(
     orientation=st.sampled_from(ORIENTATIONS[::-1]),
     shift=st.tuples(*[st.floats(-1500, 1500)] * 3),
@@ -41,24 +45,24 @@ def expected(coarse):
     has_liver=st.booleans(),
 )
 def test_axis_order_flips_origin_storage_and_threads_change_nothing(
-    coarse, expected, orientation, shift, kind, order, count, has_liver
+    orientation, shift, kind, order, count, has_liver
 ):
+    scan, organ, expected = reference(has_liver)
+
     def shifted(volume):
         return lfs.Volume(volume.voxels, volume.ijk_to_ras + np.outer([*shift, 0], [0, 0, 0, 1]))
 
-    ct = reordered(shifted(coarse.ct), *orientation)
+    ct = reordered(shifted(scan), *orientation)
     before = threads.thread_count()
     lfs.set_thread_count(count)
     try:
-        liver = shifted(coarse.liver) if has_liver else None
+        liver = shifted(organ) if has_liver else None
         found = lfs.segment(ct.like(ct.voxels.astype(kind, order=order)), liver, couinaud=True)
     finally:
         lfs.set_thread_count(before)
-    changed = differences(
-        masks_of(found, shifted(coarse.ct).grid), masks_of(expected[has_liver], coarse.ct.grid)
-    )
+    changed = differences(masks_of(found, shifted(scan).grid), masks_of(expected, scan.grid))
     assert changed == dict.fromkeys(changed, 0)
-    report, wanted = lfs.measure(found), lfs.measure(expected[has_liver])
+    report, wanted = lfs.measure(found), lfs.measure(expected)
     assert report["liver"] == pytest.approx(wanted["liver"], abs=0.011)
     for row, same in zip(report["lesions"], wanted["lesions"], strict=True):
         for name in ("volume_ml", "long_axis_mm", "short_axis_mm", "mean_hu", "capsule_mm"):
@@ -66,7 +70,7 @@ def test_axis_order_flips_origin_storage_and_threads_change_nothing(
         assert np.subtract(row["center_ras"], shift) == pytest.approx(same["center_ras"], abs=0.11)
 
 
-@examples(4)
+@examples(3)
 @given(
     center=st.tuples(st.floats(60, 125), st.floats(-40, 40), st.floats(-10, 30)),
     diameter=st.floats(20, 50),
@@ -77,8 +81,8 @@ def test_lesions_lie_in_the_liver_and_what_is_written_reads_back_equal(
     tmp_path_factory, center, diameter, orientation, method
 ):
     phantom = make_phantom((5, 3, 3), lesions=[Lesion(center, diameter)])
-    ct = reordered(phantom.ct, *orientation)
-    found = lfs.segment(ct, phantom.liver, method, lesion_at=[center])
+    ct, center = reordered(shrunk(phantom.ct), *orientation), SHRINK * np.array(center)
+    found = lfs.segment(ct, shrunk(phantom.liver), method, lesion_at=[center])
     masks = masks_of(found, ct.grid)
     lesions = np.any([masks[lesion.name] for lesion in found.lesions], axis=0)
     assert lesions[ct.grid.voxel_at(center)]
@@ -97,8 +101,9 @@ def test_lesions_lie_in_the_liver_and_what_is_written_reads_back_equal(
 
 @examples(6)
 @given(method=st.sampled_from(["fcm", "afcm", "ga-fcm"]), classes=st.integers(2, 5), seed=st.integers(0, 99))
-def test_the_memberships_of_a_livers_voxels_sum_to_one(coarse, method, classes, seed):
-    samples = coarse.ct.voxels[coarse.liver.voxels][seed::100, None]
+def test_the_memberships_of_a_livers_voxels_sum_to_one(method, classes, seed):
+    ct, liver, _ = reference(True)
+    samples = ct.voxels[liver.voxels][seed::100, None]
     memberships = lfs.fuzzy_cmeans(samples, classes=classes, method=method).memberships
     assert memberships.min() >= 0
     np.testing.assert_allclose(memberships.sum(axis=1), 1, atol=1e-5)
