@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from ..grid import Grid
-from ..imaging import filters
+from ..imaging import filters, morphology
 from ..imaging.resampling import resample
 from ..threads import map_threads
+from ..volume import bounding_box
 from .patches import Patch
 
 SEARCH_MM = 2.5  # two voxels across the smallest lesion
@@ -20,6 +22,7 @@ _OPPOSITE_HU = 12.0  # a vein beside a spot must not make that spot look dark
 _STRONGEST_HU = 60.0
 _LEAST_SPREAD_HU = 0.3
 _SPREAD_SAMPLES = 20_000
+_BULK_SIGMA_MM, _BULK_HU, _BULK_RADII_MM, _MOST_BULKS = 3.0, 15.0, (9.0, 30.0), 8
 _MOST_BLOBS = {DARK: 400, BRIGHT: 5}  # nearly all bright ones are veins
 
 
@@ -105,3 +108,22 @@ def shortlist(blobs: list[Blob]) -> list[Blob]:
             )
             left = left[(apart > 0.9) | (radii[left] > 2 * best.radius_mm)]
     return sorted(kept, key=lambda blob: -blob.strength * blob.support)
+
+
+def dark_bulks(patch: Patch) -> list[Blob]:
+    """Return the largest ball in each thick, dark region, the largest first.
+
+    A tumour that fills much of the liver has no surroundings to stand out from.
+    """
+    dark = (patch.smoothed(DARK, _BULK_SIGMA_MM) > _BULK_HU) & patch.tissue
+    thick = morphology.erode(dark, patch.spacing, _BULK_RADII_MM[0])
+    if (box := bounding_box(thick)) is None:
+        return []
+    grid = patch.grid.cropped(box)
+    depth = morphology.distance_to(~np.pad(thick[box], 1), patch.spacing, np.ptp(_BULK_RADII_MM))[
+        1:-1, 1:-1, 1:-1
+    ]
+    labels, count = morphology.components(thick[box])
+    deepest = ndimage.maximum_position(depth, labels, range(1, count + 1))
+    bulks = [Blob(grid.to_ras(at), _BULK_RADII_MM[0] + float(depth[at]), DARK, 0, 1) for at in deepest]
+    return sorted(bulks, key=lambda blob: -blob.radius_mm)[:_MOST_BULKS]

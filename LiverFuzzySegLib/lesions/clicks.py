@@ -44,7 +44,7 @@ def outline_at(findings: Findings, point: ArrayLike) -> Findings:
     found = lesion_at(_scene(findings), at, findings.settings)
     if found is not None:
         scene, outline = found
-        mask = refine(scene, outline.mask, outline.sign, findings.settings)
+        mask = refine(scene, outline.mask, outline.sign, findings.settings, others=outline.neighbours)
         if mask.voxels.any():
             mask = _reaching(mask, at, scene.ct.grid)
             same = _same_as(findings, mask)

@@ -10,10 +10,11 @@ from .outline import Outline
 
 _PLAIN_SIGMA_MM = 1.2
 _GAP_MM, _SHELL_MM = 2.0, 3.0  # the shell starts beyond the blur of the edge
-_EVEN_ODDS = 2.5  # the log odds of a flawless, fairly round spot of 10 mm
+_EVEN_ODDS = 2.0  # the log odds of a flawless, fairly round spot of 10 mm
 _LARGEST_MM = 50.0  # size tells no more beyond this
 _VISIBLE_HU = 20.0  # four times the usual unevenness of parenchyma
 _WATERY_HU = 45.0  # darker than this, a part may be averaged with fat
+_CONE_COSINE = 0.85
 _VEIN_ODDS = 3.0  # of round bright spots, nearly all are veins
 
 
@@ -33,6 +34,8 @@ class Features:
         The share of the liver around it that is normal. Tubes and rinds run on.
     roundness
         Its shortest principal axis over its longest.
+    run_through
+        How much it goes on beyond both of its ends, as a duct or an unenhanced vein does.
     fat_hu
         How far its darkest tenth falls towards fat.
     beyond_liver
@@ -44,6 +47,7 @@ class Features:
     solidity: float
     enclosure: float
     roundness: float
+    run_through: float
     fat_hu: float
     beyond_liver: float
 
@@ -68,6 +72,7 @@ class Features:
             solidity=_share(alike, region),
             enclosure=(_share(~alike, shell & patch.clear) + _share(height < 0.5, shell & patch.tissue)) / 2,
             roundness=outline.roundness,
+            run_through=_run_through(outline, shell, alike & patch.tissue),
             fat_hu=max(min(_WATERY_HU, level_hu - _VISIBLE_HU) - darkest, 0),
             beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
         )
@@ -83,6 +88,7 @@ class Features:
             - 45 * (1 - self.solidity)
             - 15 * (1 - self.enclosure)
             - 8 * self.beyond_liver
+            - 4 * self.run_through
             - self.fat_hu / 14
         )
         tubular = 15 * (1 - self.enclosure + max(0.85 - self.roundness, 0) + self.beyond_liver)
@@ -92,6 +98,15 @@ class Features:
 def confidence(log_odds: float) -> float:
     """Return the confidence, from 0 to 1, that belongs to some evidence."""
     return float(expit(log_odds))
+
+
+def _run_through(outline: Outline, shell: np.ndarray, alike: np.ndarray) -> float:
+    """Return the lesser abnormal share of two opposite cones of the shell, along the most abnormal axis."""
+    rays = (np.argwhere(shell) - np.argwhere(outline.region).mean(axis=0)) * outline.patch.spacing
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True) + 1e-6
+    abnormal = alike[shell]
+    along = rays @ np.linalg.eigh(rays[abnormal].T @ rays[abnormal])[1][:, -1]
+    return min(_share(abnormal, side * along > _CONE_COSINE) for side in (-1, 1))
 
 
 def _share(condition: np.ndarray, among: np.ndarray) -> float:

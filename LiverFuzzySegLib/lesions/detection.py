@@ -10,7 +10,7 @@ from ..parenchyma import Parenchyma
 from ..settings import Settings
 from ..threads import map_threads
 from ..volume import Volume, union_on
-from .blobs import DARK, SEARCH_MM, Blob, find_blobs, shortlist
+from .blobs import SEARCH_MM, Blob, dark_bulks, find_blobs, shortlist
 from .confidence import Features, confidence
 from .masses import parted, with_lobes
 from .outline import Outline, find_nodule
@@ -20,11 +20,10 @@ from .refinement import refine
 _LEAST_STRENGTH = 5.0
 _BATCH = 12
 _PATIENCE, _PATIENCE_A_LESION, _MOST_PATIENCE = 24, 4, 60  # blobs in a row without a lesion
-_SURE = 2.0  # log odds
-_COMPANY, _FULL_COMPANY = 1.5, 4  # the log odds that this many sure lesions lend to the rest
+_SURE = 1.5  # log odds
+_COMPANY, _FULL_COMPANY = 3.6, 6  # the log odds that this many sure lesions lend to the rest
 _SUGGESTED = 1.5  # log odds under the cut
 _MOST_SUGGESTIONS = 8
-_MASS_RADIUS_MM, _MASS_HU, _MOST_MASSES = 12.0, 20.0, 4
 _COVERED = 0.3
 _SENSITIVITIES = (0.01, 0.95)  # even the extremes keep some judgement
 
@@ -39,15 +38,15 @@ class _Candidate:
 def detect_lesions(ct: Volume, parenchyma: Parenchyma, settings: Settings) -> list[Segment]:
     """Return the lesions, numbered from 1 by size, and then the suggestions, by confidence."""
     scene = Scene.of(ct, parenchyma)
-    blobs = find_blobs(
-        scene.around(parenchyma.liver.grid.corners(), 2 * SEARCH_MM, SEARCH_MM), _LEAST_STRENGTH
-    )
-    candidates = _search(scene, shortlist(blobs), settings)
-    candidates += _masses(scene, candidates)
+    liver = scene.around(parenchyma.liver.grid.corners(), 2 * SEARCH_MM, SEARCH_MM)
+    candidates = _search(scene, shortlist(find_blobs(liver, _LEAST_STRENGTH)), settings)
+    candidates += _masses(scene, dark_bulks(liver), candidates, settings)
     company = _COMPANY * min(len(_distinct(candidates, _SURE)) / _FULL_COMPANY, 1)
     cut = -float(logit(np.clip(settings.sensitivity, *_SENSITIVITIES)))
     chosen = _chosen(scene, [replace(each, log_odds=each.log_odds + company) for each in candidates], cut)
-    parts = [replace(each, outline=part) for each in chosen for part in parted(each.outline)]
+    parts = [
+        part for each in chosen for part in _parts(scene, each, company) if part.log_odds >= cut - _SUGGESTED
+    ]
 
     def finish(part: _Candidate) -> Volume:
         rivals = (each for each in parts if each is not part and each.log_odds >= min(cut, part.log_odds))
@@ -88,20 +87,16 @@ def _explains(lesion: Outline, blob: Blob) -> bool:
     return blob.radius_mm < 2 * lesion.radius_mm and lesion.mask.holds(blob.center)
 
 
-def _masses(scene: Scene, candidates: list[_Candidate]) -> list[_Candidate]:
-    """Judge large doubtful nodules again with their lobes. Within confluent disease none is enclosed."""
-    doubtful = [
-        each.outline
-        for each in candidates
-        if each.log_odds < _SURE
-        and each.outline.sign == DARK
-        and each.outline.radius_mm >= _MASS_RADIUS_MM
-        and each.outline.centers_hu[1] >= _MASS_HU
-    ]
+def _masses(
+    scene: Scene, bulks: list[Blob], candidates: list[_Candidate], settings: Settings
+) -> list[_Candidate]:
+    """Judge the bulks that are no lesion yet, each with its lobes."""
     known = [each.outline for each in candidates if each.log_odds >= _SURE]
     masses: list[Outline] = []
-    for nodule in sorted(doubtful, key=lambda each: -each.radius_mm):
-        if len(masses) < _MOST_MASSES and not _is_covered(nodule, known + masses):
+    for bulk in bulks:
+        if any(each.mask.holds(bulk.center) for each in known + masses):
+            continue
+        if nodule := find_nodule(scene, bulk, settings):
             masses.append(with_lobes(scene, nodule))
     return [_judged(scene, mass) for mass in masses]
 
@@ -129,6 +124,18 @@ def _chosen(scene: Scene, candidates: list[_Candidate], cut: float) -> list[_Can
             if (free := _free(whole, taken)).any():
                 chosen.append(replace(each, outline=replace(whole, region=free)))
     return chosen
+
+
+def _parts(scene: Scene, whole: _Candidate, company: float) -> list[_Candidate]:
+    """Part a mass at its necks. All but the largest part must stand on their own evidence."""
+    largest, *rest = sorted(parted(whole.outline), key=lambda each: -each.radius_mm)
+    parts = [replace(whole, outline=largest)]
+    for part in rest:
+        patch = replace(part.patch, inside=part.patch.inside & (part.region | ~whole.outline.region))
+        features = Features.of(replace(part, patch=patch), scene.level_hu)
+        features = replace(features, beyond_liver=whole.features.beyond_liver)
+        parts.append(_Candidate(part, features, features.log_odds + company))
+    return parts
 
 
 def _free(outline: Outline, taken: list[Outline]) -> np.ndarray:

@@ -9,16 +9,17 @@ from .confidence import Features
 from .outline import Outline
 from .patches import Scene
 
-_LEAST_RADIUS_MM = 7.5  # a smaller nodule is taken to be round
+_LEAST_RADIUS_MM = 7.0  # a smaller nodule is taken to be round
 _IRREGULAR_RADIUS_MM = 14.0  # a larger one is never quite round
 _EDGE_HU = (11.0, 20.0)  # from twice the usual unevenness of parenchyma, to plainly abnormal
 _CORE_EDGES = 1.6
 _LOBE_SHARE, _LOBE_MM = 0.45, (3.0, 6.0)  # the least radius of a lobe; ducts and rinds are thinner
+_BRIDGE_MM, _BRIDGE_EDGES = 3.0, 0.4  # nodules whose fading margins meet are confluent
 _SIGMA_MM = 1.5
 _ROUNDS = 5
 _WORTH_ADDING = 0.15
-_SMALL_RADIUS_MM, _BROAD_CONTACT = 10.0, 0.4
-_NECK_SHARE = 0.65
+_SMALL_RADIUS_MM, _FAR_LARGER, _BROAD_CONTACT = 10.0, 5, 0.4
+_NECK_SHARE = 0.75
 _DEEPEST_MM = 30.0
 _MOST_PEAKS = 40
 _LOBED = 1.3  # times the nodule's volume
@@ -63,12 +64,18 @@ def _adjoining(mass: Outline, edge_hu: float, lobe_mm: float) -> np.ndarray:
     alike = morphology.fill_holes((smooth > edge_hu) | mass.region) & patch.tissue
     cores = morphology.erode(alike & patch.clear, patch.spacing, lobe_mm) & (smooth > _CORE_EDGES * edge_hu)
     lobes = morphology.dilate(cores, patch.spacing, lobe_mm + 1 + patch.spacing.max()) & alike
-    return morphology.fill_holes(morphology.connected_to(mass.region | lobes, mass.region))
+    lobes |= mass.region
+    lobes |= (
+        morphology.closing(lobes, patch.spacing, _BRIDGE_MM)
+        & (smooth > _BRIDGE_EDGES * edge_hu)
+        & patch.clear
+    )
+    return morphology.fill_holes(morphology.connected_to(lobes, mass.region))
 
 
 def _merely_touches(nodule: Outline, mass: Outline) -> bool:
     """Tell a small satellite from a part of a far larger mass, which that mass surrounds."""
-    if nodule.radius_mm >= _SMALL_RADIUS_MM or mass.radius_mm <= 2 * nodule.radius_mm:
+    if nodule.radius_mm >= _SMALL_RADIUS_MM or mass.mask.volume_ml <= _FAR_LARGER * nodule.mask.volume_ml:
         return False
     distance = morphology.distance_to(nodule.region, nodule.patch.spacing, 5)
     shell = (distance > 2) & (distance <= 4) & nodule.patch.tissue
@@ -77,9 +84,13 @@ def _merely_touches(nodule: Outline, mass: Outline) -> bool:
 
 def parted(mass: Outline) -> list[Outline]:
     """Part a mass wherever a neck is clearly narrower than the smaller nodule beside it."""
+    if mass.radius_mm < _LEAST_RADIUS_MM:
+        return [mass]
     spacing = mass.patch.spacing
-    depth = morphology.distance_to(~mass.region, spacing, min(mass.radius_mm, _DEEPEST_MM))
-    depth = filters.gaussian(depth, spacing, spacing / 2)
+    abnormal = mass.patch.smoothed(mass.sign, _SIGMA_MM) > mass.centers_hu.mean()
+    solid = morphology.fill_holes(mass.region & abnormal)
+    depth = morphology.distance_to(~solid, spacing, min(mass.radius_mm, _DEEPEST_MM))
+    depth = filters.gaussian(depth, spacing, spacing / 2) - spacing.max() / 2
     peaks = np.flatnonzero((depth > _LOBE_MM[0]) & (-depth <= filters.minimum(-depth, 1, 4)))
     markers = np.zeros(depth.shape, np.int32)
     for _ in range(_MOST_PEAKS):

@@ -13,10 +13,6 @@ _PLAIN_CONTRAST_HU = 35.0  # anything that differs by more is lesion to the eye,
 _GROUND_QUANTILE = 0.4  # under the median, because the shell holds the lesion's own fading edge
 _STEPS = 64  # of the histogram, between parenchyma and lesion
 _LARGE_MM = 10.0  # from this radius on, the shell may be mostly other tumour
-_GF = 0.5
-_S0 = 0.6
-_S1 = 0.05
-_S2 = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +46,10 @@ def cluster_around(
     if not own.any() or not other.any():
         return None
     radius = patch.radius_mm(region)
-    smooth = patch.smoothed(sign, settings.smoothing_mm * min(_S0 + _S1 * radius, _S2))
+    smooth = patch.smoothed(sign, settings.smoothing_mm * min(0.6 + radius / 20, 1.2))  # less for small ones
     lesion = float(np.median(smooth[own]))
     ground = float(np.quantile(smooth[other], _GROUND_QUANTILE))
-    ground = min(ground, lesion * _GF) if radius > _LARGE_MM else ground
+    ground = min(ground, lesion / 2) if radius > _LARGE_MM else ground
     contrast = min(lesion - ground, _PLAIN_CONTRAST_HU)
     if contrast < _LEAST_CONTRAST_HU:
         return None

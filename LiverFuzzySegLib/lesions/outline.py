@@ -28,12 +28,15 @@ class Outline:
     ----------
     centers_hu
         Those of the `Membership` that it was drawn from.
+    neighbours
+        What it was parted from, and must not grow back into.
     """
 
     patch: Patch
     region: np.ndarray
     sign: int
     centers_hu: np.ndarray
+    neighbours: tuple[Volume, ...] = ()
 
     @property
     def contrast_hu(self) -> float:

@@ -24,6 +24,8 @@ _MISS_MM = 3.0
 _BALL = 0.85  # roundness
 _CONVINCING, _LATER = 2.0, 1.0  # log odds, and what each later try forfeits
 _CUT_OFF = 0.08  # of a lesion's surroundings look like it and lie outside the mask
+_MOSTLY_ENCLOSED = 0.7  # enough where the reader points outside the mask
+_SAME_VOLUME = 1.35
 _ENCLOSED, _SAME_TISSUE_HU, _WORTH_ADDING = 0.85, 15.0, 0.2
 
 
@@ -39,7 +41,7 @@ def lesion_at(scene: Scene, point: np.ndarray, settings: Settings) -> tuple[Scen
     outside = _best_at(unmasked, point, settings)
     if outside is None or not _adjoins(outside, scene.liver):
         return None
-    return (unmasked, outside) if Features.of(outside, scene.level_hu).enclosure > _ENCLOSED - 0.15 else None
+    return (unmasked, outside) if Features.of(outside, scene.level_hu).enclosure > _MOSTLY_ENCLOSED else None
 
 
 def lesion_across(scene: Scene, center: np.ndarray, radius_mm: float, settings: Settings) -> Outline | None:
@@ -76,13 +78,14 @@ def _best_at(scene: Scene, point: np.ndarray, settings: Settings) -> Outline | N
 
 
 def _round_part(mass: Outline, nodule: Outline, point: np.ndarray) -> Outline:
-    """Return the ball at a point, if the mass is no more than balls that touch. Otherwise it is one lesion."""
+    """Return the ball at a point, if the mass is only balls that touch. Otherwise it is one lesion."""
     if mass is nodule or nodule.roundness < _BALL:
         return mass
     parts = parted(mass)
     if min(part.roundness for part in parts) < _BALL:
         return mass
-    return min(parts, key=lambda part: _miss_mm(part, point))
+    ball = min(parts, key=lambda part: _miss_mm(part, point))
+    return replace(ball, neighbours=tuple(part.mask for part in parts if part is not ball))
 
 
 def _miss_mm(outline: Outline, point: np.ndarray) -> float:
@@ -113,9 +116,9 @@ def _beyond_mask(unmasked: Scene, liver: Volume, within: Outline, settings: Sett
     if whole is None or Features.of(whole, unmasked.level_hu).enclosure < _ENCLOSED:
         return None
     patch = whole.patch
-    known = patch.place(within.mask)
-    kept, added = whole.region & known, whole.region & ~patch.place(liver)
-    if kept.sum() < 0.8 * known.sum() or added.sum() < _WORTH_ADDING * known.sum() or not kept.any():
+    inside, known = patch.place(liver), within.mask.volume_ml / patch.grid.voxel_ml
+    kept, added = whole.region & inside, whole.region & ~inside
+    if not 1 / _SAME_VOLUME < kept.sum() / known < _SAME_VOLUME or added.sum() < _WORTH_ADDING * known:
         return None
     alike = abs(np.median(patch.excess_hu[added]) - np.median(patch.excess_hu[kept])) < _SAME_TISSUE_HU
     return whole if alike else None

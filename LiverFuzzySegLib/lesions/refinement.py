@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from ..grid import Grid
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample
 from ..settings import Settings
@@ -15,32 +16,19 @@ from .membership import Membership, cluster_around
 from .outline import shell_mm
 from .patches import Patch, Scene, ball_radius_mm
 
-_ROOM_MM = 8.0
-_MOST_VOXELS = 500_000
-_CORE_MM = 1.5
-_MARCH_MM = 3.0
+_ROOM_MM, _SHELL_MM = 8.0, 6.0
+_MOST_VOXELS = 400_000  # bounds time and memory; a box of 6 cm on a thin-slice scan
+_CORE_MM = 1.5  # under the first outline; the front may run as far again beyond it
 _STEPS = 4
-_EDGE = 0.5
-_PULL = 0.9
-_SM = 0.12
-_SMIN = 1.2
-_SMAX = 1.5
-_KEEP = -0.1
-_OUT = -0.1
-_HALO = 8
-_H0 = 0
-_HS = 0.12
-_HM = 1.5
-_D0 = 0
-_DR = 0
-_NEAR = 6
-_FS = 1.5
-_ZS = 1
-_ZE = 0
-_ZH = 0
-_GAIN = 1.3
+_EDGE_WEIGHT, _EDGE_SIGMA_MM, _HIGHEST = 4.0, 1.5, 3.0
+_CURVATURE_SIGMA_MM = 1.3
+_SHARPENING = 1.3  # undoes each step's blur of the level function
+_UNCLEAR_FORCE = -0.1
+_RINGS_MM, _RIM_RINGS = np.arange(1.5, _ROOM_MM), 4
 _RIM_HU = 15.0
-_RING_MM = 1.0
+_HALO_HU, _HALO_SHARE, _HALO_MM = 8.0, 0.12, 1.5  # a full halo, and its width: of the radius, and at most
+_SOFTNESS_MM = 1.5
+_CUT_SIGMAS, _MOST_SIGMAS = 1.5, 2.5
 
 
 def refine(
@@ -57,33 +45,19 @@ def refine(
     Parameters
     ----------
     cut
-        The membership at which to draw it.
+        The membership, softened across the border, at which to draw it.
     others
         Neighbouring lesions, which it must leave alone.
     """
-    radius, corners = ball_radius_mm(mask), mask.grid.corners()
-    own = scene.ct.grid.around(mask.grid, _ROOM_MM)
-    patch = scene.around(corners, _ROOM_MM, _affordable(own.shape, own.spacing)).without(others)
+    radius, own = ball_radius_mm(mask), scene.ct.grid.around(mask.grid, _ROOM_MM)
+    patch = scene.around(mask.grid.corners(), _ROOM_MM, _affordable(own)).without(others)
     region, margin_mm = patch.place(mask) & patch.inside, 0.0
-    if settings.refine and region.any():
-        distance = morphology.distance_to(region, patch.spacing, _ROOM_MM)
-        near = distance <= max(min(shell_mm(radius), _NEAR), patch.spacing.max())
-        membership = cluster_around(patch, region, near, sign, settings)
-        if membership is not None:
-            settled = _level_set(patch, _gather(patch, region, membership), region, membership, radius)
-            if settled.any():
-                region, margin_mm = _with_rim(patch, settled, sign, radius)
-    sigma = min(_FS, radius / 4)
-    shift_mm = margin_mm - 1.5 * sigma * NormalDist().inv_cdf(cut)
-    region = region | (
-        morphology.dilate(morphology.erode(region, patch.spacing * [99, 1, 1], _ZE * radius), [1, 9, 9], 1)
-        & patch.inside
-        & (membership.height > _ZH)
-        if _ZE and settings.refine and membership
-        else False
-    )
+    if settings.refine and (settled := _settled(patch, region, sign, settings)).any():
+        region, margin_mm = _with_rim(patch, settled) if sign == DARK else (settled, 0.0)
+    sigma = min(_SOFTNESS_MM, radius / 4)
     soft = filters.masked_gaussian(region, patch.inside, patch.spacing, sigma) * patch.inside
-    drawn = resample(patch.volume(soft), own) > NormalDist().cdf(-np.clip(shift_mm / sigma, -2, 2))
+    level = _CUT_SIGMAS * NormalDist().inv_cdf(cut) - margin_mm / sigma
+    drawn = resample(patch.volume(soft), own) > NormalDist().cdf(np.clip(level, -_MOST_SIGMAS, _MOST_SIGMAS))
     if scene.liver is not None:
         drawn &= scene.liver.on(own)
     return Volume(drawn, own.ijk_to_ras).trimmed()
@@ -96,59 +70,65 @@ def refine_mask(ct: Volume, mask: Volume, liver: Volume) -> Volume:
     box, voxels = ct.overlap(liver.grid)
     level = float(np.median(hounsfield(voxels)[liver.voxels[box]]))
     scene = Scene(ct.canonical(), liver.canonical(), liver.like(np.full((1, 1, 1), level)), level)
-    return refine(scene, mask.trimmed(), DARK, Settings())
+    patch = scene.around(liver.grid.corners(), _CORE_MM)
+    return patch.volume(_settled(patch, patch.place(mask), DARK, Settings()))
 
 
-def _affordable(shape: tuple[int, ...], spacing: np.ndarray) -> np.ndarray | None:
-    """Return a coarser spacing for a box with too many voxels, taken from its finest axes."""
-    if np.prod(shape) <= _MOST_VOXELS:
-        return None
-    coarser = spacing
-    while np.prod(shape * spacing / coarser) > _MOST_VOXELS:
+def _affordable(grid: Grid) -> np.ndarray | None:
+    """Return a coarser spacing for a grid with too many voxels, taken from its finest axes."""
+    coarser, extent = grid.spacing, grid.shape * grid.spacing
+    while np.prod(extent / coarser) > _MOST_VOXELS:
         coarser = np.maximum(coarser, 1.05 * coarser.min())
-    return coarser
+    return None if np.array_equal(coarser, grid.spacing) else coarser
 
 
-def _gather(patch: Patch, first: np.ndarray, membership: Membership) -> np.ndarray:
-    """March from the core at the speed of the membership, for as long as pure lesion takes to pass the edge."""
+def _settled(patch: Patch, first: np.ndarray, sign: int, settings: Settings) -> np.ndarray:
+    """Cluster around a first outline, march and evolve. Without two classes, it stays as it is."""
+    shell = max(min(shell_mm(patch.radius_mm(first)), _SHELL_MM), patch.spacing.max())
+    membership = cluster_around(patch, first, morphology.dilate(first, patch.spacing, shell), sign, settings)
+    if membership is None:
+        return first
+    return _evolved(patch, _gathered(patch, first, membership), first, membership)
+
+
+def _gathered(patch: Patch, first: np.ndarray, membership: Membership) -> np.ndarray:
+    """March out from the core at a speed that follows the membership."""
     core = morphology.erode(first | ~patch.inside, patch.spacing, _CORE_MM) & first
     speed = np.where(patch.clear, membership.values**2, first)
-    return np.isfinite(arrival_times(core if core.any() else first, speed, patch.spacing, _MARCH_MM))
+    return np.isfinite(arrival_times(core if core.any() else first, speed, patch.spacing, 2 * _CORE_MM))
 
 
-def _level_set(
-    patch: Patch, region: np.ndarray, first: np.ndarray, membership: Membership, radius_mm: float
-) -> np.ndarray:
-    spacing = patch.spacing
-    height = np.clip(membership.height, 0, 1)
-    edge = height - filters.gaussian(height, spacing, 1.5)
-    force = _PULL * (2 * membership.values - 1 + _EDGE * edge) * patch.tissue
-    force = np.where(patch.clear, force, np.where(first, np.maximum(force, _KEEP), np.minimum(force, _OUT)))
-    sigma = np.clip(_SM * radius_mm, _SMIN, _SMAX) * np.array([_ZS, 1, 1])
+def _evolved(patch: Patch, region: np.ndarray, first: np.ndarray, membership: Membership) -> np.ndarray:
+    """Evolve a level set under the membership, the edge and its own curvature.
+
+    The edge term is the image's negative Laplacian, which is zero where the slope is steepest.
+    Curvature flow is a Gaussian blur of the level function, which is stable at any spacing.
+    """
+    height = np.clip(membership.height, 0, _HIGHEST)
+    edge = height - filters.gaussian(height, patch.spacing, _EDGE_SIGMA_MM)
+    force = np.clip(2 * membership.values - 1 + _EDGE_WEIGHT * edge, -1, 1) * patch.tissue
+    # Partial volume darkens the capsule, so there the first outline may neither spread nor be eaten away.
+    held = np.where(first, np.maximum(force, _UNCLEAR_FORCE), np.minimum(force, _UNCLEAR_FORCE))
+    force = np.where(patch.clear, force, held)
     level = np.where(region, np.float32(1), np.float32(-1))
     for _ in range(_STEPS):
-        level = filters.gaussian(level, spacing, sigma)
-        level += force * np.maximum(1 - level * level, 0)
-        np.clip(_GAIN * level, -1, 1, out=level)
+        level = filters.gaussian(level, patch.spacing, min(_CURVATURE_SIGMA_MM, patch.radius_mm(first) / 3))
+        level += force * (1 - level * level)
+        np.clip(_SHARPENING * level, -1, 1, out=level)
     return morphology.fill_holes(level > 0) & patch.inside
 
 
-def _with_rim(patch: Patch, region: np.ndarray, sign: int, radius_mm: float) -> tuple[np.ndarray, float]:
+def _with_rim(patch: Patch, region: np.ndarray) -> tuple[np.ndarray, float]:
     """Add a rim that enhances most of the way round. For a fainter halo, return a margin to add."""
-    if sign != DARK:
-        return region, 0.0
     distance = morphology.distance_to(region, patch.spacing, _ROOM_MM)
     around = patch.clear & ~region & (distance < _ROOM_MM)
-    away, hu = distance[around], patch.excess_hu[around]
-    rings = np.arange(1.5, _ROOM_MM, _RING_MM)
-    profile = np.array(
-        [np.median(hu[ring]) if (ring := abs(away - each) <= _RING_MM).any() else 0 for each in rings]
-    )
-    peak = int(profile[:4].argmax())
+    away, excess = distance[around], patch.excess_hu[around]
+    rings = (excess[abs(away - each) <= 1] for each in _RINGS_MM)
+    profile = np.array([np.median(ring) if ring.size else 0 for ring in rings])
+    peak = int(profile[:_RIM_RINGS].argmax())
     height = profile[peak] - max(profile[-1], 0)
     if height > _RIM_HU:
-        outer = np.interp(height / 2, profile[peak] - np.minimum.accumulate(profile[peak:]), rings[peak:])
-        return (distance <= outer) & patch.inside, 0.0
-    return region, float(
-        np.clip((profile[peak] - _H0) / _HALO, 0, 1) * min(_HS * radius_mm, _HM)
-    ) + _D0 + _DR * min(radius_mm - 8, 12)
+        fall = profile[peak] - np.minimum.accumulate(profile[peak:])
+        return (distance <= np.interp(height / 2, fall, _RINGS_MM[peak:])) & patch.inside, 0.0
+    width_mm = min(_HALO_SHARE * patch.radius_mm(region), _HALO_MM)
+    return region, float(np.clip(profile[peak] / _HALO_HU, 0, 1) * width_mm)
