@@ -74,8 +74,8 @@ class Calipers:
             node.SetSaveWithScene(False)
         display.SetSelectedColor(*color)
         display.SetGlyphType(display.Cross2D)
-        display.SetGlyphScale(2.5)
-        display.SetLineThickness(0.25)
+        display.SetGlyphScale(1.6)
+        display.SetLineThickness(0.3)
         display.SetPropertiesLabelVisibility(
             False
         )  # labels would cover a small lesion; the table has the lengths

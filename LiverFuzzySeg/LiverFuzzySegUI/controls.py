@@ -48,6 +48,7 @@ def plainLabel(text: str = "") -> Any:
     label = qt.QLabel()
     label.setTextFormat(qt.Qt.PlainText)
     label.setTextInteractionFlags(qt.Qt.TextSelectableByMouse)
+    label.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)  # a long path must not widen it
     label.wordWrap = True
     label.text = text
     return label

@@ -64,7 +64,10 @@ def showFirstResult(node: Any, volumeNode: Any) -> None:
     node.GetRASBounds(bounds)
     low, high = bounds[::2], bounds[1::2]
     for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
-        sliceNode.JumpSliceByOffsetting(*((low + high) / 2))
+        sliceNode.JumpSliceByCentering(*((low + high) / 2))
+        width, height, depth = sliceNode.GetFieldOfView()
+        zoom = _FRAME_MARGIN * float(max(high - low)) / min(width, height)
+        sliceNode.SetFieldOfView(zoom * width, zoom * height, depth)
     if slicer.app.layoutManager() is not None:
         slicer.util.resetThreeDViews()
     for viewNode in slicer.util.getNodesByClass("vtkMRMLViewNode"):

@@ -10,7 +10,7 @@ import vtk
 from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
-from LiverFuzzySegLib.errors import InputError
+from LiverFuzzySegLib.errors import Cancelled, InputError
 from LiverFuzzySegLib.settings import Settings
 
 from . import dependencies, display
@@ -19,7 +19,7 @@ from .comparison_section import ComparisonSection
 from .correction_section import CorrectionSection
 from .dependencies_section import SetupSection
 from .export_section import ExportSection
-from .jobs import Job
+from .jobs import Dropped, Job
 from .planning_section import PlanningSection
 from .result import Numbers, Result, resultsOf, scanNodeOf
 from .review_section import ReviewSection
@@ -103,6 +103,7 @@ class Panel(VTKObservationMixin):
     def enter(self) -> None:
         """Take the keys, and get the worker ready while the user chooses a CT."""
         self.review.keys.enable(True)
+        self.problem = ""
         self._getReady()
 
     def _getReady(self) -> None:
@@ -178,13 +179,14 @@ class Panel(VTKObservationMixin):
 
     def settings(self) -> dict[str, Any]:
         """Return the chosen settings as keywords."""
-        stored = json.loads(self.parameterNode.GetParameter("Settings") or "{}")
+        readable = int(self.parameterNode.GetParameter("Format") or FORMAT) <= FORMAT
+        stored = json.loads((readable and self.parameterNode.GetParameter("Settings")) or "{}")
         return {name: stored.get(name, default) for name, default in _DEFAULTS.items()}
 
     def setSettings(self, **settings: Any) -> None:
         """Store some settings in the scene."""
-        self.parameterNode.SetParameter("Format", str(FORMAT))
         self.parameterNode.SetParameter("Settings", json.dumps(self.settings() | settings))
+        self.parameterNode.SetParameter("Format", str(FORMAT))
 
     def missingWorker(self) -> str:
         """Return why no job can be started, or nothing."""
@@ -248,11 +250,15 @@ class Panel(VTKObservationMixin):
 
     def _onMeasured(self, job: Job, stamp: Any) -> None:
         self._measuring = None
-        if job.error is not None and self.result is not None and self.result.numbers is not None:
-            self.review.say(explain(job.error))  # the calipers were refused, and have gone back
-        elif job.error is not None:
-            self.problem, self._problemStamp = explain(job.error), stamp
         self.refreshSoon()
+        if job.error is None or isinstance(job.error, Dropped | Cancelled):
+            return
+        if self.result is not None and self.result.numbers is not None:
+            self.review.say(explain(job.error))  # the calipers were refused, and have gone back
+        elif isinstance(job.error, InputError) or stamp == self._problemStamp:
+            self.problem, self._problemStamp = explain(job.error), stamp
+        else:
+            self._problemStamp = stamp  # the worker may just have been killed, so it gets a second try
 
     def _onSceneChanging(self, *_event: object) -> None:
         self.settled = False

@@ -55,15 +55,15 @@ def summary(report: dict[str, Any]) -> str:
         lines.append(_("No lesion found. That does not rule out disease."))
     else:
         lines.append(_("Lesions were not looked for."))
-    counts = (
-        (_("Cysts: {count}."), tumour["cysts"]),
-        (_("To review: {count}."), review["unreviewed"]),
-        (_("Suggestions: {count}."), review["suggested"]),
-    )
-    lines += [text.format(count=count) for text, count in counts if count]
+    counts = {
+        _("Cysts: {count}."): tumour["cysts"],
+        _("To review: {count}."): review["unreviewed"],
+        _("Suggestions: {count}."): review["suggested"],
+    }
+    more = [text.format(count=count) for text, count in counts.items() if count]
     if report["targets"]["sum_mm"] is not None:
-        lines.append(_("Sum of targets: {mm:.1f} mm.").format(mm=report["targets"]["sum_mm"]))
-    return " ".join(lines)
+        more.append(_("Sum of targets: {mm:.1f} mm.").format(mm=report["targets"]["sum_mm"]))
+    return f"{' '.join(lines)}\n{' '.join(more)}".strip()
 
 
 def warnings(report: dict[str, Any], unnamed: list[str]) -> str:
@@ -86,7 +86,9 @@ def details(row: dict[str, Any]) -> str:
         (_("portal vein"), "portal_vein_mm"),
         (_("hepatic vein"), "hepatic_vein_mm"),
     )
-    listed = ", ".join(f"{name} {row[key]:.0f} mm" for name, key in gaps if row[key] is not None)
+    listed = ", ".join(
+        f"{name} {row[key]:.0f}\N{NO-BREAK SPACE}mm" for name, key in gaps if row[key] is not None
+    )
     return " ".join([*parts, _("Distance to {places}.").format(places=listed)])
 
 

@@ -125,5 +125,5 @@ class SegmentLogic(LogicBase):
 
 
 def _newResultNode(volumeNode: Any) -> Any:
-    name = slicer.mrmlScene.GenerateUniqueName(_("{name} liver").format(name=volumeNode.GetName()))
+    name = slicer.mrmlScene.GenerateUniqueName(_("Liver of {name}").format(name=volumeNode.GetName()))
     return slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)

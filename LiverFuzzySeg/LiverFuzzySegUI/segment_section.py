@@ -48,7 +48,7 @@ class SegmentSection(Section):
         )
         self.resultSelector.addAttribute("vtkMRMLSegmentationNode", FORMAT_ATTRIBUTE)
         self.measureButton = button(
-            _("Measure"),
+            _("Measure only"),
             _("Review the outlines chosen as Liver, lesions and vessels too, without segmenting."),
             self._measureGiven,
         )
@@ -60,12 +60,7 @@ class SegmentSection(Section):
         self.sampleButton = button(
             _("Download CTLiver"), _("Get Slicer's sample CT of a liver with tumours."), self._loadSample
         )
-        self.layout.addRow(_("CT:"), self.volumeSelector)
-        self.layout.addRow("", row(self.phantomButton, self.sampleButton))
-        self.layout.addRow(_("Liver:"), row(self.liverSelector, self.segmentSelector, self.measureButton))
-        self.layout.addRow(_("Method:"), self.methodSelector)
-        self.layout.addRow(_("Result:"), self.resultSelector)
-        self.layout.addRow(self.applyButton)
+        self._arrange()
         self._segmentIds: list[str] = []
         self._segmentNames: list[str] = []
         for role, selector in self._selectors().items():
@@ -75,6 +70,21 @@ class SegmentSection(Section):
         self.methodSelector.connect(
             "currentIndexChanged(int)", lambda index: panel.setSettings(method=METHODS[index])
         )
+
+    def _arrange(self) -> None:
+        self.layout.addRow(_("CT:"), self.volumeSelector)
+        self.layout.addRow("", row(self.phantomButton, self.sampleButton))
+        self._givenRow = row(self.segmentSelector, self.measureButton)
+        liverField = qt.QWidget()
+        column = qt.QVBoxLayout(liverField)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
+        for widget in (self.liverSelector, self._givenRow):
+            column.addWidget(widget)
+        self.layout.addRow(_("Liver:"), liverField)
+        self.layout.addRow(_("Method:"), self.methodSelector)
+        self.layout.addRow(_("Result:"), self.resultSelector)
+        self.layout.addRow(self.applyButton)
 
     def refresh(self) -> None:
         panel = self.panel
@@ -88,7 +98,7 @@ class SegmentSection(Section):
         with quietly(self.methodSelector):
             self.methodSelector.currentIndex = METHODS.index(panel.settings()["method"])
         require(self.applyButton, panel.missingWorker() or self._missingInput())
-        self.measureButton.setVisible(panel.liver is not None)
+        self._givenRow.setVisible(panel.liver is not None)
         require(
             self.measureButton, panel.missingWorker() or ("" if panel.volumeNode else _("Load a CT first."))
         )
@@ -147,9 +157,7 @@ class SegmentSection(Section):
         if node is None:
             self.panel.chooseResult(None, self.panel.volumeNode)
         elif scanNodeOf(node) is None:
-            self.say(
-                _("Its CT is no longer in the scene. Load that, choose this as Liver, and click Measure.")
-            )
+            self.say(_("Its CT has gone. Load that, choose this as Liver, and click Measure only."))
             self.panel.refreshSoon()
         else:
             self._show(node)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import qt
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.settings import DESCRIPTIONS, Description, Settings
+from LiverFuzzySegLib.settings import DESCRIPTIONS, LESIONS, Description, Settings
 
 from .controls import button, checkBox, quietly
 from .section import Section
@@ -31,14 +31,14 @@ class SettingsSection(Section):
         super().__init__(panel, _("Settings"))
         self.fields: dict[str, Any] = {}
         forms: dict[str, Any] = {}
-        for name, default in _DEFAULTS.items():
+        for name in sorted(_DEFAULTS, key=lambda name: DESCRIPTIONS[name].group != LESIONS):
             description = DESCRIPTIONS[name]
             if description.group not in forms:
                 group = qt.QGroupBox(_(description.group))
                 forms[description.group] = qt.QFormLayout(group)
                 forms[description.group].setVerticalSpacing(2)
                 self.layout.addRow(group)
-            self.fields[name] = self._addField(forms[description.group], name, description, default)
+            self.fields[name] = self._addField(forms[description.group], name, description, _DEFAULTS[name])
         self.resetButton = button(_("Reset"), _("Put these settings back to their defaults."), self._reset)
         self.layout.addRow(self.resetButton)
         self._shown: dict[str, Any] = {}
@@ -83,7 +83,9 @@ class SettingsSection(Section):
         )
         field.toolTip = f"{_(description.help)} {limits}"
         field.setFixedWidth(field.fontMetrics().horizontalAdvance("0" * 16))
-        form.addRow(f"{_(description.label)}:", field)
+        label = qt.QLabel(f"{_(description.label)}:")
+        label.minimumWidth = label.fontMetrics().horizontalAdvance("0" * 20)  # lines up the groups
+        form.addRow(label, field)
         return field
 
     def _reset(self) -> None:

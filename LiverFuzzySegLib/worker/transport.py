@@ -7,6 +7,7 @@ at a time, so that Slicer can draw in between.
 import base64
 import io
 import pickle
+import zlib
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,8 @@ class Outgoing(pickle.Pickler):
         super().__init__(buffer)
         self._arrays: dict[int, np.ndarray] = {}
         self.dump(message)
-        self.line = base64.b64encode(buffer.getvalue()) + b"\n"
+        # A pipe on Windows holds 4 KB, and Slicer empties it once a tick.
+        self.line = base64.b64encode(zlib.compress(buffer.getvalue(), 1)) + b"\n"
 
     def persistent_id(self, item: object) -> Any:
         """Stand in for a large array."""
@@ -46,7 +48,7 @@ class Incoming(pickle.Unpickler):
     """A `message`, which is whole once its arrays are read."""
 
     def __init__(self, line: bytes) -> None:
-        super().__init__(io.BytesIO(base64.b64decode(line)))
+        super().__init__(io.BytesIO(zlib.decompress(base64.b64decode(line))))
         self._arrays: dict[int, np.ndarray] = {}
         self.message = self.load()
 

@@ -88,7 +88,7 @@ class LiverFuzzySegConsoleTest(SceneCase):
 
     def test_self_test_of_the_module_passes(self):
         sys.modules["LiverFuzzySeg"].LiverFuzzySegTest("test_phantom").test_phantom()
-        self.assertEqual([node.GetName() for node in segmentationNodes()], ["Phantom liver"])
+        self.assertEqual([node.GetName() for node in segmentationNodes()], ["Liver of Phantom"])
 
     def test_temporary_files_hold_no_names(self):
         self.ct.SetName("Quixote")

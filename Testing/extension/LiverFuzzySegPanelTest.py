@@ -170,6 +170,15 @@ class LiverFuzzySegPanelTest(SceneCase):
         self.logic.undo(node)
         self.assertEqual(self.logic.measure(node), report, "a new worker gives the same numbers")
 
+    def test_numbers_come_although_the_worker_is_killed_while_measuring(self):
+        node = self.apply()
+        node.GetSegmentation().GetSegment("lesion-1").SetName("Renamed")
+        self.panel.refresh()
+        session().queue.tick()
+        dependencies.kill(session().worker.process)
+        self.settle()
+        self.assertEqual(self.panel.report["lesions"][0]["name"], "Renamed")
+
     def test_full_disk_gives_a_message_and_leaves_the_scene(self):
         self.settle()
         opened = Path.open

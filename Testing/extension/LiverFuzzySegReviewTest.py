@@ -214,6 +214,16 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.settle()
         self.assertAlmostEqual(int(self.rows()[2][4]), int(before[2][4]) + 10, delta=1)
 
+    def test_erased_segments_show_no_numbers(self):
+        node = self.apply()
+        node.GetSegmentation().ClearSegment("lesion-2")
+        self.settle()
+        self.assertEqual((self.rows()[2][1], self.rows()[2][-1]), ("", "empty"))
+        self.assertEqual([row["number"] for row in self.panel.report["lesions"]], [1, 3])
+        self.selectLesion(2)
+        self.press(self.review.rejectButton)
+        self.assertEqual(self.review.messageLabel.text, "")
+
     def test_warnings_follow_an_edit_of_the_liver(self):
         node = self.apply()
         self.assertNotIn("cuts the liver off", self.review.warningLabel.text)
