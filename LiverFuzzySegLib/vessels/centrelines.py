@@ -159,6 +159,7 @@ def _course(
     lengths = np.full(len(chain), STEP_MM)
     if len(points) > 2:
         lengths = np.linalg.norm(np.gradient(points, axis=0), axis=1)[-len(chain) :]
+    lengths = np.maximum(lengths, STEP_MM / 2)  # the sections of a lump lie around one middle
     volume, length = (np.convolve(each, _NEIGHBOURS)[1:-1] for each in (volumes[chain], lengths))
     radii = np.maximum(np.sqrt(volume / (np.pi * length)), sections.depth_mm[chain])
     return points, np.concatenate([radii[:1], radii]) if parent else radii

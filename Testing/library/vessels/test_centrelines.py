@@ -58,6 +58,18 @@ def test_parents_radii_and_lengths_are_those_of_the_tubes(spacing):
         )
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_any_painted_mask_gives_a_finite_graph_that_holds_every_voxel(seed):
+    rng = np.random.default_rng(seed)
+    voxels = rng.random(rng.integers(1, 14, 3)) < rng.choice([0.02, 0.2, 1])
+    voxels.flat[0] = True
+    mask = Volume(voxels, np.diag([*rng.uniform(0.4, 6, 3), 1]))
+    graph = centrelines(Findings(mask, (Segment(Role.LIVER, mask), Segment(VESSEL_ROLES[seed % 3], mask))))
+    assert sum(len(branch.voxels) for branch in graph.branches) == voxels.sum()
+    assert all(np.isfinite(branch.points_ras).all() for branch in graph.branches)
+    assert all(0 < radius < 80 for branch in graph.branches for radius in branch.radii_mm)
+
+
 def test_a_gap_in_the_mask_is_a_gap_in_the_graph():
     beyond = Tube(np.array([0.0, 0, 20]), np.array([0.0, 0, 50]), 3)
     first, second = centrelines(tree(tubes=(TUBES[0], beyond))).branches
