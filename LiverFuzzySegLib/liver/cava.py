@@ -56,7 +56,7 @@ def find_cava(scene: Scene, liver: np.ndarray, spine: np.ndarray | None) -> np.n
         [track + np.array([rows[0], columns[0]]), scores[np.arange(len(track)), *track.T]]
     )
     j, i, score = ndimage.gaussian_filter1d(along, _TRACK_SIGMA_MM / GRID_MM, axis=0, mode="nearest").T
-    all_j, all_i = np.indices(liver.shape[1:], np.float32, sparse=True)
+    all_j, all_i = np.arange(liver.shape[1])[:, None], np.arange(liver.shape[2])
     for k in np.flatnonzero(score > _LEAST_SCORE):
         cava[part][k] = np.hypot(all_j - j[k], all_i - i[k]) < _RADIUS_MM / GRID_MM
     return cava

@@ -77,7 +77,7 @@ def _leftwards_mm(mask: Volume) -> float:
 
 
 def _measure(ct: Volume, mask: Volume) -> tuple[float, float, float]:
-    """Return the sphericity, the share of the surface without an edge, and parenchyma's HU; NaN for a speck."""
+    """Return the sphericity, the share of surface without an edge, and the HU; NaN for a speck."""
     scan = coarse_scan(ct, ct.grid.around(mask.trimmed().grid, _MARGIN_MM))
     inside = resample_mask(mask, scan.grid)
     surface = inside & ~morphology.erode(inside, GRID_MM, GRID_MM)

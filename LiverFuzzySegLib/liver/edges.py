@@ -4,6 +4,7 @@ import numpy as np
 
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample
+from ..threads import map_threads, slabs
 from ..volume import Volume, bounding_box
 from .scene import GRID_MM, Scene, windowed
 
@@ -17,6 +18,7 @@ _BRIGHTER_HU = 45  # and where a rib or a kidney is brighter by this
 _CLEAR_HU = 80  # a contrast at which the scan has its full say
 _PUSH, _PULL = 0.1, 0.4  # against a shape from -0.5 to 0.5: about 1 mm outwards and 4 mm inwards
 _NOISE_SIGMA_MM = 1.0
+_SLAB_VOXELS = 50_000  # stay in the processor's cache
 
 
 def draw_outline(ct: Volume, scene: Scene, mask: np.ndarray) -> Volume:
@@ -27,10 +29,14 @@ def draw_outline(ct: Volume, scene: Scene, mask: np.ndarray) -> Volume:
     fine = place.with_spacing(np.maximum(place.spacing, _FINEST_MM))
     hu = Volume(scene.hu, scene.grid.ijk_to_ras).on(coarse.grid)
     shape, inside, drop, push = (resample(coarse.like(each), fine) for each in _guides(coarse.voxels, hu))
-    off = filters.gaussian(resample(ct, fine, convert=windowed), fine.spacing, _NOISE_SIGMA_MM)
-    off -= inside
-    vote = np.clip(np.minimum(1 + off / drop, 2 - off * np.float32(2 / _BRIGHTER_HU)), -1, 1)
-    shape += vote * np.where(vote > 0, push, np.float32(_PULL))
+    scan = filters.gaussian(resample(ct, fine, convert=windowed), fine.spacing, _NOISE_SIGMA_MM)
+
+    def vote(slab: slice) -> None:
+        off = scan[slab] - inside[slab]
+        belongs = np.clip(np.minimum(1 + off / drop[slab], 2 - off * (2 / _BRIGHTER_HU)), -1, 1)
+        shape[slab] += np.minimum(belongs * push[slab], belongs * _PULL)
+
+    map_threads(vote, slabs(fine.shape, _SLAB_VOXELS))
     field = Volume(filters.gaussian(shape, fine.spacing, _NOISE_SIGMA_MM), fine.ijk_to_ras)
     if (box := bounding_box(field.voxels > 0)) is not None:
         place = place.around(field.cropped(box).grid, _FINEST_MM)

@@ -21,7 +21,7 @@ _RIGHT_PART = 33  # percent of the organ that is mirrored, since the lobes of a 
 def confirm_liver(scan: Volume, scene: Scene, organ: np.ndarray, spine: np.ndarray | None) -> None:
     """Raise `NoLiverFound` unless a mask of the scene has the size and the place of a liver."""
     volume_ml = organ.sum() * VOXEL_MM3 / 1000
-    if volume_ml < _LEAST_ML:
+    if volume_ml < (LARGE_ML if spine is None else _LEAST_ML):  # or it could be the spleen
         raise NoLiverFound("its largest even organ is too small")
     shell = morphology.dilate(halved(organ), 2 * GRID_MM, _SHELL_MM) & ~halved(organ)
     if not shell.any():

@@ -43,7 +43,8 @@ class Regions:
     @classmethod
     def of(cls, edges: np.ndarray, mask: np.ndarray) -> "Regions":
         """Split `mask` into the sets of voxels that run down to the same minimum of `edges`."""
-        ripple = sum(_RIPPLE[index % len(_RIPPLE)] for index in np.indices(edges.shape, sparse=True))
+        k, j, i = (np.resize(_RIPPLE, length) for length in edges.shape)
+        ripple = k[:, None, None] + j[:, None] + i
         framed = np.pad(np.where(mask, edges + ripple, np.float32(np.inf)), 1, constant_values=np.inf)
         labels, count = _basins(framed.ravel(), np.array(framed.strides) // framed.itemsize)
         labels = labels.reshape(framed.shape)[1:-1, 1:-1, 1:-1].astype(np.intp)
@@ -53,7 +54,7 @@ class Regions:
     @cached_property
     def centres(self) -> np.ndarray:
         """The mean [k, j, i] index of each region: (regions, 3)."""
-        indices = np.indices(self.labels.shape, np.float32, sparse=True)
+        indices = np.ix_(*(np.arange(length) for length in self.labels.shape))
         return np.stack([self.mean(np.broadcast_to(index, self.labels.shape)) for index in indices], axis=1)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
