@@ -18,7 +18,7 @@ from .refinement import refine
 
 CUTS = (0.05, 0.95)
 _SAMPLE_MM, _MODEL_MM = 2.5, 4.0  # enough for the level of the parenchyma and its slow trend
-_SAME_LESION = 0.5  # of the smaller of two outlines
+_SAME_LESION = 0.5  # of a new outline
 _SPANNED = 0.7  # of a dragged diameter, for the clustered outline to be believed
 _DIAMETERS_MM = (2.0, 300.0)
 
@@ -94,7 +94,9 @@ def recut(findings: Findings, number: int, cut: float) -> Findings:
         raise InputError(f"{lesion.name} is empty, so it has no outline to move.")
     others = [each.mask for each in findings.lesions if each is not lesion]
     sign = DARK if np.median(excess) < 0 else BRIGHT
-    mask = refine(scene, lesion.mask, sign, findings.settings, cut=cut, others=others)
+    uncut = refine(scene, lesion.mask, sign, replace(findings.settings, refine=False), cut=1 - lesion.cut)
+    start = uncut if uncut.voxels.any() else lesion.mask
+    mask = refine(scene, start, sign, findings.settings, cut=cut, others=others)
     if cut > lesion.cut:
         mask = mask.like(mask.voxels & lesion.mask.on(mask.grid))
     else:

@@ -78,13 +78,8 @@ def _search(scene: Scene, blobs: list[Blob], settings: Settings) -> list[_Candid
                 found.append(each)
                 if each.log_odds >= _SURE:
                     lesions, idle = lesions + 1, 0
-                    blobs = [blob for blob in blobs if not _explains(each.outline, blob)]
+                    blobs = [blob for blob in blobs if not each.outline.mask.holds(blob.center)]
     return found
-
-
-def _explains(lesion: Outline, blob: Blob) -> bool:
-    """Tell whether a blob only shows a lesion that is already known."""
-    return blob.radius_mm < 2 * lesion.radius_mm and lesion.mask.holds(blob.center)
 
 
 def _masses(

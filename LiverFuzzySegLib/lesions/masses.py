@@ -20,6 +20,7 @@ _ROUNDS = 5
 _WORTH_ADDING = 0.15
 _SMALL_RADIUS_MM, _FAR_LARGER, _BROAD_CONTACT = 10.0, 5, 0.4
 _NECK_SHARE = 0.75
+_SOLID = 0.6  # of the mass's own contrast: its fading margins would fill the necks
 _DEEPEST_MM = 30.0
 _MOST_PEAKS = 40
 _LOBED = 1.3  # times the nodule's volume
@@ -87,10 +88,10 @@ def parted(mass: Outline) -> list[Outline]:
     if mass.radius_mm < _LEAST_RADIUS_MM:
         return [mass]
     spacing = mass.patch.spacing
-    abnormal = mass.patch.smoothed(mass.sign, _SIGMA_MM) > mass.centers_hu.mean()
-    solid = morphology.fill_holes(mass.region & abnormal)
+    smooth = mass.patch.smoothed(mass.sign, _SIGMA_MM)
+    solid = morphology.fill_holes(mass.region & (smooth > _SOLID * np.median(smooth[mass.region])))
     depth = morphology.distance_to(~solid, spacing, min(mass.radius_mm, _DEEPEST_MM))
-    depth = filters.gaussian(depth, spacing, spacing / 2) - spacing.max() / 2
+    depth -= spacing.max() / 2  # the border lies between voxels
     peaks = np.flatnonzero((depth > _LOBE_MM[0]) & (-depth <= filters.minimum(-depth, 1, 4)))
     markers = np.zeros(depth.shape, np.int32)
     for _ in range(_MOST_PEAKS):

@@ -75,26 +75,23 @@ def shell_mm(radius_mm: float) -> float:
 
 def find_nodule(scene: Scene, blob: Blob, settings: Settings) -> Outline | None:
     """Outline the rounded lesion at a blob, if the tissue there falls into two classes."""
-    guess = guess_at(scene, blob.center, blob.radius_mm, blob.sign)
-    nodule = redraw(guess, settings)
+    patch = scene.around(blob.center, blob.radius_mm + _room_mm(blob.radius_mm), _spacing_mm(blob.radius_mm))
+    guess = Outline(
+        patch, ball(patch.grid, blob.center, blob.radius_mm) & patch.tissue, blob.sign, np.zeros(2)
+    )
+    nodule = _redrawn(guess, settings)
     for _ in range(_ROUNDS - 1):
         if nodule is None or abs(nodule.radius_mm / guess.radius_mm - 1) < _SETTLED:
             break
         grew = nodule.radius_mm > guess.radius_mm
         guess = nodule.with_room(scene, _room_mm(nodule.radius_mm)) if grew else nodule
-        nodule = redraw(guess, settings)
+        nodule = _redrawn(guess, settings)
         if nodule is None or nodule.contrast_hu < _FADED * guess.contrast_hu:
             return guess
     return nodule
 
 
-def guess_at(scene: Scene, center: np.ndarray, radius_mm: float, sign: int) -> Outline:
-    """Return the tissue in a ball, as a first outline."""
-    patch = scene.around(center, radius_mm + _room_mm(radius_mm), _spacing_mm(radius_mm))
-    return Outline(patch, ball(patch.grid, center, radius_mm) & patch.tissue, sign, np.zeros(2))
-
-
-def redraw(guess: Outline, settings: Settings) -> Outline | None:
+def _redrawn(guess: Outline, settings: Settings) -> Outline | None:
     """Cluster a guess against its shell, and fit a surface to the memberships."""
     patch, shell = guess.patch, shell_mm(guess.radius_mm)
     near = morphology.dilate(guess.region, patch.spacing, shell)

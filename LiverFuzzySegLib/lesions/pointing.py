@@ -10,16 +10,17 @@ from ..volume import Volume
 from .blobs import BRIGHT, DARK, SEARCH_MM, Blob, find_blobs
 from .confidence import Features
 from .masses import parted, with_lobes
-from .outline import Outline, find_nodule, guess_at, redraw
+from .outline import Outline, find_nodule
 from .patches import Scene
 
-_SEARCH_REACH_MM = 60.0
+_SEARCH_REACH_MM = 55.0
 _LEAST_STRENGTH = 4.5
 _LEAST_CONTRAST_HU = 10.0
 _TRIES = 3
 _BRIGHT_WEIGHT = 0.6  # veins are everywhere
 _SIZE_POWER = 0.5  # a necrotic part stands out more than the tumour around it
 _WITHIN_MASS_MM, _WITHIN_MASS_HU = 14.0, 20.0
+_OVAL = 0.7  # a diameter is dragged along the long axis
 _MISS_MM = 3.0
 _BALL = 0.85  # roundness
 _CONVINCING, _LATER = 2.0, 1.0  # log odds, and what each later try forfeits
@@ -46,8 +47,8 @@ def lesion_at(scene: Scene, point: np.ndarray, settings: Settings) -> tuple[Scen
 
 def lesion_across(scene: Scene, center: np.ndarray, radius_mm: float, settings: Settings) -> Outline | None:
     """Return the outline of what stands out in a ball, if anything does."""
-    guess = guess_at(scene, center, radius_mm, DARK)
-    found = [redraw(replace(guess, sign=sign), settings) for sign in (DARK, BRIGHT)]
+    blobs = (Blob(center, _OVAL * radius_mm, sign, 0, 1) for sign in (DARK, BRIGHT))
+    found = (find_nodule(scene, blob, settings) for blob in blobs)
     return next((each for each in found if each and each.contrast_hu >= _LEAST_CONTRAST_HU), None)
 
 

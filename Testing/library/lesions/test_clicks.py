@@ -1,0 +1,120 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from LiverFuzzySegLib.errors import InputError
+from LiverFuzzySegLib.findings import Role, Segment, State
+from LiverFuzzySegLib.lesions.clicks import NothingStandsOut, outline_across, outline_at, recut
+
+CENTER = (0, 0, 0)
+
+
+@pytest.fixture(scope="module")
+def clicked(make_scan):
+    scan = make_scan()
+    scan.paint(scan.ball(CENTER, 24), 65)
+    return outline_at(scan.findings(), CENTER)
+
+
+@pytest.mark.parametrize(("diameter", "hu"), [(10, 60), (24, 92), (18, 160), (70, 60)])
+def test_a_click_off_centre_outlines_the_lesion(scan, diameter, hu):
+    truth, point = scan.paint(scan.ball(CENTER, diameter), hu), (0.3 * diameter, 0, 0)
+    (lesion,) = outline_at(scan.findings(), point).lesions
+    assert scan.dice(truth, lesion) > 0.85
+    assert lesion.edited
+    assert lesion.mask.holds(point)
+
+
+@pytest.mark.parametrize("point", [(41, 0, 0), (55, 0, 0)])
+def test_a_lesion_partly_outside_the_mask_is_whole_and_the_liver_grows(scan, point):
+    truth = scan.paint(scan.ball((46, 0, 0), 30), 55)
+    findings = outline_at(scan.findings(), point)
+    assert scan.dice(truth, *findings.lesions) > 0.9
+    assert findings.liver.mask.holds((57, 0, 0))
+
+
+def test_a_lesion_against_muscle_does_not_run_into_it(scan):
+    scan.paint(~scan.liver, 55)
+    truth = scan.paint(scan.ball((44, 0, 0), 26) & scan.liver, 55)
+    assert scan.dice(truth, *outline_at(scan.findings(), (42, 0, 0)).lesions) > 0.9
+
+
+def test_a_click_takes_one_of_two_balls_that_touch(scan):
+    first, _ = (scan.paint(scan.ball(*each), 52) for each in [((-10, 0, 0), 22), ((10, 0, 0), 20)])
+    assert scan.dice(first, *outline_at(scan.findings(), (-10, 0, 0)).lesions) > 0.85
+
+
+@pytest.mark.parametrize("point", [(20, -15, -20), (9, 0, 0), (-47, 0, 0), (55, 55, 55)])
+def test_nothing_stands_out_in_parenchyma_beside_a_vein_at_the_capsule_or_outside(scan, point):
+    scan.paint(scan.tube(CENTER, (0, 1, 0), 8), 180)
+    with pytest.raises(NothingStandsOut, match="Nothing stands out"):
+        outline_at(scan.findings(), point)
+
+
+def test_a_click_on_or_just_beside_a_lesion_does_not_duplicate_it(clicked):
+    assert outline_at(clicked, (5, 0, 0)) is clicked
+    assert not clicked.lesions[0].mask.holds((14, 0, 0))
+    (lesion,) = outline_at(clicked, (14, 0, 0)).with_role(Role.LESION)
+    assert lesion.mask.holds((14, 0, 0))
+
+
+@pytest.mark.parametrize("state", [State.SUGGESTED, State.REJECTED])
+def test_a_click_brings_back_an_uncounted_lesion(clicked, state):
+    hidden = clicked.with_segments(replace(clicked.lesions[0], state=state, edited=False))
+    (lesion,) = outline_at(hidden, CENTER).with_role(Role.LESION)
+    assert (lesion.number, lesion.counted, lesion.edited) == (1, True, True)
+
+
+def test_a_clicked_lesion_leaves_the_vessels(scan):
+    bright = scan.paint(scan.ball(CENTER, 16), 170)
+    mistaken = Segment(Role.VESSELS, scan.volume(bright | scan.ball((30, 0, 0), 6)))
+    vessels = outline_at(scan.findings().with_segments(mistaken), CENTER)[Role.VESSELS].mask
+    assert (vessels.holds(CENTER), vessels.holds((30, 0, 0))) == (False, True)
+
+
+def test_a_diameter_across_nothing_makes_its_ball(scan):
+    (lesion,) = outline_across(scan.findings(), (-10, 0, 0), (10, 0, 0)).lesions
+    assert scan.dice(scan.ball(CENTER, 20), lesion) > 0.97
+    assert lesion.edited
+
+
+def test_a_diameter_follows_an_oval_lesion_and_bounds_a_larger_one(scan):
+    oval = scan.paint(np.linalg.norm(scan.ras / (15, 10, 10), axis=-1) <= 1, 85)
+    drawn = outline_across(scan.findings(), (-15, 0, 0), (15, 0, 0))
+    assert scan.dice(oval, *drawn.lesions) > 0.88
+    (redrawn,) = outline_across(drawn, (-6, 0, 0), (6, 0, 0)).lesions
+    assert redrawn.number == 1
+    assert scan.dice(scan.ball(CENTER, 12), redrawn) > 0.9
+
+
+def test_a_diameter_makes_a_lesion_even_in_fat(scan):
+    assert outline_across(scan.findings(), (50, 50, 0), (54, 50, 0)).lesions[0].mask.holds((52, 50, 0))
+
+
+def test_the_cut_tightens_and_loosens_step_by_step_and_comes_back(clicked):
+    findings = clicked.with_segments(replace(clicked.lesions[0], calipers=((0, 0, 0),) * 4))
+    for cuts, grows in [((0.6, 0.7, 0.9), False), ((0.4, 0.3, 0.1), True)]:
+        steps = [findings]
+        for cut in cuts:
+            steps.append(recut(steps[-1], 1, cut))
+        volumes = [step.lesion(1).mask.volume_ml for step in steps]
+        assert all((after > before) == grows and after != before for before, after in pairwise(volumes))
+        assert (steps[-1].lesion(1).cut, steps[-1].lesion(1).calipers) == (cuts[-1], ())
+        assert recut(steps[-1], 1, 0.5).lesion(1).mask.volume_ml == pytest.approx(volumes[0], rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (lambda each: outline_at(each, (500, 0, 0)), "outside the scan"),
+        (lambda each: outline_across(each, CENTER, CENTER), "Drag a diameter"),
+        (lambda each: recut(each, 1, 1.5), "membership cut"),
+        (lambda each: recut(each, 1, float("nan")), "membership cut"),
+        (lambda each: recut(each, 7, 0.4), "no segment"),
+    ],
+)
+def test_bad_requests_are_refused(clicked, edit, words):
+    with pytest.raises(InputError, match=words):
+        edit(clicked)

@@ -1,0 +1,148 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from LiverFuzzySegLib.clustering.images import ImageClasses
+from LiverFuzzySegLib.findings import Role, State
+from LiverFuzzySegLib.lesions import membership
+from LiverFuzzySegLib.lesions.detection import detect_lesions
+from LiverFuzzySegLib.parenchyma import model_parenchyma
+from LiverFuzzySegLib.settings import METHODS, Settings
+from LiverFuzzySegLib.threads import set_thread_count, thread_count
+from LiverFuzzySegLib.volume import Volume
+
+CENTER = (0, 0, 0)
+
+
+@pytest.mark.parametrize("spatial", [False, True])
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_finds_the_lesions_and_numbers_them_by_size(scan, method, spatial):
+    small, large = (scan.paint(scan.ball(*each), 60) for each in [((-22, 5, 0), 12), ((15, 0, 3), 26)])
+    first, second = scan.detect(method=method, spatial=spatial).lesions
+    assert (first.number, second.number) == (1, 2)
+    assert scan.dice(large, first) > 0.93
+    assert scan.dice(small, second) > 0.85
+
+
+@pytest.mark.parametrize("refine", [False, True])
+def test_the_outline_follows_the_memberships_of_the_chosen_method(scan, monkeypatch, refine):
+    scan.hu -= 40 * np.clip((14 - np.linalg.norm(scan.ras, axis=-1)) / 8, 0, 1) * scan.liver
+    methods, classify, honest = set(), membership.classify, ImageClasses.membership
+
+    def recorded(*arguments, **options):
+        methods.add(arguments[4].method)
+        return classify(*arguments, **options)
+
+    def volume_with(bend):
+        monkeypatch.setattr(ImageClasses, "membership", lambda self, index: bend(honest(self, index)))
+        return scan.detect(method="fcm", refine=refine, sensitivity=0.9).lesions[0].mask.volume_ml
+
+    monkeypatch.setattr(membership, "classify", recorded)
+    assert volume_with(lambda each: each**0.5) > 1.05 * volume_with(lambda each: each**3)
+    assert methods == {"fcm"}
+
+
+def test_a_liver_with_veins_a_duct_a_fissure_and_fat_has_no_lesion(scan):
+    scan.paint(scan.tube(CENTER, (1, 1, 0.4), 9), 180)
+    scan.paint(scan.tube((0, 0, 20), (1, 0, 0), 7), 20)
+    scan.paint((abs(scan.ras[..., 1] + 25) < 1.5) & scan.liver, -60)
+    scan.paint(scan.ball((-25, 20, -10), 12), -90)
+    assert scan.detect().lesions == ()
+
+
+def test_unenhanced_veins_are_no_lesions(make_scan):
+    scan = make_scan(liver_hu=60)
+    scan.paint(scan.tube(CENTER, (1, 1, 0.4), 12) | scan.tube(CENTER, (0, -1, 1), 8), 38)
+    assert scan.detect().lesions == ()
+
+
+def test_a_slice_of_gallbladder_in_the_mask_is_no_lesion(scan):
+    gallbladder = scan.paint(scan.ball((58, 0, 0), 34), 15)
+    scan.liver &= ~gallbladder | (scan.ras[..., 0] < 47)
+    assert scan.detect().lesions == ()
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        pytest.param([(CENTER, 14, 160)], id="bright"),
+        pytest.param([(CENTER, 22, 92)], id="faint"),
+        pytest.param([(CENTER, 32, 150), (CENTER, 24, 50)], id="rim"),
+        pytest.param([(CENTER, 40, 80), ((4, 0, 0), 16, 20)], id="necrotic"),
+        pytest.param([(CENTER, 26, 60), ((9, 0, 0), 8, 600), ((-3, 2, 0), 6, 600)], id="calcified"),
+        pytest.param([((46, 0, 0), 24, 55)], id="capsule"),
+        pytest.param([(CENTER, 70, 60)], id="third"),
+    ],
+)
+def test_each_kind_of_lesion_is_one_lesion(scan, layers):
+    whole, *_ = [scan.paint(scan.ball(center, size) & scan.liver, hu) for center, size, hu in layers]
+    (lesion,) = scan.detect().lesions
+    assert scan.dice(whole, lesion) > 0.9
+
+
+def test_confluent_disease_is_found_whole(scan):
+    masses = scan.ball((22, 0, 0), 52) | scan.ball((-8, 22, 5), 44) | scan.ball((0, -18, -15), 46)
+    tumour = scan.paint(masses & scan.liver, 60)
+    assert scan.dice(tumour, *scan.detect().lesions) > 0.93
+
+
+def test_touching_lesions_are_told_apart_and_share_no_voxel(scan):
+    balls = [scan.paint(scan.ball(*each), 52) for each in [((-10, 0, 0), 22), ((10, 0, 0), 20)]]
+    lesions = scan.detect().lesions
+    assert [scan.dice(ball, lesion) > 0.85 for ball, lesion in zip(balls, lesions, strict=True)] == [True] * 2
+    assert not (lesions[0].mask.on(scan.grid) & lesions[1].mask.on(scan.grid)).any()
+
+
+def test_the_smallest_lesion_is_a_setting(make_scan):
+    scan = make_scan((1.25, 1.0, 1.0))
+    scan.paint(scan.ball(CENTER, 5.5), 30)
+    assert scan.detect().lesions[0].mask.holds(CENTER)
+    assert scan.detect(min_lesion_mm=9).with_role(Role.LESION) == ()
+
+
+def test_sensitivity_moves_the_cut_and_keeps_a_suggestion_just_under_it(scan):
+    scan.paint(scan.ball(CENTER, 10), 86)
+    (found,) = scan.detect(sensitivity=0.95).lesions
+    assert 0.1 < found.confidence < 0.97
+    assert found.features["contrast_hu"] < 0
+    (doubted,) = scan.detect(sensitivity=1 - found.confidence - 0.01).with_role(Role.LESION)
+    assert (doubted.state, doubted.confidence) == (State.SUGGESTED, found.confidence)
+
+
+def test_the_prefilter_and_the_refinement_each_smooth_a_noisy_outline(make_scan):
+    scan = make_scan(noise_hu=30)
+    truth = scan.paint(scan.ball(CENTER, 30) | scan.ball((13, 0, 0), 14), 70)
+    default = scan.dice(truth, *scan.detect().lesions)
+    assert default > scan.dice(truth, *scan.detect(refine=False).lesions)
+    assert default > scan.dice(truth, *scan.detect(smoothing_mm=0).lesions)
+
+
+def test_the_result_ignores_axis_order_storage_and_threads(scan):
+    scan.paint(scan.ball((12, -7, 4), 20), 65)
+    plain = scan.detect()
+    turn = np.array([[0, 0, -1, scan.grid.shape[2] - 1], [1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
+    stored = Volume(plain.ct.voxels.transpose(2, 0, 1)[::-1].astype(float), plain.ct.ijk_to_ras @ turn)
+    before = thread_count()
+    set_thread_count(before + 2)
+    try:
+        (lesion,) = detect_lesions(stored, model_parenchyma(stored, plain.liver.mask), Settings())
+    finally:
+        set_thread_count(before)
+    assert np.array_equal(lesion.mask.on(scan.grid), plain.lesions[0].mask.on(scan.grid))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_lesions_are_found_in_random_livers(make_scan, seed):
+    rng = np.random.default_rng(seed)
+    level = rng.uniform(50, 130)
+    scan = make_scan((rng.uniform(1.5, 5), 1.25, 1.25), level, rng.uniform(5, 18), seed)
+    truth = scan.paint(scan.ball(rng.uniform(-15, 15, 3), rng.uniform(14, 40)), level - rng.uniform(25, 45))
+    assert scan.dice(truth, *scan.detect().lesions) > 0.85
+
+
+def test_a_constant_image_and_a_tiny_mask_give_nothing(scan):
+    bare = scan.findings()
+    flat = replace(bare.ct, voxels=np.full(scan.grid.shape, 80, np.int16))
+    for ct, liver in [(flat, bare.liver.mask), (bare.ct, scan.volume(scan.ball(CENTER, 5)).trimmed())]:
+        assert detect_lesions(ct, model_parenchyma(ct, liver), Settings()) == []
