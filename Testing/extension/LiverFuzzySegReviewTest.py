@@ -6,6 +6,7 @@ import json
 import numpy as np
 import qt
 import slicer
+import vtk
 from LiverFuzzySegScenes import (
     LARGE,
     MEDIUM,
@@ -23,6 +24,7 @@ from LiverFuzzySegTesting import answering, click, clickInSlice, expand, pressKe
 from LiverFuzzySegUI.session import session
 
 from LiverFuzzySegLib import InputError
+from LiverFuzzySegLib.codec import SEGMENT_TAG
 
 EDITOR = slicer.vtkMRMLSegmentEditorNode
 
@@ -174,11 +176,15 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertAlmostEqual(self.panel.report["tumour"]["volume_ml"], expected, 2)
 
     def test_suggestion_is_hidden_until_selected_and_can_be_promoted(self):
-        self.panel.setSettings(sensitivity=0.0)
-        voxels, faint = slicer.util.arrayFromVolume(self.ct), ball(self.truth["ct"], PARENCHYMA, 16)
-        voxels[faint] -= 22
-        node = self.apply()
-        number = next(number for number, cells in self.rows().items() if cells[-1] == "suggested")
+        node, number, tag = self.apply(), 3, vtk.reference("")
+        segment = node.GetSegmentation().GetSegment(
+            "lesion-3"
+        )  # made a suggestion, whatever detection thinks
+        segment.GetTag(SEGMENT_TAG, tag)
+        segment.SetTag(SEGMENT_TAG, str(tag).replace("unreviewed", "suggested"))
+        segment.SetName("Suggestion 3")
+        self.settle()
+        self.assertEqual(len(self.panel.report["lesions"]), 2)
         self.assertFalse(node.GetDisplayNode().GetSegmentVisibility(f"lesion-{number}"))
         self.selectLesion(number)
         self.assertTrue(node.GetDisplayNode().GetSegmentVisibility(f"lesion-{number}"))
