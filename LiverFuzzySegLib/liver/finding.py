@@ -20,6 +20,7 @@ _SAMPLE_MM = 50  # around the located point
 _REACH_MM = np.array([(-200, -190, -190), (170, 190, 240)])  # from there to the ends of a very large liver
 _SMALL_VEIN_MM, _VEIN_MM = 3.6, 5.0  # the radii of the grooves that are filled, before and after the tumours
 _MOSTLY_TUMOUR = 1.2  # when tumours add this much, they may form the gallbladder's bed
+_TREND_MM = 15  # the trend of the HU is read this far beyond the first outline, which may stop short of it
 _FISSURE_HU = -15  # a darker groove holds fat
 
 
@@ -61,7 +62,9 @@ def outline_coarsely(scan: Volume, progress: Progress = silent) -> tuple[Scene, 
     spine = find_spine(scene, rough)
     progress(_STAGE, 0.5)
     cava = find_cava(scene, rough, spine)
-    normal = morphology.opening(grow(scene, cores, rough, cava), GRID_MM, GRID_MM)
+    normal = morphology.opening(
+        grow(scene, cores, morphology.dilate(rough, GRID_MM, _TREND_MM), cava), GRID_MM, GRID_MM
+    )
     normal = morphology.fill_holes(morphology.closing(normal, GRID_MM, _SMALL_VEIN_MM))
     normal = morphology.connected_to(normal | cores.liver, cores.liver)
     organ = morphology.connected_to(_with_tumours(scene, normal, cava, spine) & ~cava, cores.liver)

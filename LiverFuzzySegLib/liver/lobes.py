@@ -23,10 +23,11 @@ _NECK_HU = 25  # and through tissue this near to the HU of its two ends
 # The least edgeless area in mm² and the least likeness of a neck that makes a mass a lobe:
 _ANY_NECK = (3800, 0.55)  # no organ touches the liver so widely
 _FLAWLESS_NECK = (1500, 0.65)  # enough for a mass of the liver's own shade
-_LEFT_LOBE_NECK = (850, 0.52)  # where that lobe belongs, its fissure or a tumour may narrow the neck
+_LOBE_NECK = (850, 0.52)  # where a lobe belongs, a fissure or tumours may narrow the neck
 _LEFT_LOBE_HU = 20  # anything brighter in its place is the heart or a filled stomach
 # Places, from the centre of the right lobe:
 _LEFT_LOBE_FRONT_MM, _LEFT_LOBE_BELOW_MM, _LEFT_LOBE_LEFT_MM = 10, 25, 125
+_RIGHT_LOBE_BELOW_MM = 45  # further down lies the kidney
 _HEART_LEFT_MM, _HEART_BELOW_DOME_MM = 15, 12
 _SPLEEN_LEFT_MM, _SPLEEN_BACK_MM = 100, 20
 
@@ -64,7 +65,7 @@ def find_cores(scene: Scene, point: np.ndarray, radius_mm: float) -> Cores:
         contrast = float(np.median(scene.plain_hu[mass])) - scene.level_hu
         necks = _sufficient_necks(scene, (np.mean(mass, axis=1) - centre) * GRID_MM, dome_mm, contrast)
         neck = _neck(scene, own, held, others, contrast) if necks else (0, 0)
-        looks_the_part = _LEFT_LOBE_NECK in necks and abs(contrast) < _SHADE_SPREADS * scene.spread_hu
+        looks_the_part = _LOBE_NECK in necks and abs(contrast) < _SHADE_SPREADS * scene.spread_hu
         joined_above_scan = looks_the_part and mass[0].max() == top == len(masses) - 1
         if joined_above_scan or any(np.greater(neck, least).all() for least in necks):
             liver[mass] = True
@@ -84,8 +85,10 @@ def _sufficient_necks(
         return []
     if left > _HEART_LEFT_MM and up > dome_mm - _HEART_BELOW_DOME_MM:
         return flawless if up > dome_mm else [*flawless, _ANY_NECK]
+    if flawless and left < _HEART_LEFT_MM and -up < _RIGHT_LOBE_BELOW_MM:
+        return [_LOBE_NECK]
     in_place = -back > _LEFT_LOBE_FRONT_MM and -up < _LEFT_LOBE_BELOW_MM and left < _LEFT_LOBE_LEFT_MM
-    return [_LEFT_LOBE_NECK] if in_place and contrast < _LEFT_LOBE_HU else [*flawless, _ANY_NECK]
+    return [_LOBE_NECK] if in_place and contrast < _LEFT_LOBE_HU else [*flawless, _ANY_NECK]
 
 
 def _depth(scene: Scene) -> np.ndarray:
