@@ -63,7 +63,7 @@ def outline_across(findings: Findings, start: ArrayLike, end: ArrayLike) -> Find
     if not _DIAMETERS_MM[0] <= length <= _DIAMETERS_MM[1]:
         low, high = _DIAMETERS_MM
         raise InputError(f"The line is {length:.1f} mm long. Drag a diameter of {low:g} to {high:g} mm.")
-    line, scene = np.linspace(*ends, 41)[1:-1], _scene(findings)
+    line, scene = np.linspace(ends[0], ends[1], 41)[1:-1], _scene(findings)
     grid = scene.ct.grid.cropped(scene.ct.grid.box_around(center, length / 2))
     drawn = ball(grid, center, length / 2)
     if all(findings.organ.holds(each) for each in line[4:-4]):

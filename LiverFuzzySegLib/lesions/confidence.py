@@ -110,4 +110,4 @@ def _run_through(outline: Outline, shell: np.ndarray, alike: np.ndarray) -> floa
 
 
 def _share(condition: np.ndarray, among: np.ndarray) -> float:
-    return float(np.count_nonzero(condition & among) / max(np.count_nonzero(among), 1))
+    return float(condition[among].mean()) if among.any() else 0.0

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -78,10 +79,17 @@ class Patch:
     def without(self, masks: Sequence[Volume]) -> "Patch":
         """Return the patch with the places of other lesions barred."""
         inside = self.inside.copy()
-        for mask in masks:
-            if all(part.stop > part.start for part in self.grid.box_around(mask.grid.corners())):
-                inside &= ~self.place(mask)
+        for mask in compress(masks, self._may_meet(masks)):
+            inside &= ~self.place(mask)
         return replace(self, inside=inside)
+
+    def _may_meet(self, masks: Sequence[Volume]) -> np.ndarray:
+        """Compare the spheres around all boxes at once, since a liver can hold hundreds of lesions."""
+        volumes = [self.volume(self.inside), *masks]
+        matrices = np.array([each.ijk_to_ras[:3] for each in volumes])
+        halves = np.einsum("nij,nj->ni", matrices[..., :3], [each.voxels.shape[::-1] for each in volumes]) / 2
+        centers, radii = matrices[..., 3] + halves, np.linalg.norm(halves, axis=1)
+        return np.linalg.norm(centers[1:] - centers[0], axis=1) < radii[1:] + radii[0]
 
     def radius_mm(self, region: np.ndarray) -> float:
         """Return the radius of a ball with the volume of a region."""
