@@ -14,6 +14,7 @@ from .survey import STEP_MM, Survey, survey
 # Usual anatomy: round means of the reference livers.
 _CAVA_DEPTH = 0.38  # of the way from the back of the liver to its front
 _MIDDLE_DEGREES, _MIDDLE_LEFT_MM = 50.0, 10.0  # the middle vein joins the cava's left front
+_MIDDLE_WALL_MM = 2.0  # the boundary runs this far to the left of the vein's axis
 _UMBILICAL_DEGREES, _UMBILICAL_LEFT_MM = 18.0, 15.0
 _RIGHT_PORTAL_BELOW_MM = 15.0  # the liver's centroid
 _SEGMENT_III_SHARE = 0.3  # of the left lateral section
@@ -41,8 +42,8 @@ def find_landmarks(findings: Findings) -> tuple[dict[str, Point], list[str]]:
     found = {
         "cava": (cava, upper, cava_seen),
         "right-vein": (np.add(cava, (70, 0)), upper, right_seen),
-        "middle-root": (middle.at(-35), upper, middle_seen),
-        "middle-tip": (middle.at(35), upper, middle_seen),
+        "middle-root": (middle.at(-35, -_MIDDLE_WALL_MM), upper, middle_seen),
+        "middle-tip": (middle.at(35, -_MIDDLE_WALL_MM), upper, middle_seen),
         "umbilical": (umbilical.at(40), left_level, True),
         "left-portal": (umbilical.at(0), left_level, left_portal_seen),
         "right-portal": (right_portal[:2], right_portal[2], right_portal_seen),

@@ -25,10 +25,10 @@ _CUT_OFF = "The scan cuts the liver off: volumes are of the scanned part only, a
 # Testing/benchmarks/planning_error.py measures these figures.
 # Percentage points by which the automatic segments missed the remnant's share, on average and at
 # worst over the standard operations, with and without veins.
-_SEGMENT_ERRORS = {False: (4.0, 12.0), True: (6.0, 16.0)}
+_SEGMENT_ERRORS = {False: (2.4, 8.6), True: (2.8, 10.3)}
 _SEGMENT_CASES = 16
 # Per cent by which the automatic outline missed the liver's volume.
-_OUTLINE_ERRORS = (4.0, 10.0)
+_OUTLINE_ERRORS = (3.6, 7.3)
 _OUTLINE_CASES = 9
 
 
@@ -50,7 +50,8 @@ def measured_error(cut: Cut, *, shape_alone: bool) -> str:
     """Return how far the automatic steps behind this cut were from the reference masks."""
     text = (
         f"The automatic outline missed the liver's volume by {_OUTLINE_ERRORS[0]:g}% on average and "
-        f"{_OUTLINE_ERRORS[1]:g}% at worst ({_OUTLINE_CASES} scans)."
+        f"{_OUTLINE_ERRORS[1]:g}% at worst ({_OUTLINE_CASES} scans). "
+        "The method was developed on these scans, so errors may be larger."
     )
     if not cut.removed_segments:
         return text
