@@ -29,8 +29,9 @@ _VISCERAL_WEIGHT = 0.4  # that side is hollow by nature
 _HOLLOW_SHARE = (0.5, 0.6)  # of liver around a point of its surface: flat, and clearly hollow
 _SURFACE_COSTS = (0.47, 0.07)  # of its area, for a mass without and with the contrast of a tumour
 _COVER_GAINS = (1.0, 1.7)
+_POCKET_SHARE, _POCKET_HU = 0.6, 40  # a dent on any side, if liver all but surrounds it and it is no fissure
 _DENT_MM = 2.0
-_BULKY_MM, _BULKY_HOLLOWNESS = 9.0, 0.3  # no wall is this thick, so such a mass may sit on a flat surface
+_BULKY_MM, _BULKY_HOLLOWNESS = 9.0, 0.55  # no wall is this thick, so such a mass may sit on a flat surface
 _DENT_GAIN = 0.02  # 1/mm: beneath the hull of the side under the ribs, there is nothing but liver
 _HULL_FACETS = 256  # are tested at once
 
@@ -69,7 +70,9 @@ def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.
         for radius in (_THICK_MM, _BULKY_MM)
     )
     depth = _hull_depth_mm(scene, liver)
-    dent = outer & (depth > _DENT_MM) & (contrast > 0.5) & (regions.mean(soft) > 0.5)
+    around = regions.mean(filters.gaussian(liver, GRID_MM, _HOLLOW_SIGMA_MM))
+    pocket = (around > _POCKET_SHARE) & (scene.region_hu > _POCKET_HU)
+    dent = ((outer & (depth > _DENT_MM)) | pocket) & (contrast > 0.5) & (regions.mean(soft) > 0.5)
     possible = (thick | dent) & ~gap & ~held
 
     surface = np.where(possible, np.interp(contrast, (0, 1), _SURFACE_COSTS), 0)[regions.pairs].max(axis=0)
@@ -79,7 +82,7 @@ def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.
     added = surface + (1 - surface) * alike * ~gap[regions.pairs].any(axis=0)
     gain = np.where(held, 0, np.interp(contrast, (0, 1), _COVER_GAINS))[regions.pairs].max(axis=0)
     bulging = _BULKY_HOLLOWNESS * (bulky & ~held & (scene.region_hu > _FLUID_HU))[regions.pairs].any(axis=0)
-    covered = joined * gain * np.maximum(_hollowness(scene, liver, depth, outer), bulging)
+    covered = joined * gain * np.maximum(_hollowness(scene, around, depth, outer), bulging)
     borders = scene.areas_mm2 * np.where(np.logical_xor(*held[regions.pairs]), covered, added)
     medial = regions.centres[:, 2] > regions.centres[held, 2].mean() + _HEART_LEFT_MM / GRID_MM
     heart = medial & (bearings.to_liver[:, 0] < _HEART_ABOVE_COSINE) & (depth < -_BULGE_MM)
@@ -89,11 +92,11 @@ def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.
     return morphology.connected_to(regions.paint(regions.cut(borders, costs, held)) | liver, liver)
 
 
-def _hollowness(scene: Scene, liver: np.ndarray, depth_mm: np.ndarray, outer: np.ndarray) -> np.ndarray:
+def _hollowness(scene: Scene, around: np.ndarray, depth_mm: np.ndarray, outer: np.ndarray) -> np.ndarray:
     """Return, for each border, from 0 where the liver's surface is convex or flat to 1 where it is hollow."""
     regions = scene.regions
     sunken = np.interp(depth_mm, _HOLLOW_MM, (0, 1)) * np.where(outer, 1, _VISCERAL_WEIGHT)
-    share = regions.along(regions.across(filters.gaussian(liver, GRID_MM, _HOLLOW_SIGMA_MM)).mean(axis=0))
+    share = around[regions.pairs].mean(axis=0)
     return np.maximum(sunken[regions.pairs].mean(axis=0), np.interp(share, _HOLLOW_SHARE, (0, 1)))
 
 
