@@ -25,6 +25,7 @@ _COMPANY, _FULL_COMPANY = 3.6, 6  # the log odds that this many sure lesions len
 _SUGGESTED = 1.5  # log odds under the cut
 _MOST_SUGGESTIONS = 8
 _COVERED = 0.3
+_ENCLOSED = 0.92
 _SENSITIVITIES = (0.01, 0.95)  # even the extremes keep some judgement
 
 
@@ -78,8 +79,14 @@ def _search(scene: Scene, blobs: list[Blob], settings: Settings) -> list[_Candid
                 found.append(each)
                 if each.log_odds >= _SURE:
                     lesions, idle = lesions + 1, 0
-                    blobs = [blob for blob in blobs if not each.outline.mask.holds(blob.center)]
+                    blobs = [blob for blob in blobs if not _explains(each, blob)]
     return found
+
+
+def _explains(lesion: _Candidate, blob: Blob) -> bool:
+    """Tell whether a blob only shows a known lesion, and not a tumour of which that is the necrotic part."""
+    whole = lesion.features.enclosure >= _ENCLOSED or blob.radius_mm < lesion.outline.radius_mm
+    return whole and lesion.outline.mask.holds(blob.center)
 
 
 def _masses(
@@ -116,9 +123,18 @@ def _chosen(scene: Scene, candidates: list[_Candidate], cut: float) -> list[_Can
             break
         if not _is_covered(each.outline, taken):
             whole = with_lobes(scene, each.outline) if each.log_odds >= cut else each.outline
-            if (free := _free(whole, taken)).any():
+            if each.log_odds >= cut:
+                chosen = [other for other in chosen if not _is_part(other, whole)]
+            if (free := _free(whole, [other.outline for other in chosen])).any():
                 chosen.append(replace(each, outline=replace(whole, region=free)))
     return chosen
+
+
+def _is_part(lesion: _Candidate, whole: Outline) -> bool:
+    """Tell whether a lesion is only the darkest part of a larger one."""
+    if lesion.features.enclosure >= _ENCLOSED or lesion.outline.radius_mm >= whole.radius_mm:
+        return False
+    return bool(_free(lesion.outline, [whole]).sum() < _COVERED * lesion.outline.region.sum())
 
 
 def _parts(scene: Scene, whole: _Candidate, company: float) -> list[_Candidate]:
