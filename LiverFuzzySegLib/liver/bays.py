@@ -11,14 +11,14 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from ..imaging import filters, morphology
-from .scene import GRID_MM, Scene, bell, halved
+from .scene import GRID_MM, LESION_HU, Scene, bell, halved
 
 _BEARING_SIGMA_MM, _HOLLOW_SIGMA_MM = 20.0, 10.0
 _VISCERAL, _VISCERAL_COSINE = (0.85, 0, -0.5), 0.3  # from the bowel, the liver is up and to the right
 _HEART, _HEART_COSINE = (-0.85, 0, -0.5), 0.75  # from the heart, it is down and to the right
 _HEART_LEFT_MM, _HEART_ABOVE_COSINE, _BULGE_MM = 25, -0.4, 5  # what towers over the left lobe is the heart
 _FOREIGN_RATE = 0.05  # 1/mm, for that and for thin layers outside the hull, which are the body wall
-_NECROSIS_HU = -5  # the darkest that a tumour gets
+_NECROSIS_HU = -5  # the darkest that a tumour gets, unless the liver is fatty
 _FLUID_HU = 20  # ascites is bulky too; a cyst needs no such favour, for it hollows the liver out
 _ENHANCING_HU, _ENHANCED_HU = 75, 110  # the brightest: this far above parenchyma, and at least the second
 _FAT_PLANE_HU, _FAT_PLANE_SLOPES = 12, 6  # the faintest; in a noisy scan, this many median slopes
@@ -62,7 +62,7 @@ def fill_bays(scene: Scene, liver: np.ndarray, bearings: Bearings, left_out: np.
     # A bright mass by the bowel or on the heart's side is more likely a kidney, the stomach or the heart.
     contrast = np.where(outer & (bearings.to_liver @ _HEART < _HEART_COSINE), abs(darker), darker)
     plane_hu = max(_FAT_PLANE_HU, _FAT_PLANE_SLOPES * scene.noise_slope)
-    soft = (scene.hu > _NECROSIS_HU) & (scene.valley_hu < plane_hu) & ~liver
+    soft = (scene.hu > min(_NECROSIS_HU, scene.level_hu - LESION_HU)) & (scene.valley_hu < plane_hu) & ~liver
     soft &= scene.hu < max(scene.level_hu + _ENHANCING_HU, _ENHANCED_HU)
     thick, bulky = (
         regions.mean(morphology.dilate(morphology.erode(soft, GRID_MM, radius), GRID_MM, radius + GRID_MM))

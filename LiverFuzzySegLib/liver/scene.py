@@ -15,6 +15,7 @@ GRID_MM = 2.5  # the fat planes between organs still show as dark lines
 FACE_MM2, VOXEL_MM3 = GRID_MM**2, GRID_MM**3
 WINDOW_HU = (-150, 250)  # what a reader sees; lung and bone would otherwise drag edges towards them
 FAT_HU = -25  # anything darker is fat or gas
+LESION_HU = 61  # except in a fatty liver, where a lesion may lie this far below the level
 VARIATION_HU = 40  # uneven fat and perfusion move parenchyma this far from its level
 _SIGMA_MM = 1.5
 _SAMPLE_HU = 25  # the level and the spread come from values this near to the level
@@ -99,7 +100,7 @@ class Scene:
     @cached_property
     def regions(self) -> Regions:
         """The basins of the slope, without fat and gas."""
-        return Regions.of(self.slope, self.hu > min(FAT_HU, self.level_hu - 2 * _SAMPLE_HU))
+        return Regions.of(self.slope, self.hu > min(FAT_HU, self.level_hu - LESION_HU))
 
     @cached_property
     def calm(self) -> np.ndarray:

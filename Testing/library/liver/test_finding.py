@@ -49,7 +49,7 @@ def test_a_cava_as_bright_as_the_liver_stays_out_wherever_a_wall_shows(coarse):
         {"ascites": True, "nodular": True},
         {"touching_spleen": True},
         {"enhanced": False},
-        {"liver_hu": 50, "lesions": ()},
+        {"liver_hu": 50},
         {"noise_hu": 0},
         {"noise_hu": 25},
         {"spacing_mm": (8, 2.5, 2.5)},
@@ -67,6 +67,11 @@ def test_a_large_tumour_under_the_ribs_is_inside(coarse, contrast_hu):
     found = outline(coarse.ct.like(coarse.ct.voxels + np.int16(contrast_hu) * tumour))
     assert found[tumour].mean() > 0.93
     assert dice(found, coarse.liver.voxels) > 0.96
+
+
+def test_lesions_darker_than_water_in_a_fatty_liver_are_inside():
+    phantom = make_phantom(SPACING_MM, liver_hu=30)
+    assert outline(phantom.ct)[phantom.lesions.voxels > 0].mean() > 0.9
 
 
 def test_a_tumour_that_bulges_from_the_left_lobe_is_inside():
