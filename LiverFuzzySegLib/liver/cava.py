@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..imaging import filters, morphology
+from ..imaging.paths import best_upright_path
 from .scene import GRID_MM, Scene
 
 _BONE_HU = 130  # the thin cortex of a frail vertebra still reaches this
@@ -51,7 +52,8 @@ def find_cava(scene: Scene, liver: np.ndarray, spine: np.ndarray | None) -> np.n
     )
     gap = _sample(morphology.distance_to(liver[part], GRID_MM, _NEAR_LIVER_MM), rows, columns)
     scores = _disc_scores(scene, part, rows, columns) * np.clip((_NEAR_LIVER_MM - gap) / 10, 0.3, 1)
-    track = _best_track(scores - _FRONT_COST * GRID_MM * (rows[-1] - rows)[:, None])
+    merit = scores - _FRONT_COST * GRID_MM * (rows[-1] - rows)[:, None]
+    track = best_upright_path(merit, _SWERVE_COST, _SWERVE_COST * 2**0.5)
     along = np.column_stack(
         [track + np.array([rows[0], columns[0]]), scores[np.arange(len(track)), *track.T]]
     )
@@ -81,17 +83,3 @@ def _disc_scores(scene: Scene, part: slice, rows: np.ndarray, columns: np.ndarra
     # Contrast streams unevenly in a bright cava.
     uneven = np.minimum(lumen.std(axis=0) / np.maximum(_UNEVEN_HU, 0.6 * (blood - scene.level_hu)), 1)
     return np.where(blood < max(_DARKEST_BLOOD_HU, scene.level_hu - _BELOW_LIVER_HU), -0.5, walled - uneven)
-
-
-def _best_track(scores: np.ndarray) -> np.ndarray:
-    """Return the [j, i] index in each slice of the path with the highest sum (Viterbi's algorithm)."""
-    swerves = _SWERVE_COST * np.hypot(*np.mgrid[-1:2, -1:2])
-    totals = [scores[0]]
-    for score in scores[1:]:
-        totals.append(score + ndimage.grey_dilation(totals[-1], structure=-swerves, mode="nearest"))
-    track = [np.array(np.unravel_index(totals[-1].argmax(), scores.shape[1:]))]
-    for total in totals[-2::-1]:
-        j, i = track[-1]
-        options = np.pad(total, 1, constant_values=-np.inf)[j : j + 3, i : i + 3] - swerves
-        track.append(track[-1] + np.unravel_index(options.argmax(), (3, 3)) - 1)
-    return np.array(track[::-1])

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..imaging import filters
+from ..imaging.paths import best_upright_path
 from ..imaging.resampling import resample
 from ..parenchyma import Parenchyma
 from ..volume import Volume
@@ -87,7 +88,7 @@ def _axis(parenchyma: Parenchyma, center_mm: np.ndarray) -> np.ndarray:
     behind = _shifted(filters.gaussian(liver, _SEARCH_MM, (0, 5, 5)), _BEHIND_MM)
     roundness = _roundness(np.clip(hu - parenchyma.level_hu, -_WINDOW_HU, _WINDOW_HU))
     merit = (_UNSEEN_MERIT + roundness) * np.minimum(near / _LIVER_SHARE, 1) * (1 - behind) * np.exp(-away)
-    rows, columns = _best_path(merit).T
+    rows, columns = best_upright_path(merit, _BEND_COST, 2 * _BEND_COST).T
     course = ndimage.gaussian_filter1d(np.column_stack([y[rows], x[columns]]), 1.0, axis=0, mode="nearest")
     heights = np.arange(grid.shape[0]) * step
     return np.column_stack([np.interp(heights, z, each) for each in course.T])
@@ -109,20 +110,6 @@ def _roundness(contrast: np.ndarray) -> np.ndarray:
         drop = np.minimum(core, inner) - np.minimum.reduce(outer)
         edges += np.clip(drop / _CLEAR_EDGE_HU, -1, 1) - np.clip((core - inner) / _WINDOW_HU, 0, 1)
     return np.maximum(edges / _RAYS, 0) * np.clip(1.5 + core / _CLEAR_EDGE_HU / 2, 0, 1)
-
-
-def _best_path(merit: np.ndarray) -> np.ndarray:
-    """Return the row and column in each slice of the nearly upright path with the greatest merit."""
-    bend = _BEND_COST * np.add.outer([1, 0, 1], [1, 0, 1])
-    totals = [merit[0]]
-    for layer in merit[1:]:
-        totals.append(layer + ndimage.grey_dilation(totals[-1], structure=-bend, mode="nearest"))
-    path = [np.array(np.unravel_index(totals[-1].argmax(), merit.shape[1:]))]
-    for total in totals[-2::-1]:
-        row, column = path[-1]
-        options = np.pad(total, 1, constant_values=-np.inf)[row : row + 3, column : column + 3] - bend
-        path.append(path[-1] + np.unravel_index(options.argmax(), (3, 3)) - 1)
-    return np.array(path[::-1])
 
 
 def _along_rays(voxels: np.ndarray, axis: np.ndarray, radii: np.ndarray, order: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from LiverFuzzySegLib import Grid, Volume
 from LiverFuzzySegLib.imaging import filters, morphology
+from LiverFuzzySegLib.imaging.paths import best_upright_path
 from LiverFuzzySegLib.imaging.resampling import resample, resample_ct, resample_mask
 
 quick = settings(derandomize=True, max_examples=25, deadline=None)
@@ -87,3 +88,10 @@ def test_a_resampled_mask_keeps_its_volume(phantom):
     assert resample_mask(phantom.liver, grid).sum() * grid.voxel_ml == pytest.approx(
         phantom.liver.volume_ml, 0.005
     )
+
+
+def test_an_upright_path_follows_a_slanting_ridge_across_a_gap_and_past_a_decoy():
+    merit = np.zeros((6, 9, 9))
+    merit[range(6), range(6), 2] = 1
+    merit[3, 3, 2], merit[3, 8, 8] = 0, 2
+    assert best_upright_path(merit, 0.1, 0.2).tolist() == [[k, 2] for k in range(6)]
