@@ -1,0 +1,106 @@
+"""Time each hand-written kernel beside the nearest library call, on the working grid of one liver.
+
+CASE is a folder with ct.nii.gz and liver.nii.gz. Every call gets one thread.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+from skimage import filters as skimage_filters
+from skimage import graph, segmentation
+from timing import heading, row, seconds
+
+import LiverFuzzySegLib as lfs
+from LiverFuzzySegLib.clustering.levels import Levels
+from LiverFuzzySegLib.imaging import filters, morphology
+from LiverFuzzySegLib.imaging.resampling import resample_ct
+from LiverFuzzySegLib.lesions.marching import arrival_times
+from LiverFuzzySegLib.liver.regions import Regions
+from LiverFuzzySegLib.parenchyma import model_parenchyma
+from LiverFuzzySegLib.vessels.evidence import TUBE_SIGMAS_MM
+from LiverFuzzySegLib.vessels.fronts import Start, compete
+from LiverFuzzySegLib.vessels.tubularity import tubularity
+
+
+def filter_pairs(ct, liver, model):
+    hu, inside, spacing = model.hu, model.inside, model.grid.spacing
+    step, mask = spacing[0], liver.voxels > 0
+    crop = ct.canonical().overlap(ct.canonical().grid.around(model.grid))[1]
+    outside = sitk.GetImageFromArray((~inside).astype(np.uint8))
+    yield (
+        "Histogram in a mask",
+        lambda: Levels.of(ct.voxels, mask),
+        "`numpy.bincount`",
+        lambda: np.bincount(ct.voxels[mask].view(np.uint16)),
+    )
+    yield (
+        "Gaussian, 1.5 mm",
+        lambda: filters.gaussian(hu, spacing, 1.5),
+        "SciPy `gaussian_filter`",
+        lambda: ndimage.gaussian_filter(hu, 1.5 / step, truncate=3),
+    )
+    yield (
+        "Resampling",
+        lambda: resample_ct(ct, model.grid),
+        "SciPy `zoom`",
+        lambda: ndimage.zoom(crop, np.divide(hu.shape, crop.shape), np.float32, order=1),
+    )
+    yield (
+        "Distance up to 12 mm",
+        lambda: morphology.distance_to(~inside, spacing, 12),
+        "SimpleITK `SignedMaurerDistanceMap`",
+        lambda: sitk.SignedMaurerDistanceMap(outside),
+    )
+    yield (
+        "Tubularity",
+        lambda: tubularity(hu, spacing, TUBE_SIGMAS_MM),
+        "scikit-image `sato`",
+        lambda: skimage_filters.sato(hu, np.divide(TUBE_SIGMAS_MM, step), black_ridges=False),
+    )
+
+
+def front_pairs(model):
+    smooth = filters.gaussian(model.hu, model.grid.spacing, 1.5)
+    slope = filters.gradient_magnitude(smooth[::2, ::2, ::2], np.ones(3))
+    yield (
+        "Basins with their borders",
+        lambda: Regions.of(slope, slope >= 0),
+        "scikit-image `watershed`",
+        lambda: segmentation.watershed(slope),
+    )
+    core, speed = np.pad([[[True]]], 40), 1 + np.random.default_rng(0).random((81, 81, 81), np.float32)
+    yield (
+        "Fast marching",
+        lambda: arrival_times(core, speed, np.ones(3), 20),
+        "SimpleITK `FastMarching`",
+        lambda: sitk.FastMarching(sitk.GetImageFromArray(speed), [(40, 40, 40)], stoppingValue=20),
+    )
+    veins = morphology.largest_component(model.inside & (smooth > model.level_hu + 3 * model.spread_hu))
+    seeds = np.argwhere(veins)[:1]
+    yield (
+        "Fronts in the veins",
+        lambda: compete(veins.astype(np.float32), veins, [Start(seeds[0], seeds, np.zeros(1))], 1.25),
+        "scikit-image `MCP_Geometric`",
+        lambda: graph.MCP_Geometric(np.where(veins, 1.0, -1.0)).find_costs(seeds),
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", metavar="CASE", type=Path)
+    case = parser.parse_args().case
+    ct, liver = (lfs.read_volume(case / f"{name}.nii.gz") for name in ("ct", "liver"))
+    model = model_parenchyma(ct, lfs.Segment(lfs.Role.LIVER, liver).mask)
+    lfs.set_thread_count(1)
+    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
+    heading("Kernel", "Milliseconds", "Nearest library call", "Milliseconds", "Ratio")
+    for name, ours, peer, theirs in (*filter_pairs(ct, liver, model), *front_pairs(model)):
+        own, other = seconds(ours, 3), seconds(theirs, 1)
+        row(name, f"{1000 * own:.0f}", peer, f"{1000 * other:.0f}", f"{other / own:.1f}")
+
+
+if __name__ == "__main__":
+    main()
