@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import slicer
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.evaluation.figures import FIGURES
 from LiverFuzzySegLib.settings import METHODS, Settings
 
 from . import display, lesion_table
 from .inputs import Input, Mask, Records, Scan, isNode
 from .jobs import Steps
+from .library_texts import translated
 from .logicbase import LogicBase, operation, watching
 
 
@@ -56,8 +56,6 @@ class ComparisonLogic(LogicBase):
             Compare only "liver", "lesions", "vessels", "portal" or "hepatic". A plain mask then shows it;
             otherwise it shows what the name of its node says, or else the liver.
         """
-        if referenceNode is node:
-            raise InputError(_("The reference is the result itself. Choose another segmentation."))
         reference = referenceOf(referenceNode, self.result(node).scan)
         name = referenceNode.GetName() or ""
         return (yield from self.ask(node, "worker.comparison.figures", reference, name, structure))
@@ -97,7 +95,7 @@ class ComparisonLogic(LogicBase):
 
 def _addTable(scanName: str, figures: dict[str, Any], seconds: dict[str, float]) -> Any:
     columns = {"method": _("Method"), "structure": _("Structure"), "seconds": _("Time (s)")}
-    columns |= {key: _(heading) for key, (heading, _digits) in FIGURES.items()}
+    columns |= {key: translated(heading) for key, (heading, _digits) in FIGURES.items()}
     rows = [
         {"method": method.upper(), "structure": structure, "seconds": round(seconds[method], 2)}
         | {

@@ -12,13 +12,14 @@ from LiverFuzzySegLib.evaluation.figures import FIGURES
 
 from .comparison_logic import referenceOf
 from .controls import button, fillTable, nodeSelector, quietly, require, table
+from .library_texts import translated
+from .result import SEGMENT_EVENTS
 from .section import Section
 
 if TYPE_CHECKING:
     from .panel import Panel
 
 _REFERENCE = "Reference"
-_EDITS = ("SegmentAdded", "SegmentRemoved", "SegmentModified", "SourceRepresentationModified")
 
 
 class ComparisonSection(Section):
@@ -102,12 +103,12 @@ class ComparisonSection(Section):
             known = [(key, *how) for key, how in FIGURES.items() if found.get(key) is not None]
             fillTable(
                 self.tables[name],
-                [(_(heading), f"{found[key]:.{digits}f}") for key, heading, digits in known],
+                [(translated(heading), f"{found[key]:.{digits}f}") for key, heading, digits in known],
             )
             self.tabs.addTab(self.tables[name], self._titles[name])
         self._compared, reference = stamp, self._reference
         self._observers.removeObservers()
-        edits = [getattr(slicer.vtkSegmentation, name) for name in _EDITS]
+        edits = [getattr(slicer.vtkSegmentation, name) for name in SEGMENT_EVENTS]
         for event in (
             *edits,
             reference.TransformModifiedEvent,

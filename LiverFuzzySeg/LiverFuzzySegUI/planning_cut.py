@@ -14,6 +14,7 @@ from LiverFuzzySegLib.planning.choices import Cut
 from LiverFuzzySegLib.planning.terms import OPERATIONS, WEDGE_MARGINS_MM
 
 from .controls import button, checkBox, quietly, require, row
+from .library_texts import translated
 from .planning_markups import PlaneHandle
 from .section import Section
 
@@ -39,7 +40,9 @@ class CutControls:
         self._lesions: dict[int, str] = {}
         self.plane = PlaneHandle(lambda rows, _changed: self._change(plane=rows))
         self.operationBox = qt.QComboBox()
-        self.operationBox.addItems([_("None"), *(_(label) for label, _segments in OPERATIONS.values())])
+        self.operationBox.addItems(
+            [_("None"), *(translated(label) for label, _segments in OPERATIONS.values())]
+        )
         self.operationBox.toolTip = _("A standard operation. Segment I is a separate choice.")
         self.operationBox.connect("activated(int)", self._onOperation)
         self.segmentBoxes = [checkBox(numeral, _("Remove this segment.")) for numeral in NUMERALS]

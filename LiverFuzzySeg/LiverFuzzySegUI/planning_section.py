@@ -13,6 +13,7 @@ from LiverFuzzySegLib.planning.terms import HEIGHTS_CM, LANDMARKS, WEIGHTS_KG
 
 from . import display
 from .controls import button, checkBox, fillTable, plainLabel, quietly, require, row, showText, table
+from .library_texts import translated
 from .planning_cut import CutControls, spinBox
 from .planning_markups import TAGS, LandmarkHandle
 from .planning_views import ViewChooser
@@ -48,7 +49,10 @@ class PlanningSection(Section):
         )
         self.landmarkBox = qt.QComboBox()
         self.landmarkBox.addItems(
-            [_("Go to a landmark..."), *(f"{_(label)} ({TAGS[name]})" for name, label in LANDMARKS.items())]
+            [
+                _("Go to a landmark..."),
+                *(f"{translated(label)} ({TAGS[name]})" for name, label in LANDMARKS.items()),
+            ]
         )
         self.landmarkBox.toolTip = _(
             "Centre the views on a landmark. Drag it there, and the segments follow."
@@ -92,7 +96,6 @@ class PlanningSection(Section):
         self.layout.addRow(_("Patient:"), row(self.heightBox, self.weightBox))
         self.layout.addRow(_("I confirm:"), row(self.outlineBox, self.cutBox))
         for label in (self.remnantLabel, self.detailsLabel):
-            label.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)  # wrap, and never widen
             self.layout.addRow(label)
 
     def refresh(self) -> None:

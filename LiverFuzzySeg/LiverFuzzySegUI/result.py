@@ -25,7 +25,7 @@ from .jobs import Steps
 FORMAT = 1
 FORMAT_ATTRIBUTE = "LiverFuzzySeg.Format"
 _SCAN_ROLE = "LiverFuzzySegScan"
-_SEGMENT_EVENTS = ("SegmentAdded", "SegmentRemoved", "SegmentModified", "SourceRepresentationModified")
+SEGMENT_EVENTS = ("SegmentAdded", "SegmentRemoved", "SegmentModified", "SourceRepresentationModified")
 
 
 def scanNodeOf(node: Any) -> Any:
@@ -105,7 +105,7 @@ class Result(Input, VTKObservationMixin):
         self._described: tuple[Hashable, dict[str, Segment]] = None, {}
         self._looks = {key: True for key, segment in self.segments().items() if segment.counted}
         self.dress()
-        for name in _SEGMENT_EVENTS:
+        for name in SEGMENT_EVENTS:
             self.addObserver(node, getattr(slicer.vtkSegmentation, name), self._onEvent)
         voxelEvent = slicer.vtkSegmentation.SourceRepresentationModified
         self.addObserver(node.GetSegmentation(), voxelEvent, self._onVoxels, priority=1)

@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.settings import DESCRIPTIONS, LESIONS, Description, Settings
 
 from .controls import button, checkBox, quietly
+from .library_texts import translated
 from .section import Section
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class SettingsSection(Section):
         for name in sorted(_DEFAULTS, key=lambda name: DESCRIPTIONS[name].group != LESIONS):
             description = DESCRIPTIONS[name]
             if description.group not in forms:
-                group = qt.QGroupBox(_(description.group))
+                group = qt.QGroupBox(translated(description.group))
                 forms[description.group] = qt.QFormLayout(group)
                 forms[description.group].setVerticalSpacing(2)
                 self.layout.addRow(group)
@@ -61,7 +62,7 @@ class SettingsSection(Section):
             self.panel.setSettings(**{name: value})
 
         if description.limits is None:
-            field = checkBox(_(description.label), _(description.help))
+            field = checkBox(translated(description.label), translated(description.help))
             field.connect("toggled(bool)", store)
             form.addRow(field)
             return field
@@ -81,9 +82,9 @@ class SettingsSection(Section):
         limits = _("From {low:g} to {high:g}; the default is {default:g}.").format(
             low=low, high=high, default=default
         )
-        field.toolTip = f"{_(description.help)} {limits}"
+        field.toolTip = f"{translated(description.help)} {limits}"
         field.setFixedWidth(field.fontMetrics().horizontalAdvance("0" * 16))
-        label = qt.QLabel(f"{_(description.label)}:")
+        label = qt.QLabel(f"{translated(description.label)}:")
         label.minimumWidth = label.fontMetrics().horizontalAdvance("0" * 20)  # lines up the groups
         form.addRow(label, field)
         return field

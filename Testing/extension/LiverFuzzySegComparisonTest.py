@@ -69,7 +69,7 @@ class EvaluationTest(PanelCase):
             self.assertEqual(self.logic.evaluate(self.node, reference)["lesions"]["dice"], 1)
 
     def test_what_is_no_reference_is_refused(self):
-        for reference, cause in ((self.node, "itself"), (self.ct, "values from"), (None, "Choose")):
+        for reference, cause in ((self.ct, "values from"), (None, "Choose")):
             with self.assertRaisesRegex(InputError, cause):
                 self.logic.evaluate(self.node, reference)
 
