@@ -3,12 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import slicer
 
+from . import display, geometry
 from .classes_nodes import ClassNodes, addClassNodes
 from .inputs import Mask, Scan
 from .jobs import Steps
-from .logicbase import LogicBase, operation
+from .logicbase import LogicBase, operation, watching
 
 
 class Classes(NamedTuple):
@@ -48,9 +48,17 @@ class ClassesLogic(LogicBase):
         """
         scan = Scan(volumeNode)
         inside = None if mask is None else Mask(mask, scan)
-        found = yield from self.call(
-            "worker.classes.tissue_classes", scan, inside, method=method, classes=classes, **settings
-        )
-        with slicer.util.RenderBlocker():
-            nodes = addClassNodes(scan, found, method)
+
+        def steps() -> Steps:
+            found = yield from self.call(
+                "worker.classes.tissue_classes", scan, inside, method=method, classes=classes, **settings
+            )
+            volumes, images = [found["labels"], *found.pop("memberships")], []
+            while volumes:  # each array is freed as soon as it is copied
+                images.append((yield from geometry.imageOf(volumes.pop(0).voxels)))
+            return found, images
+
+        found, images = yield from watching([scan], steps())
+        with display.pausedViews():
+            nodes = addClassNodes(scan, found, images, method)
         return Classes(found["centers"], found["history"], found["seconds"], nodes)

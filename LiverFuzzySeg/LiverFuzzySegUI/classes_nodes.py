@@ -89,19 +89,28 @@ class ClassNodes:
         return [node for node in nodes if node is not None]
 
 
-def addClassNodes(scan: Scan, found: dict[str, Any], method: str) -> ClassNodes:
-    """Put what `worker.classes.tissue_classes` returned into the scene."""
+def addClassNodes(scan: Scan, found: dict[str, Any], images: list[Any], method: str) -> ClassNodes:
+    """Put what `worker.classes.tissue_classes` returned into the scene.
+
+    Parameters
+    ----------
+    images
+        The labels and then the memberships, as VTK images.
+    """
     stem = f"{scan.node.GetName()} {method.upper()}"
     names = [
         _("Class {number} (centre {centre})").format(number=number, centre=f"{centre:.4g}")
         for number, centre in enumerate(found["centers"], 1)
     ]
     colours = class_colors(len(names))
-    labels = scan.addVolume(found["labels"], _named(stem, _("classes")), "vtkMRMLLabelMapVolumeNode")
+    grid = found["labels"].grid
+    labels = scan.addVolume(grid, _named(stem, _("classes")), "vtkMRMLLabelMapVolumeNode")
     labels.GetDisplayNode().SetAndObserveColorNodeID(_colourTable(labels, names, colours).GetID())
-    for number, membership in enumerate(found["memberships"], 1):
-        node = scan.addVolume(membership, _named(stem, _("membership {number}").format(number=number)))
-        _dressMembership(node.GetDisplayNode())
+    labels.SetAndObserveImageData(images[0])
+    for number, image in enumerate(images[1:], 1):
+        node = scan.addVolume(grid, _named(stem, _("membership {number}").format(number=number)))
+        _dressMembership(node.GetDisplayNode())  # first, or Slicer would read every voxel for a window
+        node.SetAndObserveImageData(image)
         labels.AddNodeReferenceID(_MEMBERSHIP, node.GetID())
 
     columns = [_("Intensity"), _("Voxels"), *names]

@@ -1,5 +1,6 @@
 """How a result looks in the slice and 3D views. All of it works without a main window."""
 
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,16 @@ STYLES = {
 LIVER_WINDOW_HU, LIVER_LEVEL_HU = 250, 90  # holds an enhanced liver, its lesions and its veins
 _OUTLINE_PIXELS = 2
 _FRAME_MARGIN = 1.25
+
+
+def pausedViews() -> Any:
+    """Return a context in which the views, if there are any, are not drawn."""
+    return slicer.util.RenderBlocker() if _hasViews() else nullcontext()
+
+
+def _hasViews() -> bool:
+    inScene = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLAbstractViewNode") is not None
+    return inScene and slicer.app.layoutManager() is not None
 
 
 def prepareDisplay(node: Any) -> None:
@@ -68,7 +79,7 @@ def showFirstResult(node: Any, volumeNode: Any) -> None:
         width, height, depth = sliceNode.GetFieldOfView()
         zoom = _FRAME_MARGIN * float(max(high - low)) / min(width, height)
         sliceNode.SetFieldOfView(zoom * width, zoom * height, depth)
-    if slicer.app.layoutManager() is not None:
+    if _hasViews():
         slicer.util.resetThreeDViews()
     for viewNode in slicer.util.getNodesByClass("vtkMRMLViewNode"):
         _clear(viewNode)

@@ -16,6 +16,7 @@ from LiverFuzzySegLib.volume import Volume
 from .jobs import Steps
 
 _WARP_SLAB_VOXELS = 500_000  # some 50 ms of reslicing
+_COPY_SLAB_BYTES = 16_000_000  # some 10 ms of copying
 _WARP_STRIDE = 4  # pixels between the points at which a transform is inverted; it is smooth in between
 _BOUNDS_SAMPLES = 9  # along each axis, to find where a warped image lies
 
@@ -63,6 +64,19 @@ def labelmapOf(mask: Volume, grid: Grid, toNode: np.ndarray) -> Any:
     image.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
     if voxels.size:
         numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(voxels.shape)[:] = voxels
+    return image
+
+
+def imageOf(voxels: np.ndarray) -> Steps:
+    """Return a copy of an array as a VTK image, which is made a slab a step."""
+    image = vtk.vtkImageData()
+    image.SetDimensions(voxels.shape[::-1])
+    image.AllocateScalars(numpy_support.get_vtk_array_type(voxels.dtype), 1)
+    copy = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(voxels.shape)
+    step = max(1, _COPY_SLAB_BYTES // voxels[0].nbytes)
+    for first in range(0, len(voxels), step):
+        yield _("Showing the result"), 1.0
+        copy[first : first + step] = voxels[first : first + step]
     return image
 
 

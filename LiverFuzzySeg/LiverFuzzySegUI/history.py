@@ -1,15 +1,21 @@
-"""Undo for a result. Review states and calipers are segment tags, so they come back with the voxels."""
+"""Undo for a result. Review states and calipers are segment tags, so they come back with the voxels.
+
+Slicer's `vtkSegmentationHistory` copies every segment back at each step, after which all would be
+drawn, sent and measured again. A step here touches only the segments that differ.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import slicer
-import vtk
 
-from .inputs import labelsOf
+from .inputs import LABELMAP, labelOf, labelsOf, segmentsOf
+from .writing import SURFACE
 
 _STATES = 30  # states share the voxels that did not change between them
+
+_State = dict[str, Any]  # a `vtkSegment` for each ID, whose representations are never changed
 
 
 class History:
@@ -17,19 +23,15 @@ class History:
 
     def __init__(self, node: Any) -> None:
         self._node = node
-        self._states = slicer.vtkSegmentationHistory()
-        self._states.SetMaximumNumberOfStates(_STATES)
-        self._states.SetSegmentation(node.GetSegmentation())
-        self._saved: object = None  # the labels of the last state saved or restored, while its voxels stand
-        self._position = self._latest = 0  # of that state and of the last to redo, counted from 1
-        self._touched = False
-        self._states.AddObserver(vtk.vtkCommand.ModifiedEvent, self._onTouched)
+        self._states: list[_State] = []
+        self._position = 0  # of the last state saved or restored, counted from 1
+        self._saved: object = None  # the labels of that state, while its voxels stand
+        self._copies: dict[int, Any] = {}  # of the node's representations, by VTK's unique time stamps
         self.save()
 
     def close(self) -> None:
         """Free the states."""
-        self._states.RemoveAllObservers()
-        self._states.SetSegmentation(None)
+        self._states, self._copies, self._position = [], {}, 0
 
     @property
     def canUndo(self) -> bool:
@@ -39,7 +41,7 @@ class History:
     @property
     def canRedo(self) -> bool:
         """Whether an undo can be taken back."""
-        return self._position < self._latest and not (self._edited or self._touched)
+        return self._position < len(self._states) and not self._edited
 
     def voxelsChanged(self) -> None:
         """Take note of an edit of the voxels."""
@@ -47,10 +49,11 @@ class History:
 
     def save(self) -> None:
         """Keep the present state, unless it is kept already or is the blank before a first result."""
-        if self._edited and (self._position or self._node.GetSegmentation().GetNumberOfSegments()):
-            self._states.SaveState()
-            self._latest = self._states.GetNumberOfStates()
-            self._arrivedAt(self._latest)
+        segments = segmentsOf(self._node)
+        if self._edited and (self._position or segments):
+            state = {key: self._kept(segment) for key, segment in segments.items()}
+            self._states = [*self._states[: self._position], state][-_STATES:]
+            self._arrivedAt(len(self._states))
 
     @contextmanager
     def edit(self) -> Iterator[None]:
@@ -63,30 +66,69 @@ class History:
 
     def undo(self) -> None:
         """Go back one step."""
-        if not self.canUndo:
-            return
-        self.save()
-        position = self._position
-        with self._changing():
-            # Saving the scene or switching the 3D surfaces is an edit to Slicer, but none to the reader.
-            if self._touched:
-                self._states.RestorePreviousState()
-                position = self._latest = self._states.GetNumberOfStates() - 1
-            self._states.RestorePreviousState()
-        self._arrivedAt(position - 1)
+        if self.canUndo:
+            self.save()
+            self._restore(self._position - 1)
 
     def redo(self) -> None:
         """Go forward one step."""
         if self.canRedo:
-            with self._changing():
-                self._states.RestoreNextState()
-            self._arrivedAt(self._position + 1)
+            self._restore(self._position + 1)
+
+    def _kept(self, segment: Any) -> Any:
+        kept = slicer.vtkSegment()
+        kept.DeepCopyMetadata(segment)
+        for name, data in _representations(segment).items():
+            if data.GetMTime() not in self._copies:
+                self._copies[data.GetMTime()] = _copy(data)
+            kept.AddRepresentation(name, self._copies[data.GetMTime()])
+        return kept
+
+    def _restore(self, position: int) -> None:
+        state, segmentation = self._states[position - 1], self._node.GetSegmentation()
+        withSurfaces = segmentation.ContainsRepresentation(SURFACE)
+        with self._changing():
+            for key in segmentsOf(self._node).keys() - state.keys():
+                segmentation.RemoveSegment(key)
+            fresh: dict[int, Any] = {}
+            for index, (key, kept) in enumerate(state.items()):
+                segment = segmentation.GetSegment(key) or slicer.vtkSegment()
+                hasVoxels = self._hasVoxels(segment, kept)
+                if not hasVoxels or labelOf(segment) != labelOf(kept):
+                    segment.DeepCopyMetadata(kept)
+                    if not hasVoxels:
+                        self._giveVoxels(segment, kept, fresh, withSurface=withSurfaces)
+                    segment.Modified()
+                if segmentation.GetSegment(key) is None:
+                    segmentation.AddSegment(segment, key)
+                if segmentation.GetSegmentIndex(key) != index:
+                    segmentation.SetSegmentIndex(key, index)
+            if withSurfaces:  # the state may be from a time when they were switched off
+                segmentation.CreateRepresentation(SURFACE)
+        self._arrivedAt(position)
+
+    def _hasVoxels(self, segment: Any, kept: Any) -> bool:
+        image = segment.GetRepresentation(LABELMAP)
+        same = image is not None and self._copies.get(image.GetMTime()) is kept.GetRepresentation(LABELMAP)
+        return same and segment.GetLabelValue() == kept.GetLabelValue()
+
+    def _giveVoxels(self, segment: Any, kept: Any, fresh: dict[int, Any], *, withSurface: bool) -> None:
+        """Segments that shared a layer share its copy in `fresh`."""
+        representations = _representations(kept)
+        if not (withSurface and SURFACE in representations):
+            representations.pop(SURFACE, None)
+            segment.RemoveRepresentation(SURFACE)
+        for name, data in representations.items():
+            if (time := data.GetMTime()) not in fresh:
+                fresh[time] = _copy(data)
+                self._copies[fresh[time].GetMTime()] = data
+            segment.AddRepresentation(name, fresh[time])
 
     def _arrivedAt(self, position: int) -> None:
-        self._position, self._saved, self._touched = position, labelsOf(self._node), False
-
-    def _onTouched(self, *_: object) -> None:
-        self._touched = True
+        self._position, self._saved = position, labelsOf(self._node)
+        segments = segmentsOf(self._node).values()
+        times = {data.GetMTime() for segment in segments for data in _representations(segment).values()}
+        self._copies = {time: data for time, data in self._copies.items() if time in times}
 
     @property
     def _edited(self) -> bool:
@@ -100,3 +142,14 @@ class History:
             widget.editor.saveStateForUndo()
         with slicer.util.NodeModify(self._node):
             yield
+
+
+def _representations(segment: Any) -> dict[str, Any]:
+    found = {name: segment.GetRepresentation(name) for name in (LABELMAP, SURFACE)}
+    return {name: data for name, data in found.items() if data is not None}
+
+
+def _copy(data: Any) -> Any:
+    copy = data.NewInstance()
+    copy.DeepCopy(data)
+    return copy

@@ -18,6 +18,7 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib import codec
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.findings import Point, Role, Segment
+from LiverFuzzySegLib.grid import Grid
 from LiverFuzzySegLib.volume import AIR_HU, Volume
 from LiverFuzzySegLib.worker import messages
 
@@ -123,11 +124,12 @@ class Scan(Input):
             matrix = np.linalg.inv(self.worldMatrix)
         return Volume(volume.voxels, matrix @ volume.ijk_to_ras)
 
-    def addVolume(self, volume: Volume, name: str, className: str = "vtkMRMLScalarVolumeNode") -> Any:
-        """Add a volume of the scan's frame to the scene, where it lies on the scan."""
-        node = slicer.util.addVolumeFromArray(volume.voxels, name=name, nodeClassName=className)
+    def addVolume(self, grid: Grid, name: str, className: str = "vtkMRMLScalarVolumeNode") -> Any:
+        """Add a volume node, as yet without voxels, that lies on a grid of the scan's frame."""
+        node = slicer.mrmlScene.AddNewNodeByClass(className, name)
+        node.CreateDefaultDisplayNodes()
         node.SetAndObserveTransformNodeID(self.sharedTransformId)
-        node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(self.matrixTo(node) @ volume.ijk_to_ras))
+        node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(self.matrixTo(node) @ grid.ijk_to_ras))
         return node
 
     def stamp(self) -> Hashable:
@@ -247,7 +249,12 @@ def segmentsOf(node: Any) -> dict[str, Any]:
 
 def labelsOf(node: Any) -> tuple[Hashable, ...]:
     """Return all that a segmentation node says about its segments besides their voxels."""
-    return tuple((key, each.GetName(), *_tagsOf(each).items()) for key, each in segmentsOf(node).items())
+    return tuple((key, labelOf(each)) for key, each in segmentsOf(node).items())
+
+
+def labelOf(segment: Any) -> Hashable:
+    """Return the name and the tags of a `vtkSegment`."""
+    return segment.GetName(), *_tagsOf(segment).items()
 
 
 def recordsWithoutVoxels(node: Any) -> list[codec.Record]:

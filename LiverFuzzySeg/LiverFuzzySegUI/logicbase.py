@@ -6,12 +6,11 @@ from contextlib import closing
 from typing import Any
 
 import numpy as np
-import slicer
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.worker.messages import Changes, Request
 
-from . import writing
+from . import display, writing
 from .inputs import Input
 from .jobs import Dropped, Job, Steps, within
 from .result import Numbers, Result
@@ -103,7 +102,7 @@ class LogicBase:
         """Write what `compute` returned, as one undo step."""
         if not (changes.written or changes.removed):
             return
-        with slicer.util.RenderBlocker(), result.history.edit():
+        with display.pausedViews(), result.history.edit():
             writing.commit(changes, segments, result.node, result.scan.matrixTo(result.node))
             result.dress()
         stamps = result.records().maskStamps()

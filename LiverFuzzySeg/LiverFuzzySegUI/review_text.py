@@ -1,5 +1,6 @@
 """The review section's words and cells."""
 
+import functools
 from typing import Any
 
 from slicer.i18n import tr as _
@@ -93,14 +94,19 @@ def details(row: dict[str, Any]) -> str:
 
 
 def _state(lesion: Segment) -> str:
-    marks = {Mark.TARGET: _("target"), Mark.CYST: _("cyst")}
-    states = {
+    return _stateWords()[lesion.state if lesion.mark is Mark.NONE else lesion.mark]
+
+
+@functools.cache  # Slicer's translation inspects the stack at each call, and every row needs a word
+def _stateWords() -> dict[Mark | State, str]:
+    return {
+        Mark.TARGET: _("target"),
+        Mark.CYST: _("cyst"),
         State.UNREVIEWED: _("to review"),
         State.ACCEPTED: _("accepted"),
         State.SUGGESTED: _("suggested"),
         State.REJECTED: _("rejected"),
     }
-    return marks.get(lesion.mark) or states[lesion.state]
 
 
 def _millilitres(volume: float) -> str:

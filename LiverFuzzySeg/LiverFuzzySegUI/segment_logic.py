@@ -109,7 +109,7 @@ class SegmentLogic(LogicBase):
         else:
             segmentation, toNode = output.GetSegmentation(), scan.matrixTo(output)
         computed = yield from self.compute(segmentation, toNode, function, scan, *args, **kwargs)
-        with slicer.util.RenderBlocker():
+        with display.pausedViews():
             node = output or _newResultNode(scan.node)
             if isBlank:
                 node.SetAndObserveTransformNodeID(scan.sharedTransformId)
