@@ -35,7 +35,6 @@ class ExportSection(Section):
             box.connect(
                 "clicked(bool)", lambda on, *, name=name: panel.parameterNode.SetParameter(name, str(on))
             )
-        self.cancelButton.hide()  # the worker finishes writing, so that a result is whole or absent
         self._folder: Path | None = None
         self._savedReport: Any = None
 
@@ -49,6 +48,11 @@ class ExportSection(Section):
         require(self.dicomBox, "" if isDicom else _("This needs a CT from Slicer's DICOM database."))
         isCurrent = self.panel.report is not None and self.panel.report == self._savedReport
         require(self.openButton, "" if isCurrent else _("Save the report of the present result first."))
+
+    def cancel(self) -> None:
+        """Stop, unless the files are being moved into their folder, which cannot be taken back."""
+        if not any(job.done == 1 for job in self._jobs):
+            super().cancel()
 
     def _boxes(self) -> dict[str, Any]:
         return {"Anonymous": self.anonymousBox, "Stl": self.stlBox, "DicomSeg": self.dicomBox}

@@ -1,6 +1,7 @@
 """The reader's decisions, the measurements and the exports."""
 
 import copy
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.errors import InputError
 
 from . import display, lesion_table
+from .history import History
 from .inputs import FindingsIn, Scan, isNode
 from .jobs import Dropped, Steps
 from .logicbase import LogicBase, operation
@@ -72,18 +74,12 @@ class ReviewLogic(LogicBase):
     @operation
     def undo(self, node: Any) -> Steps:
         """Take back the last edit, the module's or Segment Editor's."""
-        yield from self.keepCalipers(node)
-        self.result(node).history.undo()
-        self.result(node).dress()
-        return node
+        return (yield from self._travel(node, History.undo))
 
     @operation
     def redo(self, node: Any) -> Steps:
         """Take back an undo."""
-        yield from self.keepCalipers(node)
-        self.result(node).history.redo()
-        self.result(node).dress()
-        return node
+        return (yield from self._travel(node, History.redo))
 
     @operation
     def measure(self, node: Any) -> Steps:
@@ -165,12 +161,20 @@ class ReviewLogic(LogicBase):
         findings = FindingsIn(node, Scan(result.volumeNode, resend=False, withFiles=dicomSeg), result.aliases)
         options = {"overwrite": overwrite, "identified": identified, "stl": stl, "dicom_seg": dicomSeg}
         try:
-            yield from self.call("report.saving.save", findings, folder, inputs=_filesInUse(), **options)
+            yield from self.call("worker.tasks.save", findings, folder, inputs=_filesInUse(), **options)
         except Dropped as error:
             raise Dropped(
                 _("The result changed while it was being saved. Save it again, over any files.")
             ) from error
         return folder
+
+    def _travel(self, node: Any, step: Callable[[History], None]) -> Steps:
+        yield from self.keepCalipers(node)
+        result = self.result(node)
+        with display.pausedViews():
+            step(result.history)
+            result.dress()
+        return node
 
     def _recut(self, node: Any, number: int, step: float) -> Steps:
         result = self.result(node)

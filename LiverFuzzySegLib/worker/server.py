@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..errors import Cancelled, InputError
+from ..report.folder import WriteError
 from .messages import Cancel, Reply, Request, Started, Status
 from .store import Store
 from .transport import Incoming, Outgoing
@@ -95,10 +96,11 @@ class _Server:
         module, _, name = request.function.rpartition(".")
         function = getattr(importlib.import_module(f"{_LIBRARY}.{module}"), name)
         args, kwargs = self._store.resolve(request)
-        # Work that reports no progress is short, or is writing files: it is left to finish.
-        self._interruptible = "progress" in inspect.signature(function).parameters
-        if self._interruptible:
-            kwargs["progress"] = self._progress
+        # Work that reports no progress is short, and is left to finish. So is work that writes files,
+        # which takes a `checkpoint` instead, so that it can clear up after itself.
+        parameters = inspect.signature(function).parameters
+        self._interruptible = "progress" in parameters
+        kwargs |= dict.fromkeys(parameters.keys() & {"progress", "checkpoint"}, self._progress)
         self._stage, self._done = "", 0.0
         with on_first_compilation(lambda: self._send(Outgoing(Status(_COMPILING, self._done)))):
             value = function(*args, **kwargs)
@@ -119,6 +121,8 @@ def _explained(error: Exception) -> Reply:
         return Reply(
             failure="There is not enough memory. Close other scans, or crop this one to the abdomen."
         )
+    if isinstance(error, WriteError):
+        return Reply(failure=str(error))
     if isinstance(error, OSError):  # its text would hold a path, and a path may name the patient
         return Reply(failure=f"A file could not be written or read: {error.strerror or 'unknown cause'}.")
     failure = f"The computation failed ({type(error).__name__}). Slicer's error log has the details."

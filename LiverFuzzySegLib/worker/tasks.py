@@ -1,6 +1,7 @@
 """Library calls in the form in which Slicer asks for them."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..findings import Findings, Role, Segment
 from ..measurements.summary import lesion_rows, measure
 from ..phantom.abdomen import LESIONS, Lesion, make_phantom
 from ..progress import Progress
+from ..report.folder import check_free, result_folder
 from ..report.tables import LESION_COLUMNS, lesion_cells
 from ..scan import prepare_ct
 from ..volume import Volume
@@ -36,6 +38,26 @@ def numbers(findings: Findings) -> dict[str, Any]:
     report = measure(findings)
     table = [lesion_cells(row) for row in report["lesions"]]
     return {"report": report, "rows": lesion_rows(findings), "columns": LESION_COLUMNS, "table": table}
+
+
+def save(
+    findings: Findings,
+    folder: Path,
+    checkpoint: Progress,
+    *,
+    overwrite: bool,
+    inputs: list[Path],
+    **options: Any,
+) -> None:
+    """Save a result aside, and put it into its folder unless the job was cancelled meanwhile."""
+    from ..report import saving
+
+    inputs = [*inputs, *findings.ct.source.files]
+    check_free(folder, overwrite, inputs)
+    checkpoint("Writing the report", 0.1)
+    with result_folder(folder, overwrite, inputs, saving.earlier_exports(folder)) as aside:
+        saving.save(findings, aside, **options)
+        checkpoint("Writing the report", 1)
 
 
 def lesion_near(findings: Findings, point: np.ndarray) -> int:

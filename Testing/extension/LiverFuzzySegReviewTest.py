@@ -22,6 +22,7 @@ from LiverFuzzySegScenes import (
 )
 from LiverFuzzySegTesting import answering, click, clickInSlice, expand, pressKey, waitUntil
 from LiverFuzzySegUI.session import session
+from LiverFuzzySegUI.writing import SURFACE
 
 from LiverFuzzySegLib import InputError
 from LiverFuzzySegLib.codec import SEGMENT_TAG
@@ -281,11 +282,39 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertTrue(node.GetDisplayNode().GetSegmentVisibility("lesion-2"))
         np.testing.assert_array_equal(voxelsOf(node, "lesion-1", self.ct), painted)
 
-    def test_change_of_state_rewrites_and_resends_no_voxels(self):
+    def test_undo_brings_back_what_was_deleted_whether_or_not_surfaces_are_shown(self):
+        node = self.apply()
+        segmentation, before = node.GetSegmentation(), list(contentOf(node, self.ct).items())
+        node.RemoveClosedSurfaceRepresentation()
+        self.logic.loosen(node, 1)
+        loose = list(contentOf(node, self.ct).items())
+        self.assertTrue(slicer.util.saveScene(str(self.folder / "shares layers.mrb")))
+        segmentation.RemoveSegment("lesion-2")
+        node.CreateClosedSurfaceRepresentation()
+        for step, content in ((self.logic.undo, loose), (self.logic.undo, before), (self.logic.redo, loose)):
+            step(node)
+            self.assertEqual(list(contentOf(node, self.ct).items()), content)
+            for key, _voxels in content:
+                self.assertTrue(segmentation.GetSegment(key).GetRepresentation(SURFACE).GetNumberOfPoints())
+
+    def test_cancelled_saving_leaves_the_earlier_report(self):
+        node = self.apply()
+        folder = self.logic.export(node, self.folder / "out")
+        before = {path: path.read_bytes() for path in folder.iterdir()}
+        self.logic.reject(node, 1)
+        job = self.logic.export.start(node, folder, overwrite=True, stl=True)
+        waitUntil(lambda: job.stage == "Writing the report")
+        job.cancel()
+        self.logic.reportText(node)  # waits for the worker
+        self.assertEqual({path: path.read_bytes() for path in folder.iterdir()}, before)
+        self.assertEqual(list(self.folder.iterdir()), [folder])
+
+    def test_change_of_state_and_its_undo_rewrite_and_resend_no_voxels(self):
         node = self.apply()
         result = self.logic.result(node)
         stamps = result.records().maskStamps()
-        self.logic.reject(node, 2)
+        self.logic.redo(self.logic.undo(self.logic.reject(node, 2)))
+        self.assertEqual(result.lesions()[2].state, "rejected")
         self.assertEqual(result.records().maskStamps(), stamps)
         sent = session().queue.run(result.records().argument(session().worker.held))
         self.assertEqual(
