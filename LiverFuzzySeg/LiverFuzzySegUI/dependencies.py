@@ -4,8 +4,11 @@ Nothing here changes Slicer's own packages, and nothing needs Qt.
 """
 
 import contextlib
+import functools
 import hashlib
+import importlib.metadata
 import importlib.resources
+import importlib.util
 import os
 import shutil
 import signal
@@ -46,8 +49,15 @@ def package_folder() -> Path:
 
 
 def is_installed() -> bool:
-    """Whether the set-up has been done. The folder gets its name only once it is complete."""
-    return package_folder().is_dir()
+    """Whether the packages are there. The folder gets its name only once it is complete."""
+    return package_folder().is_dir() or _installed_by_pip()
+
+
+@functools.cache
+def _installed_by_pip() -> bool:
+    """Whether this Python has the library from pip, and so its requirements too."""
+    has_numba = importlib.util.find_spec("numba") is not None
+    return has_numba and any(importlib.metadata.distributions(name="LiverFuzzySeg"))
 
 
 def require_installed() -> None:
@@ -63,8 +73,8 @@ def require_installed() -> None:
 
 def start_python(*arguments: str | Path, **options: Any) -> subprocess.Popen[Any]:
     """Start Slicer's interpreter without a console window. `options` go to `subprocess.Popen`."""
-    launcher = shutil.which("PythonSlicer")
-    if launcher is None:
+    launcher = shutil.which("PythonSlicer") or sys.executable
+    if not launcher:
         raise SetupError(_("Slicer's Python (PythonSlicer) was not found. Start Slicer by its own launcher."))
     if sys.platform == "win32":
         options["creationflags"] = subprocess.CREATE_NO_WINDOW

@@ -8,17 +8,11 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.errors import Cancelled
 
 from . import dependencies
+from .controls import plainLabel
 from .dependencies_install import DOWNLOAD_MB, INSTALLED_MB, installation
 from .jobs import Job, JobQueue
 
 _REFRESH_MS = 200
-
-
-def _label(text: str = "") -> qt.QLabel:
-    label = qt.QLabel(text)
-    label.wordWrap = True
-    label.textFormat = qt.Qt.PlainText
-    return label
 
 
 class SetupSection:
@@ -40,7 +34,7 @@ class SetupSection:
             "download from the Python Package Index and {installed} MB on disk. They go into a folder of "
             "their own. Slicer is not changed, and no scan leaves this computer."
         )
-        explanation = _label(consent.format(download=DOWNLOAD_MB, installed=INSTALLED_MB))
+        explanation = plainLabel(consent.format(download=DOWNLOAD_MB, installed=INSTALLED_MB))
         explanation.toolTip = str(dependencies.package_folder())
         self.installButton = qt.QPushButton(_("Download and install"))
         self.folderButton = qt.QPushButton(_("Install from a folder..."))
@@ -48,7 +42,7 @@ class SetupSection:
             "For a computer without internet: choose a folder that holds the wheels."
         )
         self.cancelButton = qt.QPushButton(_("Cancel"))
-        self.progressBar, self.messageLabel = qt.QProgressBar(), _label()
+        self.progressBar, self.messageLabel = qt.QProgressBar(), plainLabel()
         layout = qt.QGridLayout(self.widget)
         layout.addWidget(explanation, 0, 0, 1, 2)
         layout.addWidget(self.installButton, 1, 0)

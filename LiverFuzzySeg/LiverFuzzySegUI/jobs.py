@@ -6,6 +6,8 @@ from contextlib import closing
 from typing import Any
 
 import qt
+import slicer
+from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.errors import Cancelled
 
@@ -111,24 +113,28 @@ class JobQueue:
     def __init__(self) -> None:
         self.jobs: list[Job] = []
         self.ticks = 0  # the user can change the scene only between two
-        self._timer = qt.QTimer()
-        self._timer.setInterval(_TICK_MS)
-        self._timer.connect("timeout()", self.tick)
+        self._timer: Any = None  # made when first needed, since blocking calls need no event loop
 
     def start(self, steps: Steps) -> Job:
         """Add a job, which goes on whenever Slicer is idle."""
-        job = Job(self, steps)
-        self.jobs.append(job)
-        self._timer.start()
-        return job
+        if self._timer is None:
+            self._timer = qt.QTimer()
+            self._timer.connect("timeout()", self.tick)
+            slicer.app.connect("aboutToQuit()", lambda: self.cancelAll())
+        self._timer.start(_TICK_MS)
+        return self._add(steps)
+
+    def _add(self, steps: Steps) -> Job:
+        self.jobs.append(Job(self, steps))
+        return self.jobs[-1]
 
     def run(self, steps: Steps) -> Any:
         """Add a job and wait for it."""
         if self.jobs and self.jobs[0].stepping:
             raise JobError(
-                "LiverFuzzySeg is changing the scene. Call it after this event, not from within it."
+                _("LiverFuzzySeg is changing the scene. Call it after this event, not from within it.")
             )
-        return self.start(steps).wait()
+        return self._add(steps).wait()
 
     def tick(self) -> None:
         """Advance the first job."""

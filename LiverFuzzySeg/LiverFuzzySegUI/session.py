@@ -33,7 +33,6 @@ class Session(VTKObservationMixin):
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
         self.addObserver(scene, scene.NodeRemovedEvent, self._dropGone)
-        slicer.app.connect("aboutToQuit()", self.stop)
 
     def result(self, node: Any) -> Result:
         """Return the result that a segmentation node holds."""
