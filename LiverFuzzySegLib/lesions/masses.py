@@ -10,7 +10,7 @@ from .outline import Outline
 from .patches import Scene
 
 _LEAST_RADIUS_MM = 7.0  # a smaller nodule is taken to be round
-_IRREGULAR_RADIUS_MM = 14.0  # a larger one is never quite round
+_IRREGULAR_RADIUS_MM, _ROUND = 14.0, 0.9  # a larger one that is less round has corners that the surface cuts
 _EDGE_HU = (11.0, 20.0)  # from twice the usual unevenness of parenchyma, to plainly abnormal
 _CORE_EDGES = 1.6
 _LOBE_SHARE, _LOBE_MM = 0.45, (3.0, 6.0)  # the least radius of a lobe; ducts and rinds are thinner
@@ -52,7 +52,7 @@ def with_lobes(scene: Scene, nodule: Outline) -> Outline:
 def _is_better(scene: Scene, mass: Outline, nodule: Outline) -> bool:
     """Tell real lobes from a rind, a neighbouring tumour and a merely uneven liver."""
     if mass.mask.volume_ml < _LOBED * nodule.mask.volume_ml:
-        return nodule.radius_mm >= _IRREGULAR_RADIUS_MM
+        return nodule.radius_mm >= _IRREGULAR_RADIUS_MM and nodule.roundness < _ROUND
     if _merely_touches(nodule, mass):
         return False
     alone, together = (Features.of(each, scene.level_hu).enclosure for each in (nodule, mass))

@@ -116,6 +116,8 @@ def _beyond_mask(unmasked: Scene, liver: Volume, within: Outline, settings: Sett
     whole = find_nodule(unmasked, Blob(center, 1.3 * within.radius_mm, within.sign, 0, 1), settings)
     if whole is None or Features.of(whole, unmasked.level_hu).enclosure < _ENCLOSED:
         return None
+    if whole.roundness <= within.roundness:  # a piece that was cut off is less round than its whole
+        return None
     patch = whole.patch
     inside, known = patch.place(liver), within.mask.volume_ml / patch.grid.voxel_ml
     kept, added = whole.region & inside, whole.region & ~inside
