@@ -30,6 +30,10 @@ class Source:
         The DICOM image number of each slice k, or nothing.
     files
         The files that were read: for DICOM, those of the series in slice order.
+    widest_step_mm
+        The longest step between the acquired slices, where they were resampled to even ones.
+    picture_shape
+        The size [k, j, i] of a PNG or JPEG, which has no geometry to place it by.
     """
 
     modality: str = ""
@@ -41,4 +45,6 @@ class Source:
     series_description: str = field(default="", repr=False)
     image_numbers: tuple[int, ...] = field(default=(), repr=False)
     files: tuple[Path, ...] = field(default=(), repr=False)
+    widest_step_mm: float = 0.0
+    picture_shape: tuple[int, ...] = ()
     notices: tuple[Notice, ...] = ()

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..io.dicom.headers import Listing, list_frames
+from ..io.dicom.headers import Listing, damaged, list_frames
 from ..io.dicom.series import Series, candidates, check_whole, list_series
 from ..io.dicom.volumes import open_series
-from ..io.stored import damaged
 from .case import Case
 
 

@@ -66,12 +66,12 @@ def read_stored(stored: Stored) -> Volume | list[Record]:
 def open_image(path: AnyPath, *, series: str | int | None = None) -> Stored:
     """Read only the header of an image."""
     file = Path(path).absolute()
+    # Folders and DICOM files are often called after the patient.
+    subject = f"The file {file.name!r}" if extension(file) else "The file or folder"
     if not os.access(file, os.F_OK):
-        raise InputError(f"The file or folder {file.name!r} does not exist.")
+        raise InputError(f"{subject} does not exist.")
     if not os.access(file, os.R_OK) or not (file.is_file() or file.is_dir()):
-        raise InputError(
-            f"{file.name!r} cannot be read. Check that it is a file or folder that you may open."
-        )
+        raise InputError(f"{subject} cannot be read. Check that you may open it.")
     known = extension(file) if file.is_file() else ""
     module, name = next((opener for endings, opener in _OPENERS.items() if known in endings), _DICOM)
     opener = getattr(importlib.import_module(f"{__package__}.{module}"), name)

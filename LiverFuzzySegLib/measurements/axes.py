@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..findings import Point, Segment
-from ..grid import Grid
 from ..volume import Volume
 from . import cache, planes
 from .pieces import label_pieces
@@ -41,9 +40,14 @@ class Axes:
         return round(math.dist(*self.points[2:]), 1)
 
 
-def measurable_from_mm(scan: Grid) -> float:
+def slice_mm(ct: Volume) -> float:
+    """Return the spacing of the slices as they were acquired; of uneven ones, the widest."""
+    return max(float(ct.spacing.max()), ct.source.widest_step_mm)
+
+
+def measurable_from_mm(ct: Volume) -> float:
     """Return the least long axis of a measurable lesion: 10 mm, or two slices where those are thicker."""
-    return round(max(MEASURABLE_MM, 2 * float(scan.spacing.max())), 1)
+    return round(max(MEASURABLE_MM, 2 * slice_mm(ct)), 1)
 
 
 def axes_of(lesion: Segment) -> Axes:

@@ -32,7 +32,7 @@ def measure_lesion(
     key = ("attenuation", cache.place(lesion), cache.content(under))
     attenuation = cache.remembered(key, lambda: _attenuation(hounsfield(under[lesion.mask.voxels])))
     volume_ml, centre = cache.remembered(("size", cache.place(lesion)), lambda: _size(lesion.mask))
-    measurable = axes.long_mm >= measurable_from_mm(ct.grid)
+    measurable = axes.long_mm >= measurable_from_mm(ct)
     return {
         "id": lesion.id,
         "number": lesion.number,

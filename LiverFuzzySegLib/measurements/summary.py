@@ -11,7 +11,7 @@ from ..findings import VESSEL_ROLES, Findings, Mark, Role, Segment, State
 from ..threads import slabs
 from ..volume import Volume, hounsfield, union_on
 from . import cache
-from .axes import measurable_from_mm
+from .axes import measurable_from_mm, slice_mm
 from .lesion import ct_under, measure_lesion, places
 
 FORMAT = 1
@@ -101,8 +101,8 @@ def _scan(ct: Volume) -> dict[str, Any]:
         "series_number": ct.source.series_number,
         "size": list(ct.voxels.shape[::-1]),
         "spacing_mm": ct.spacing[::-1].round(4).tolist(),
-        "slice_mm": round(float(ct.spacing.max()), 2),
-        "measurable_from_mm": measurable_from_mm(ct.grid),
+        "slice_mm": round(slice_mm(ct), 2),
+        "measurable_from_mm": measurable_from_mm(ct),
     }
 
 

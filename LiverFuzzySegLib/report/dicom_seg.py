@@ -12,7 +12,7 @@ from pydicom.sr.coding import Code
 
 from .. import __version__, appearance
 from ..errors import InputError
-from ..findings import Findings, Segment
+from ..findings import Findings, Mark, Segment
 from ..grid import Grid
 from ..io.dicom.headers import read_dataset
 from ..io.reading import extension
@@ -22,6 +22,8 @@ from .pictures import to_rgb
 
 _PROGRAM = "LiverFuzzySeg"
 _SERIES_NUMBER = 900  # listed after the scanner's own series
+_SERIES = "Liver segmentation (research only)"
+_AS_PUBLISHED = "Liver, published recipe (for comparison only)"
 _LABEL_BYTES = 64
 _LPS_TO_RAS = np.array([-1, -1, 1])
 _FUZZY_CLUSTERING = Code("123107", "DCM", "Cluster Analysis")
@@ -90,7 +92,7 @@ def write_dicom_seg(path: Path, findings: Findings, segments: Sequence[Segment])
         manufacturer_model_name=_PROGRAM,
         software_versions=__version__,
         device_serial_number="none",
-        series_description="Liver segmentation (research only)",
+        series_description=_AS_PUBLISHED if findings.settings.as_published else _SERIES,
         content_label="LIVER",
         specific_character_set="ISO_IR 192",
     ).save_as(path)
@@ -120,7 +122,7 @@ def _paint(layer: np.ndarray, frames: Sequence[Grid], mask: Volume) -> None:
 def _described(number: int, segment: Segment) -> hd.seg.SegmentDescription:
     category, kind, *regions = (Code(code[0], "SCT", code[1]) for code in appearance.codes(segment) if code)
     name = " ".join(segment.name.replace("\\", "/").split())
-    return hd.seg.SegmentDescription(
+    described = hd.seg.SegmentDescription(
         segment_number=number,
         segment_label=name.encode()[:_LABEL_BYTES].decode(errors="ignore") or segment.default_name,
         segmented_property_category=category,
@@ -130,3 +132,6 @@ def _described(number: int, segment: Segment) -> hd.seg.SegmentDescription:
         algorithm_identification=hd.AlgorithmIdentificationSequence(_PROGRAM, _FUZZY_CLUSTERING, __version__),
         display_color=hd.color.CIELabColor.from_rgb(*to_rgb(appearance.color(segment))),
     )
+    if segment.mark is not Mark.NONE:
+        described.SegmentDescription = segment.mark.capitalize()
+    return described

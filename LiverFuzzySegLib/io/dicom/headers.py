@@ -1,8 +1,9 @@
 """What the files under a folder say about their images. No pixels are read here."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,12 +15,13 @@ from pydicom.dataset import Dataset
 
 from ...errors import InputError
 from ...source import Source
-from ..stored import LPS_TO_RAS, damaged
+from ..stored import LPS_TO_RAS
 
 PREAMBLE_BYTES = 132
 _BARE_STARTS = (b"\x08\x00\x00\x00", b"\x08\x00\x05\x00", b"\x08\x00\x08\x00", b"\x08\x00\x16\x00")
 _CT_CLASSES = (uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
 _DEFLATED = uid.DeflatedExplicitVRLittleEndian  # read to its end even for the header
+_COUNTER_NAME = r"(i|im|img|image|ct|slice)?[-_.]?0*\d{1,4}([-_.]0*\d{1,4})?(\.dcm)?"
 _TO_RAS = LPS_TO_RAS[:3, :3]
 
 
@@ -92,13 +94,23 @@ def list_frames(paths: Iterable[Path]) -> Listing:
     return listing
 
 
+def damaged(path: Path) -> InputError:
+    """Return the refusal of a broken DICOM file. A name that is more than a counter may name the patient."""
+    which = "One DICOM file"
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        which = f"DICOM image {int(read_dataset(path, pixels=False).InstanceNumber)}"
+    if re.fullmatch(_COUNTER_NAME, path.name, re.IGNORECASE):
+        which += f" ({path.name!r})"
+    return InputError(f"{which} is truncated or damaged. Copy or export the series again.")
+
+
 @contextmanager
 def parsing(path: Path) -> Iterator[None]:
     """Refuse a file on which pydicom fails, and silence its warnings, which quote patients' data."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (InputError, MemoryError):
+    except MemoryError:
         raise
     except Exception:  # pydicom has no error class of its own for a broken file
         raise damaged(path) from None

@@ -9,8 +9,8 @@ from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.pixels import get_decoder, iter_pixels
 
-from ..stored import damaged, grey
-from .headers import Frame, parsing, read_dataset
+from ..stored import grey
+from .headers import Frame, damaged, parsing, read_dataset
 
 _PIXEL_FORMAT = (
     "Rows", "Columns", "SamplesPerPixel", "PlanarConfiguration", "PhotometricInterpretation",

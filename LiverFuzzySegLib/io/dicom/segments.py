@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 from pydicom.dataset import Dataset
 
-from ...codec import TERMINOLOGY_TAG, Record
+from ...codec import MARK_TAG, TERMINOLOGY_TAG, Record
 from ...errors import InputError
+from ...findings import Mark
 from ...volume import Volume
 from ..stored import Stored
 from .headers import Frame, parsing, read_dataset
@@ -49,7 +50,7 @@ def _read(frames: list[Frame], slices: np.ndarray, count: int, stack: Stack) -> 
         is_label_map = header.SegmentationType == "LABELMAP"
         half = header.get("MaximumFractionalValue", 1) / 2
         described = {
-            int(item.SegmentNumber): (str(item.get("SegmentLabel", "")), _terminology(item))
+            int(item.SegmentNumber): (str(item.get("SegmentLabel", "")), _tags(item))
             for item in header.SegmentSequence
             if item.SegmentNumber
         }
@@ -60,14 +61,21 @@ def _read(frames: list[Frame], slices: np.ndarray, count: int, stack: Stack) -> 
                 pixels == number if is_label_map else pixels > half, -1
             )
     records = []
-    for number, (name, terminology) in described.items():
+    for number, (name, tags) in described.items():
         voxels = np.zeros((count, *frames[0].shape), np.uint8)
         for index, bits in packed[number].items():
             voxels[index] = _INSIDE * np.unpackbits(bits, -1, count=voxels.shape[2])
         mask = Volume(stack.resampled(voxels), stack.grid.ijk_to_ras).trimmed()
         inside = mask.like(mask.voxels > _INSIDE // 2)
-        records.append(Record(f"Segment_{number}", name, inside, {TERMINOLOGY_TAG: terminology}))
+        records.append(Record(f"Segment_{number}", name, inside, tags))
     return records
+
+
+def _tags(item: Dataset) -> dict[str, str]:
+    description = str(item.get("SegmentDescription", "")).lower()
+    return {TERMINOLOGY_TAG: _terminology(item)} | (
+        {MARK_TAG: description} if description in list(Mark) else {}
+    )
 
 
 def _terminology(item: Dataset) -> str:

@@ -12,8 +12,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...scan import LEAST_SLICES
-from ..stored import damaged
-from .headers import PREAMBLE_BYTES, Frame, Listing
+from .headers import PREAMBLE_BYTES, Frame, Listing, damaged
 from .stack import SAME_PLANE_MM, heights
 
 _Item = TypeVar("_Item")

@@ -106,18 +106,34 @@ def gaps(levels: np.ndarray, skipped: np.ndarray) -> dict[int, float]:
     }
 
 
+def _counted_gaps(levels: np.ndarray, jumps: np.ndarray) -> dict[int, float]:
+    """Return the steps that are long by just as much as their image numbers jump, however many they are.
+
+    One end of a series may have been thinned evenly: that is a change of spacing, and no loss.
+    """
+    if not jumps.size or not jumps.min() or np.count_nonzero(np.diff(jumps)) == 1:
+        return {}
+    images = jumps / jumps.min()
+    each = np.diff(levels) / images
+    return {
+        int(index): float(each[index])
+        for index in np.flatnonzero(images >= _GAP_RATIO)
+        if np.isclose(each[images == 1], each[index], rtol=_WHOLE_MULTIPLE).any()
+    }
+
+
 def check_complete(frames: Sequence[Frame]) -> None:
     """Refuse sorted frames among which a position repeats or slices are missing."""
     levels = heights(frames)
     if (repeats := np.flatnonzero(np.diff(levels) < SAME_PLANE_MM)).size:
         first, second = frames[repeats[0]], frames[repeats[0] + 1]
         raise InputError(
-            f"Slice positions repeat in this series, first in {first.path.name!r} and {second.path.name!r}, "
+            f"Slice positions repeat in this series, first in images {first.number} and {second.number}, "
             "and nothing tells the phases apart. Export one phase on its own."
         )
     jumps = abs(np.diff([frame.number for frame in frames]))
-    if found := gaps(levels, jumps > jumps.min(initial=np.iinfo(int).max)):
-        index, usual = next(iter(found.items()))
+    if found := gaps(levels, jumps > jumps.min(initial=np.iinfo(int).max)) | _counted_gaps(levels, jumps):
+        index, usual = min(found.items())
         more = f" There are {len(found)} such gaps." if len(found) > 1 else ""
         low, high = levels[index : index + 2]
         raise InputError(

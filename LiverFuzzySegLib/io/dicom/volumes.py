@@ -11,8 +11,8 @@ from ...errors import InputError
 from ...source import Notice
 from ...volume import Volume
 from ..folders import files_under
-from ..stored import Stored, damaged, stacked
-from .headers import Frame, Listing, list_frames
+from ..stored import Stored, stacked
+from .headers import Frame, Listing, damaged, list_frames
 from .pixels import stored_pixels
 from .segments import open_segments
 from .series import Series, check_whole, choose, list_series
@@ -76,9 +76,7 @@ def _nothing_found(path: Path, listing: Listing) -> InputError:
         return InputError(
             "The folder holds no DICOM images. For NIfTI, NRRD or MetaImage, give the file itself."
         )
-    return InputError(
-        f"The file {path.name!r} is in none of these formats: NIfTI, NRRD, MetaImage, DICOM, PNG or JPEG."
-    )
+    return InputError("The file is in none of these formats: NIfTI, NRRD, MetaImage, DICOM, PNG or JPEG.")
 
 
 def _read(frames: list[Frame], stack: Stack) -> Volume:
@@ -92,6 +90,7 @@ def _read(frames: list[Frame], stack: Stack) -> Volume:
         frames[0].source,
         image_numbers=numbers if any(numbers) else (),
         files=tuple(dict.fromkeys(frame.path for frame in frames)),
+        widest_step_mm=0.0 if stack.is_even else float(np.diff(heights(frames)).max()),
         notices=() if stack.is_even else (_uneven(frames, stack),),
     )
     return Volume(voxels, stack.grid.ijk_to_ras, source)

@@ -22,6 +22,7 @@ from scanfiles import (
 
 from LiverFuzzySegLib import InputError, Volume
 from LiverFuzzySegLib.io.reading import read_volume
+from LiverFuzzySegLib.measurements.axes import measurable_from_mm
 
 SYNTAXES = [
     uid.DeflatedExplicitVRLittleEndian,
@@ -245,9 +246,11 @@ def test_an_end_slice_that_is_cut_anywhere_is_refused_by_name(tmp_path, syntax, 
     whole = last.read_bytes()
     for keep in (*range(0, 1200, 17), len(whole) - 40):
         last.write_bytes(whole[:keep])
-        with pytest.raises(InputError, match=f"'{last.name}' is truncated"):
+        with pytest.raises(InputError, match=f"'{last.name}'. is truncated"):
             read_volume(tmp_path)
     assert last.name in refusal(tmp_path)
+    last.rename(last.with_name("Quixote_4.dcm"))
+    assert "DICOM image 4 is truncated" in refusal(tmp_path)
 
 
 def test_frames_without_positions_are_refused(tmp_path, scan, refusal):
@@ -266,3 +269,14 @@ def test_a_broken_slice_of_another_series_does_no_harm(tmp_path, scan):
 def test_other_modalities_are_refused_by_name(tmp_path, scan, refusal, modality, said):
     write_dicom(tmp_path, dicom_slices(scan, Modality=modality))
     assert said in refusal(tmp_path)
+
+
+def test_a_long_run_of_missing_slices_does_not_pass_for_uneven_spacing(tmp_path, refusal):
+    kept = [each for k, each in enumerate(dicom_slices(noise_scan(40))) if not 8 < k < 32 or k % 4 == 0]
+    write_dicom(tmp_path, kept)
+    assert "gap of 10 mm between images 9 and 13" in refusal(tmp_path)
+    for number, dataset in enumerate(kept, 1):
+        dataset.InstanceNumber = number
+    write_dicom(tmp_path, kept)
+    uneven = read_volume(tmp_path)
+    assert (uneven.spacing[0], measurable_from_mm(uneven)) == pytest.approx((2.5, 20))

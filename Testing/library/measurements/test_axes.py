@@ -94,4 +94,4 @@ def test_the_pieces_of_a_speckled_slice_are_scipys(density):
 
 @pytest.mark.parametrize(("slice_mm", "least_mm"), [(1, 10), (5, 10), (7.5, 15)])
 def test_thick_slices_raise_the_least_measurable_size(slice_mm, least_mm):
-    assert measurable_from_mm(make_grid((slice_mm, 1, 1))) == least_mm
+    assert measurable_from_mm(Volume(np.zeros((3, 3, 3)), make_grid((slice_mm, 1, 1)).ijk_to_ras)) == least_mm

@@ -12,7 +12,8 @@ import scanfiles
 import SimpleITK as sitk
 from library.shapes import AXIAL, SAGITTAL, ball_liver, ellipsoid, make_grid, turned
 
-from LiverFuzzySegLib import Findings, InputError, Role, Segment, Volume, review
+from LiverFuzzySegLib import Findings, InputError, Role, Segment, Settings, Volume, review
+from LiverFuzzySegLib.adoption import adopt
 from LiverFuzzySegLib.io.masks import read_records
 from LiverFuzzySegLib.io.reading import read_volume
 from LiverFuzzySegLib.report.dicom_seg import write_dicom_seg
@@ -108,3 +109,14 @@ def test_images_that_are_gone_are_a_clear_refusal(tmp_path):
     findings.ct.source.files[3].unlink()
     with pytest.raises(InputError, match="moved or deleted"):
         findings.save(tmp_path / "out", dicom_seg=True)
+
+
+def test_marks_come_back_and_a_published_recipe_says_what_it_is_for(tmp_path):
+    findings = review.mark(review.mark(ball_liver(make_grid((4, 3, 3))), 1, "target"), 2, "cyst")
+    findings = from_dicom(tmp_path, scanfiles.dicom_slices(findings.ct), findings)
+    write_dicom_seg(
+        tmp_path / "seg.dcm", replace(findings, settings=Settings(as_published=True)), findings.segments
+    )
+    back = adopt(findings.ct, read_records(tmp_path / "seg.dcm", findings.ct))
+    assert [lesion.mark for lesion in back.lesions][:3] == ["target", "cyst", "none"]
+    assert "for comparison only" in pydicom.dcmread(tmp_path / "seg.dcm").SeriesDescription
