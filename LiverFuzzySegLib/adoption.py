@@ -9,7 +9,7 @@ from scipy import ndimage
 from . import codec
 from .codec import Record
 from .errors import InputError
-from .findings import VESSEL_ROLES, Findings, Role
+from .findings import VESSEL_ROLES, Findings, Role, State
 from .imaging.morphology import components
 from .liver.checks import check_outline
 from .liver.given import whole_organ
@@ -20,6 +20,11 @@ from .volume import Volume, union_on
 
 _MOST_GAP_MM = 5.0  # a tumour further from the liver than this is another organ's
 _MOST_LISTED = 5
+_OTHER_SCAN = Notice(
+    "adoption-other-scan",
+    "This segmentation was made on another scan, or this one has been altered since. "
+    "Nothing counts as accepted or confirmed until you have checked it on these images.",
+)
 
 
 def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
@@ -48,6 +53,9 @@ def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
     if not any(codec.FINDINGS_TAG in record.tags for record in records):
         findings = _with_veins_in_liver(findings)
         notices.append(Notice(FOREIGN, "The outlines were taken from a file. They were only measured here."))
+    if codec.is_of_another_scan(ct, records):
+        findings = _unconfirmed(findings)
+        notices.append(_OTHER_SCAN)
     if left_out:
         listed = ", ".join(left_out[:_MOST_LISTED]) + " and others" * (len(left_out) > _MOST_LISTED)
         text = f"Not measured: {listed}. A lesion needs a name such as 'Lesion 3', and to touch the liver."
@@ -55,6 +63,13 @@ def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
     notices += [notice for notice in findings.notices if notice.code == FOREIGN]
     findings = findings.with_notices("adoption", notices).with_notices("scan", ct.source.notices)
     return findings.with_notices("liver", check_outline(ct, findings.organ))
+
+
+def _unconfirmed(findings: Findings) -> Findings:
+    if resection := findings.plan.get("resection"):
+        findings = replace(findings, plan={**findings.plan, "resection": {**resection, "confirmed": {}}})
+    accepted = [segment for segment in findings.segments if segment.state is State.ACCEPTED]
+    return findings.with_segments(*(replace(segment, state=State.UNREVIEWED) for segment in accepted))
 
 
 def _is_pooled(record: Record) -> bool:

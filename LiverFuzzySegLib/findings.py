@@ -13,12 +13,13 @@ import numpy as np
 from .errors import InputError
 from .settings import Settings
 from .source import Notice
-from .volume import Volume, union_on
+from .volume import Volume, hounsfield, union_on
 
 Point = tuple[float, float, float]
 """RAS millimetres."""
 
 NUMERALS = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII")
+_SAMPLES_AN_AXIS = 20
 
 
 class Role(StrEnum):
@@ -85,6 +86,8 @@ class Segment:
         The ends of the long axis and then the short axis, once the user has moved them.
     edited
         The user made or changed this outline, so a second run keeps it.
+    annexed
+        Of the liver: the voxels that it took in only to hold its lesions.
     """
 
     role: Role
@@ -98,6 +101,7 @@ class Segment:
     cut: float = 0.5
     calipers: tuple[Point, ...] = ()
     edited: bool = False
+    annexed: Volume | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.mask, _StoredMask):
@@ -213,13 +217,23 @@ class Findings:
         return tuple(segment for segment in self.segments if segment.role in roles)
 
     def with_segments(self, *segments: Segment) -> "Findings":
-        """Add segments, or replace those of the same id. The liver grows to hold its lesions."""
+        """Add segments, or replace those of the same id.
+
+        The liver grows to hold its lesions, and gives back what it took for one that no longer counts.
+        """
         by_id = {segment.id: segment for segment in (*self.segments, *segments)}
         ordered = sorted(by_id.values(), key=lambda segment: (list(Role).index(segment.role), segment.number))
         findings = replace(self, segments=tuple(ordered))
-        if findings.organ is findings.liver.mask:
+        liver = _released(findings.liver, findings.lesions)
+        findings = replace(self, segments=(liver, *ordered[1:]))
+        organ = findings.organ
+        if organ is liver.mask:
             return findings
-        return replace(findings, segments=(replace(findings.liver, mask=findings.organ), *ordered[1:]))
+        taken = organ.voxels > liver.mask.on(organ.grid)
+        if liver.annexed is not None:
+            taken |= liver.annexed.on(organ.grid)
+        liver = replace(liver, mask=organ, annexed=_compact(organ.like(taken)))
+        return replace(findings, segments=(liver, *ordered[1:]))
 
     def without(self, *segments: Segment) -> "Findings":
         """Remove the segments with the ids of these."""
@@ -236,3 +250,43 @@ class Findings:
         from .report.saving import save
 
         save(self, folder, **options)
+
+
+def scan_digest(ct: Volume) -> str:
+    """Return a fingerprint of a scan's HU, whatever its axis order, place, storage type or padding."""
+    voxels = ct.canonical().voxels
+    sample = np.rint(hounsfield(sparse_sample(voxels))).astype("<i2")
+    return hashlib.sha256(repr(voxels.shape).encode() + sample.tobytes()).hexdigest()[:16]
+
+
+def sparse_sample(voxels: np.ndarray) -> np.ndarray:
+    """Return a view of a few thousand voxels from all over an image."""
+    return voxels[tuple(slice(None, None, 1 + length // _SAMPLES_AN_AXIS) for length in voxels.shape)]
+
+
+def _released(liver: Segment, lesions: Iterable[Segment]) -> Segment:
+    """Return the liver without the annexed voxels that none of these lesions holds."""
+    if (annexed := liver.annexed) is None:
+        return liver
+    held = annexed.voxels & union_on(annexed.grid, (lesion.mask for lesion in lesions))
+    freed = annexed.like(annexed.voxels > held)
+    if not freed.voxels.any():
+        return liver
+    rest = liver.mask.voxels > freed.on(liver.mask.grid)
+    if liver.edited:  # a lobe may have been added around the lesion since, and must get no hole
+        rest |= liver.mask.voxels & _enclosed(rest)
+    return replace(liver, mask=liver.mask.like(rest), annexed=_compact(annexed.like(held)))
+
+
+def _enclosed(mask: np.ndarray) -> np.ndarray:
+    """Return the voxels that have the mask on both sides along every axis."""
+    enclosed = np.ones_like(mask)
+    for axis in range(3):
+        enclosed &= np.logical_or.accumulate(mask, axis)
+        enclosed &= np.flip(np.logical_or.accumulate(np.flip(mask, axis), axis), axis)
+    return enclosed
+
+
+def _compact(mask: Volume) -> Volume | None:
+    trimmed = mask.trimmed()
+    return trimmed.like(trimmed.voxels.copy()) if trimmed.voxels.any() else None

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import InputError
-from .findings import VESSEL_ROLES, Findings, Mark, Role, Segment, State
+from .findings import VESSEL_ROLES, Findings, Mark, Role, Segment, State, scan_digest
 from .measurements.axes import axes_of, measurable_from_mm
 from .measurements.distances import shared_voxels
 from .measurements.summary import MOST_TARGETS
@@ -94,7 +94,8 @@ def keep_decisions(previous: Findings, fresh: Findings) -> Findings:
     and is not found a second time. Other lesions that are found again keep their numbers, and new
     ones get numbers that were not in use. Names and the surgical plan are carried over too.
     """
-    if not previous.ct.canonical().grid.matches(fresh.ct.canonical().grid):
+    same_grid = previous.ct.canonical().grid.matches(fresh.ct.canonical().grid)
+    if not same_grid or scan_digest(previous.ct) != scan_digest(fresh.ct):
         raise InputError("The earlier result belongs to another scan. Choose a new segmentation as output.")
     keeps_liver = previous.liver.decided and not fresh.liver.edited
     segments = [previous.liver if keeps_liver else fresh.liver, *_merged_lesions(previous, fresh)]
@@ -120,7 +121,7 @@ def _check_target(findings: Findings, lesion: Segment) -> None:
     if lesion.mark is Mark.CYST:
         raise InputError(f"Lesion {lesion.number} is marked as a cyst, and a cyst cannot be a target.")
     long_mm = axes_of(lesion).long_mm if lesion.mask.voxels.any() else 0
-    if long_mm < (least_mm := measurable_from_mm(findings.ct.grid)):
+    if long_mm < (least_mm := measurable_from_mm(findings.ct)):
         raise InputError(
             f"Lesion {lesion.number} measures {long_mm:.1f} mm. "
             f"On this scan RECIST 1.1 needs {least_mm:g} mm or more for a target."

@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from library.shapes import ball_liver, ellipsoid, make_grid
+from library.shapes import SAGITTAL, ball_liver, ellipsoid, make_grid
 
 from LiverFuzzySegLib import InputError, Mark, Role, Segment, State, codec, review
+from LiverFuzzySegLib.adoption import adopt
 from LiverFuzzySegLib.measurements.summary import measure
 
 CALIPERS = [(5, 10, 2), (35, 10, 2), (20, 0, 2), (20, 20, 2)]
@@ -141,3 +142,61 @@ def test_runs_without_lesions_can_be_merged(balls):
 def test_decisions_on_another_scan_are_refused(balls):
     with pytest.raises(InputError, match="another scan"):
         review.keep_decisions(balls, ball_liver(make_grid((4, 4, 4))))
+
+
+def reopened(findings, **changes):
+    """Save and open again, with some fields of some records changed as an editor would."""
+    records = [replace(each, **changes.get(each.id.replace("-", ""), {})) for each in codec.encode(findings)]
+    return codec.decode(findings.ct, records)
+
+
+@pytest.mark.parametrize("between", [lambda findings: findings, reopened])
+def test_the_liver_gives_back_what_it_took_only_for_a_rejected_lesion(balls, between):
+    first, second = (Segment(Role.LESION, ellipsoid(balls.ct.grid, (44, y, 0), 20), y) for y in (5, 14))
+    grown = between(between(balls.with_segments(first)).with_segments(second))
+    one_left = between(review.reject(grown, 5))
+    assert one_left.liver.digest == balls.with_segments(second).liver.digest != balls.liver.digest
+    none_left = between(review.reject(one_left, 14))
+    assert none_left.liver.digest == balls.liver.digest
+    assert review.accept(review.accept(none_left, 5), 14).liver.digest == grown.liver.digest
+
+
+def test_a_lesion_that_an_editor_cut_out_of_the_liver_leaves_no_hole_when_rejected(balls):
+    liver = balls.liver.mask
+    cut = reopened(balls, liver={"mask": liver.like(liver.voxels > balls.lesion(1).mask.on(liver.grid))})
+    assert review.reject(reopened(cut), 1).liver.digest == balls.liver.digest
+
+
+def test_a_confirmed_liver_is_unreviewed_again_after_an_edit(balls):
+    confirmed = review.confirm_liver(balls)
+    assert reopened(confirmed).liver.state is State.ACCEPTED
+    edited = reopened(confirmed, liver={"mask": ellipsoid(balls.ct.grid, (0, 0, 0), 96)})
+    assert edited.liver.state is State.UNREVIEWED
+
+
+def test_a_lesion_takes_its_state_from_a_new_name_only(balls):
+    names = {"lesion1": "Cyst", "lesion2": "Rejected 2", "lesion3": "Lesion 9", "lesion4": "Dome"}
+    renamed = reopened(review.reject(balls, 3), **{key: {"name": name} for key, name in names.items()})
+    assert [each.number for each in renamed.lesions] == [1, 3, 4]
+    assert renamed.lesion(1).mark is Mark.CYST
+    later = reopened(review.reject(review.mark(renamed, 1, "none"), 3))
+    assert (later.lesion(1).mark, later.lesion(3).state) == (Mark.NONE, State.REJECTED)
+
+
+def test_decisions_do_not_pass_to_another_scan_of_the_same_grid(balls):
+    checked, ct = review.confirm_liver(review.accept_all(balls)), balls.ct
+    checked = replace(checked, plan={"resection": {"confirmed": {"cut": "x"}}})
+    copy = ct.like(ct.voxels.astype(np.float32)).oriented_like(make_grid(axes=SAGITTAL))
+    assert adopt(copy, codec.encode(checked)).liver.state is State.ACCEPTED
+    other = adopt(ct.like(np.roll(ct.voxels, 3, 0)), codec.encode(checked))
+    assert {each.state for each in other.segments} == {State.UNREVIEWED}
+    assert not other.plan["resection"]["confirmed"]
+    assert any("another scan" in warning for warning in other.warnings)
+    with pytest.raises(InputError, match="another scan"):
+        review.keep_decisions(checked, other)
+
+
+def test_a_lobe_that_was_added_around_a_lesion_gets_no_hole_when_that_is_rejected(balls):
+    small = replace(balls.liver, mask=ellipsoid(balls.ct.grid, (-20, 0, 0), 40))
+    completed = reopened(balls.with_segments(small), liver={"mask": balls.liver.mask})
+    assert review.reject(completed, 1).liver.digest == balls.liver.digest
