@@ -12,6 +12,7 @@ from .threads import slabs
 from .volume import AIR_HU, DENSEST_HU, Volume, hounsfield
 
 LEAST_SLICES = 3
+MAY_BE_CT = ("", "CT", "OT")  # modalities; converters write OT, for other
 _MODALITIES = {
     "MR": "an MR image",
     "PT": "a PET image",
@@ -40,9 +41,8 @@ def prepare_ct(ct: Volume) -> Volume:
     InputError
         If it is no 3D CT in Hounsfield units. The message says what it is.
     """
-    if not isinstance(ct, Volume):
-        raise InputError(f"The CT must be a Volume, as read_volume returns, not {type(ct).__name__}.")
-    if (modality := ct.source.modality) not in ("", "CT", "OT"):  # converters write OT, for other
+    require_volume(ct, "CT")
+    if (modality := ct.source.modality) not in MAY_BE_CT:
         raise _not_ct(_MODALITIES.get(modality, f"an image of modality {modality}"))
     _check_extent(ct.grid)
     sample = _sample(ct)
@@ -50,6 +50,15 @@ def prepare_ct(ct: Volume) -> Volume:
     if shear(ct.grid) <= _MOST_SHEAR:
         return ct
     return _straightened(ct, outside_hu=max(float(sample.min()), AIR_HU))
+
+
+def require_volume(given: object, role: str) -> None:
+    """Refuse a path, a bare array or anything else that is given in place of a volume."""
+    if not isinstance(given, Volume):
+        raise InputError(
+            f"The {role} must be a Volume, not {type(given).__name__}. "
+            "Read a file with read_volume, or wrap an array as Volume(voxels, ijk_to_ras)."
+        )
 
 
 def shear(grid: Grid) -> float:

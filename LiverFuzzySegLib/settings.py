@@ -88,6 +88,8 @@ class Settings:
             raise InputError(
                 "Crossover, mutation and elite are shares of one population: keep their sum to 1."
             )
+        if self.spatial and not self.own_power and not self.neighbour_power:
+            raise InputError("With own_power and neighbour_power both 0, all classes are alike. Raise one.")
 
     @classmethod
     def of(cls, **choices: Any) -> "Settings":

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from ..errors import InputError
 from ..settings import CLUSTERING, GENETIC, SPATIAL
 from . import options
 from .terminal import terminal_progress
@@ -29,6 +30,8 @@ def run(args: argparse.Namespace) -> None:
     from ..report.folder import check_free
 
     settings, inputs = options.chosen_settings(args), [path for path in (args.image, args.mask) if path]
+    if args.mask_label is not None and not args.mask:
+        raise InputError("--mask-label chooses a label of a mask. Give that mask with --mask.")
     check_free(args.output, args.overwrite, inputs, FILES)
     with terminal_progress() as progress:
         progress("Reading the image", 0)

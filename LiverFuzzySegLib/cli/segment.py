@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from ..errors import InputError
 from . import options
 from .terminal import terminal_progress
 
@@ -48,6 +49,8 @@ def run(args: argparse.Namespace) -> None:
     from .summary import print_summary
 
     settings = options.chosen_settings(args)
+    if args.liver_label is not None and not args.liver:
+        raise InputError("--liver-label chooses a label of a mask. Give that mask with --liver.")
     inputs = [path for path in (args.ct, args.liver) if path]
     check_free(args.output, args.overwrite, inputs)
     with terminal_progress() as progress:

@@ -14,10 +14,10 @@ from ..findings import Role
 from ..grid import Grid
 from ..imaging.morphology import components, connected_to
 from ..imaging.resampling import resample_mask
-from ..liver.given import HOW_TO_CHOOSE, LESION, VESSEL, organ_labels
+from ..liver.given import HOW_TO_CHOOSE, LEAST_INSIDE, LESION, VESSEL, organ_labels
 from ..source import Source
 from ..volume import Volume, union_on
-from .reading import AnyPath, read_content
+from .reading import AnyPath, open_image, read_content, read_stored
 
 _UNNAMED = r"segment[ _]?\d*"  # what an editor calls a segment that the user has not named
 
@@ -33,7 +33,8 @@ def read_liver(path: AnyPath, *, label: str | int | None = None) -> Volume:
         The liver's value in a label map, or its name or number (from 1) in a segmentation. Needed
         only where the file holds several organs and does not say which is the liver.
     """
-    content = read_content(path)
+    stored = open_image(path)
+    content = read_stored(replace(stored, read=stored.read_as_mask or stored.read))
     if not isinstance(content, Volume):
         return replace(liver_among(content, label), source=Source(modality="SEG", files=(Path(path),)))
     if label is None:
@@ -92,7 +93,15 @@ def placed_records(content: Volume | list[Record], ct: Volume) -> list[Record]:
         grid = scan.around(record.mask.grid, margin_mm=record.mask.spacing.max())
         if min(grid.shape) and (voxels := resample_mask(record.mask, grid)).any():
             placed.append(replace(record, mask=Volume(voxels, grid.ijk_to_ras).trimmed()))
-    if not placed:
+    livers = {
+        key
+        for key, each in codec.decode_segments(records, check_voxels=False).items()
+        if each.role is Role.LIVER
+    }
+    given_ml, inside_ml = (
+        sum(each.mask.volume_ml for each in side if each.id in livers) for side in (records, placed)
+    )
+    if not placed or inside_ml < LEAST_INSIDE * given_ml:
         raise InputError("The segmentation does not overlap the CT. Check that it belongs to this scan.")
     return placed
 

@@ -24,13 +24,14 @@ def open_picture(path: Path) -> Stored:
         frames, shape = getattr(picture, "n_frames", 1), (1, picture.height, picture.width)
     if frames > 1:
         raise several_frames(frames)
-    return Stored(shape, 4, partial(_read, path))
+    return Stored(shape, 4, partial(_read, path, _GREY_MODES), partial(_read, path, (*_GREY_MODES, "P")))
 
 
-def _read(path: Path) -> Volume:
+def _read(path: Path, plain_modes: tuple[str, ...]) -> Volume:
+    """Read the stored numbers in some modes (for a palette, its indices), and else the colours."""
     with _opened(path) as picture:
-        pixels = np.array(picture if picture.mode in _GREY_MODES else picture.convert("RGBA"))
-    source = Source(files=(path,), notices=(_NO_SCALE,))
+        pixels = np.array(picture if picture.mode in plain_modes else picture.convert("RGBA"))
+    source = Source(files=(path,), picture_shape=(1, *pixels.shape[:2]), notices=(_NO_SCALE,))
     return Volume(pixels if pixels.ndim == 2 else grey(pixels), LPS_TO_RAS, source)
 
 

@@ -23,11 +23,14 @@ class Stored:
         The size [k, j, i], and the bytes that a voxel will take.
     read
         Returns the image or, if the file is a segmentation, its segments on the file's own grid.
+    read_as_mask
+        Takes the place of `read` for a mask, where that differs.
     """
 
     shape: tuple[int, ...]
     itemsize: int
     read: Callable[[], Volume | list[Record]]
+    read_as_mask: Callable[[], Volume] | None = None
 
 
 def damaged(path: Path) -> InputError:

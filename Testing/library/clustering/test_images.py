@@ -96,3 +96,37 @@ def test_a_constant_image_and_an_empty_mask_are_refused(smoothing_mm):
         lfs.cluster(image.like(image.voxels * 0 + 7), smoothing_mm=smoothing_mm)
     with pytest.raises(lfs.InputError, match="empty"):
         lfs.cluster(image, image.like(image.voxels > 999), smoothing_mm=smoothing_mm)
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32])
+@pytest.mark.parametrize("settings", [{}, {"smoothing_mm": 0}, {"smoothing_mm": 0, "spatial": True}])
+def test_the_padding_of_a_ct_counts_as_air(dtype, settings):
+    image, _ = bands(10)
+    air, padded = (image.voxels.astype(dtype) for _ in range(2))
+    air[:, :9], padded[:, :9], padded[:, :6] = -1024, -1024, -3024
+    expected, result = (lfs.cluster(image.like(each), method="fcm", **settings) for each in (air, padded))
+    np.testing.assert_allclose(result.centers, expected.centers)
+    np.testing.assert_array_equal(result.labels.voxels, expected.labels.voxels)
+
+
+def test_a_signed_image_that_is_no_ct_is_not_clipped():
+    image, _ = bands(10)
+    result = lfs.cluster(image.like(image.voxels * 60), method="fcm", smoothing_mm=0)
+    assert result.centers == pytest.approx([-2400, 1200, 4800], abs=100)
+
+
+@pytest.mark.parametrize("outside", [np.nan, 0.2])
+def test_a_mask_of_floats_is_read_like_a_liver_mask(outside):
+    image, truth = bands(10)
+    result = lfs.cluster(image, image.like(np.where(truth > 1, 0.9, outside)))
+    np.testing.assert_array_equal(result.labels.voxels > 0, truth > 1)
+
+
+def test_a_path_an_array_and_powers_of_zero_are_refused():
+    image, truth = bands(10)
+    with pytest.raises(lfs.InputError, match="image must be a Volume, not str"):
+        lfs.cluster("ct.nii.gz")
+    with pytest.raises(lfs.InputError, match="mask must be a Volume, not ndarray"):
+        lfs.cluster(image, truth)
+    with pytest.raises(lfs.InputError, match="both 0"):
+        lfs.cluster(image, spatial=True, own_power=0, neighbour_power=0)

@@ -1,11 +1,12 @@
 import highdicom
 import numpy as np
 import pytest
+from PIL import Image
 from pydicom.sr.codedict import codes
 from scanfiles import dicom_slices, reordered, tilted, write_dicom, write_image, write_segmentation
 from scipy import ndimage
 
-from LiverFuzzySegLib import Findings, Grid, InputError, Role, Segment, Volume, codec
+from LiverFuzzySegLib import Findings, Grid, InputError, Role, Segment, Volume, cluster, codec
 from LiverFuzzySegLib.io.masks import read_liver, read_records
 from LiverFuzzySegLib.io.reading import read_volume
 from LiverFuzzySegLib.liver.given import whole_organ
@@ -195,3 +196,48 @@ def test_a_label_map_gives_its_lesions_by_size(tmp_path, coarse, parts):
     np.testing.assert_array_equal(findings.liver.mask.on(coarse.ct.grid), parts[0])
     for lesion in findings.lesions:
         np.testing.assert_array_equal(lesion.mask.on(coarse.ct.grid), coarse.lesions.voxels == lesion.number)
+
+
+def test_an_interpolated_label_map_keeps_its_lesions_or_is_refused(tmp_path, coarse, parts):
+    labels = parts[0] * 1.0 + parts[1]
+    path = write_image(tmp_path / "soft.nii", coarse.ct.like(ndimage.gaussian_filter(labels, 0.4)))
+    lesions = codec.decode(coarse.ct, read_records(path, coarse.ct)).lesions
+    assert sum(each.mask.voxels.sum() for each in lesions) == pytest.approx(parts[1].sum(), rel=0.05)
+    labels[coarse.portal.voxels & parts[0]] = 3
+    write_image(path, coarse.ct.like(ndimage.gaussian_filter(labels, 0.4)))
+    with pytest.raises(InputError, match="nearest-neighbour"):
+        read_records(path, coarse.ct)
+
+
+def test_a_label_map_of_organs_of_lesions_alone_or_barely_in_the_scan_is_not_measured(
+    tmp_path, coarse, parts
+):
+    liver, lesions, other = parts
+    shift = coarse.ct.voxels.shape[0] - np.nonzero(liver)[0].min() - 4
+    barely = coarse.ct.grid.cropped((slice(shift, shift + 1), slice(0, 1), slice(0, 1))).ijk_to_ras
+    for labels, said in (
+        (coarse.ct.like(liver + 2.0 * other), "several organs"),
+        (coarse.ct.like(2.0 * lesions), "no liver"),
+        (Volume(liver, barely), "does not overlap"),
+    ):
+        with pytest.raises(InputError, match=said):
+            read_records(write_image(tmp_path / "labels.nii", labels), coarse.ct)
+
+
+def test_a_palette_mask_is_read_by_its_indices_and_must_have_the_size_of_the_picture(tmp_path):
+    pixels = np.arange(120, dtype=np.uint8).reshape(10, 12)
+    Image.fromarray(pixels).save(tmp_path / "slice.png")
+    mask, image = Image.fromarray((pixels > 59).astype(np.uint8)), read_volume(tmp_path / "slice.png")
+    mask.putpalette([0, 0, 90, 128, 0, 0])
+    mask.save(tmp_path / "mask.png")
+    labels = cluster(image, read_liver(tmp_path / "mask.png")).labels.voxels[0]
+    np.testing.assert_array_equal(labels > 0, pixels > 59)
+    mask.resize((14, 12)).save(tmp_path / "mask.png")
+    with pytest.raises(InputError, match="same size"):
+        cluster(image, read_liver(tmp_path / "mask.png"))
+
+
+def test_a_liver_that_is_no_volume_and_a_label_without_a_mask_are_refused(coarse, ct_file, refusal):
+    with pytest.raises(InputError, match="liver mask must be a Volume, not ndarray"):
+        whole_organ(coarse.ct, coarse.liver.voxels)
+    assert "with --liver." in refusal(ct_file, "--liver-label", 5)
