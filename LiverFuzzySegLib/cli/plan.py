@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"move a landmark, one of {', '.join(LANDMARKS)}; can be repeated",
     )
     add = parser.add_argument_group("Cut", "All that any of these options names is removed.").add_argument
+    add("--new-cut", action="store_true", help="discard the stored cut, instead of changing it")
     add("--operation", choices=OPERATIONS, help="a hepatectomy, or the left lateral sectionectomy")
     add(
         "--segments", nargs="+", action="extend", metavar="SEGMENT", help="I to VIII; no operation includes I"
@@ -66,8 +67,10 @@ def run(args: argparse.Namespace) -> None:
         findings = adopt(ct, read_records(args.segmentation, ct))
         progress("Planning", 0.4)
         findings = couinaud.divide(findings, {name: point for name, *point in args.landmark})
+        if args.new_cut:
+            findings = resection.clear_resection(findings)
         if cut:
-            findings = resection.plan_resection(findings, **cut)
+            findings = resection.change_cut(findings, **cut)
         if args.height is not None or args.weight is not None:
             findings = resection.with_body(findings, args.height, args.weight)
         if args.confirm:

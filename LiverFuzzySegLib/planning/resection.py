@@ -51,6 +51,13 @@ def plan_resection(findings: Findings, operation: str | None = None, **choices: 
     return findings
 
 
+def change_cut(findings: Findings, **choices: Any) -> Findings:
+    """Like `plan_resection`, but keep those fields of the earlier cut that are not given."""
+    earlier = Cut(**findings.plan.get("resection", {}).get("cut", {}))
+    wedged = [lesion.number for lesion in wedged_lesions(findings, earlier)]
+    return plan_resection(findings, **{**asdict(earlier), "wedges": wedged, **choices})
+
+
 def clear_resection(findings: Findings) -> Findings:
     """Remove the cut and its two parts."""
     findings = partition.with_repair_notices(findings.without(*findings.with_role(*ROLES)), _SUBJECT)

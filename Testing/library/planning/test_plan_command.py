@@ -73,3 +73,15 @@ def test_bad_choices_are_refused_and_nothing_is_written(folder, capsys, options,
     assert plan(folder, "labels.nii.gz", "refused", options) == 2
     assert message in capsys.readouterr().err
     assert not (folder / "refused").exists()
+
+
+def test_options_change_the_stored_cut_unless_a_new_one_is_asked_for(folder):
+    cuts, stored = [], "labels.nii.gz"
+    for step, options in enumerate(
+        ["--operation right", "--wedge 3", "--wedge-margin 20", "--new-cut --wedge 2"]
+    ):
+        assert plan(folder, stored, f"step{step}", options) == 0
+        cut = read(folder / f"step{step}")[0]["planning"]["resection"]["cut"]
+        cuts.append((cut["operation"], cut["wedges"], cut["wedge_margin_mm"]))
+        stored = f"step{step}/segmentation.seg.nrrd"
+    assert cuts == [("right", [], 10), ("right", [3], 10), ("right", [3], 20), (None, [2], 10)]
