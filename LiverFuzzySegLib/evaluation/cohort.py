@@ -31,7 +31,7 @@ def evaluate_cases(
     if not _holds_cases(result) or not _holds_cases(reference):
         cases = {stem(reference.absolute()): evaluate(result, reference, structure=structure)}
         return {"cases": cases, "summary": _summary(cases), "skipped": {}}
-    results, references = _cases_in(result), _cases_in(reference)
+    results, references = _cases_in(result, "results"), _cases_in(reference, "references")
     skipped = dict.fromkeys(sorted(references.keys() - results.keys()), "no result")
     skipped |= dict.fromkeys(sorted(results.keys() - references.keys()), "no reference")
     names, cases = sorted(results.keys() & references.keys()), {}
@@ -65,12 +65,12 @@ def _holds_cases(path: Path) -> bool:
     return path.is_dir() and not case_files(path)
 
 
-def _cases_in(folder: Path) -> dict[str, Path]:
+def _cases_in(folder: Path, role: str) -> dict[str, Path]:
     cases: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         is_case = not path.name.startswith(".") and (case_files(path) if path.is_dir() else extension(path))
         if is_case and cases.setdefault(stem(path), path) != path:
-            raise InputError(f"The folder {folder.name!r} has two cases called {stem(path)!r}. Keep one.")
+            raise InputError(f"Two of the {role} have the same name but for its ending. Keep one.")
     return cases
 
 

@@ -45,9 +45,10 @@ def evaluate(
         The keys of `figures.FIGURES` for each structure, with None for what is undefined, and
         ``within``: whether true negatives were counted in the ``liver`` or in the whole ``image``.
     """
-    found, truth = _named(structures_of(result), structures_of(reference), structure)
+    found, truth = _named(_side(result, "result"), _side(reference, "reference"), structure)
     names = [name for name in STRUCTURES if name in truth.masks and (found.whole or name in found.masks)]
     names = [name for name in names if structure in (None, name)]
+    names = [name for name in names if found.trees or name not in ("portal", "hepatic")]
     if not names:
         raise InputError(
             f"There is nothing to compare: the result shows {', '.join(found.masks) or 'nothing'}, "
@@ -122,12 +123,31 @@ def lesion_figures(result: np.ndarray, reference: np.ndarray, voxel_ml: float) -
     }
 
 
+def _side(segmentation: Segmentation, role: str) -> Structures:
+    try:
+        return structures_of(segmentation)
+    except InputError as refusal:
+        raise InputError(f"The {role} cannot be used. {refusal}") from refusal
+
+
 def _named(found: Structures, truth: Structures, structure: str | None) -> tuple[Structures, Structures]:
     if structure not in (None, *STRUCTURES):
         raise InputError(f"There is no structure {structure!r}. Choose one of {', '.join(STRUCTURES)}.")
     single = [next(iter(side.masks)) for side in (truth, found) if len(side.masks) == 1]
     name = structure or next(iter(single), "liver" if found.unnamed and truth.unnamed else None)
-    return (found.showing(name), truth.showing(name)) if name else (found, truth)
+    return (_showing(found, name, truth), _showing(truth, name, found)) if name else (found, truth)
+
+
+def _showing(side: Structures, name: str, other: Structures) -> Structures:
+    """Take a plain mask to show a structure, unless it is the label map of a liver with nothing in it."""
+    if side.unnamed and not other.unnamed and "liver" in other.masks:
+        own, liver, named = (
+            sum(mask.volume_ml for mask in masks)
+            for masks in (side.masks["liver"], other.masks["liver"], _parts(other, name))
+        )
+        if abs(own - liver) < abs(own - named):
+            return side
+    return side.showing(name)
 
 
 def _parts(side: Structures, name: str) -> list[Volume]:

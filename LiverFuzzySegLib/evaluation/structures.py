@@ -48,12 +48,15 @@ class Structures:
         It is a segmentation of everything, so a result that lacks a structure has missed it.
     unnamed
         It is one plain mask that does not say what it shows, and is taken for a label map.
+    trees
+        It can tell the portal from the hepatic veins, which a label map cannot.
     """
 
     masks: dict[str, list[Volume]] = field(default_factory=dict)
     image_voxels: int = 0
     whole: bool = True
     unnamed: bool = False
+    trees: bool = True
 
     def showing(self, structure: str) -> "Structures":
         """Return a plain mask as that of `structure`, and anything else as it is."""
@@ -80,10 +83,12 @@ def structures_of(segmentation: Segmentation) -> Structures:
         return _of_file(path)
     files = case_files(path)
     if not files:
-        raise InputError(f"The folder {path.name!r} holds neither a result nor masks such as liver.nii.gz.")
+        raise InputError("The folder holds neither a result nor masks such as liver.nii.gz.")
     parts = [_of_file(file) for file in files]
     masks = {name: masks for part in parts for name, masks in part.masks.items()}
-    return Structures(masks, parts[0].image_voxels, whole=any(part.whole for part in parts))
+    return Structures(
+        masks, parts[0].image_voxels, whole=any(part.whole for part in parts), trees=parts[0].trees
+    )
 
 
 def of_image(image: Volume, name: str) -> Structures:
@@ -119,7 +124,7 @@ def _of_labels(image: Volume) -> Structures:
     values = np.unique(labels.voxels[labels.voxels != 0])
     masks = {"liver": [labels.like(labels.voxels != 0)], "lesions": []}
     if len(values) < 2 and np.all(values > 0):
-        return Structures(masks, image.voxels.size, unnamed=True)
+        return Structures(masks, image.voxels.size, unnamed=True, trees=False)
     if not np.isin(values, range(VESSEL + 1)).all():
         raise InputError(
             f"This image has {len(values)} values from {values[0]:g} to {values[-1]:g}. A segmentation is "
@@ -128,7 +133,7 @@ def _of_labels(image: Volume) -> Structures:
     for name, value in (("lesions", LESION), ("vessels", VESSEL)):
         if value in values:
             masks[name] = [labels.like(labels.voxels == value).trimmed()]
-    return Structures(masks, image.voxels.size)
+    return Structures(masks, image.voxels.size, trees=False)
 
 
 def _of_records(records: list[codec.Record], image_voxels: int) -> Structures:

@@ -153,3 +153,22 @@ def test_one_pair_is_printed(truth, tmp_path, capsys):
     assert main(["evaluate", mask, str(tmp_path / "case"), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["cases"]["case"]["lesions"]["recall"] == 1
     assert main(["evaluate", mask, str(tmp_path / "missing")]) == 2
+
+
+def test_a_label_map_without_lesions_is_not_taken_for_a_mask_of_lesions(truth):
+    missed = evaluate(truth.liver.mask, label_map(truth), structure="lesions")["lesions"]
+    assert (missed["result_ml"], missed["recall"]) == (0, 0)
+    assert evaluate(truth.lesion(1).mask, label_map(truth), structure="lesions")["lesions"]["recall"] == 0.25
+
+
+def test_a_label_map_is_not_judged_on_the_two_trees(truth):
+    assert list(evaluate(label_map(truth), truth)) == ["liver", "lesions", "vessels"]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_refusal_names_the_side_and_not_the_folder(truth, tmp_path, exists):
+    if exists:
+        (tmp_path / "Quixote").mkdir()
+    with pytest.raises(InputError, match="The reference cannot be used") as refusal:
+        evaluate(truth, tmp_path / "Quixote")
+    assert "Quixote" not in str(refusal.value)
