@@ -55,7 +55,7 @@ def test_segment_outlines_only_the_lesion_pointed_at_and_replaces_only_on_reques
     assert "--overwrite" in capsys.readouterr().err
     assert (tmp_path / "report.json").read_text() == first
     assert run(*words, "--overwrite") == 0
-    assert "no lesion found" in capsys.readouterr().out
+    assert "Lesions were not looked for" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
