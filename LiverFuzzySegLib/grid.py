@@ -6,6 +6,7 @@ Arrays, shapes, spacings and indices are all in [k, j, i] order. Only the matrix
 
 import itertools
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from .errors import InputError
 Box = tuple[slice, ...]
 
 _CANONICAL_AXES = np.array([[0, 0, 1], [0, -1, 0], [-1, 0, 0]])  # k superior, j posterior, i left
+_CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 _SAME_PLACE_VOXELS = 0.02  # files round their geometry to float32 or to a few decimals
 
 
@@ -32,17 +34,22 @@ class Grid:
         matrix[:3, :3], matrix[:3, 3] = np.asarray(steps)[::-1].T, origin
         return cls(tuple(int(n) for n in np.asarray(shape)), matrix)
 
-    @property
+    @cached_property
     def steps(self) -> np.ndarray:
         """The RAS step along k, j and i, a row each."""
         return self.ijk_to_ras[:3, 2::-1].T
 
-    @property
+    @cached_property
+    def inverse_steps(self) -> np.ndarray:
+        """The change of [k, j, i] for a millimetre along R, A and S, a row each."""
+        return np.linalg.inv(self.steps)
+
+    @cached_property
     def spacing(self) -> np.ndarray:
         """Millimetres between voxels along k, j and i."""
         return np.linalg.norm(self.steps, axis=1)
 
-    @property
+    @cached_property
     def voxel_ml(self) -> float:
         """The volume of one voxel."""
         return abs(float(np.linalg.det(self.steps))) / 1000
@@ -53,7 +60,7 @@ class Grid:
 
     def to_index(self, ras: ArrayLike) -> np.ndarray:
         """Return the fractional [k, j, i] index of RAS positions, of shape (..., 3)."""
-        return (np.asarray(ras) - self.ijk_to_ras[:3, 3]) @ np.linalg.inv(self.steps)
+        return (np.asarray(ras) - self.ijk_to_ras[:3, 3]) @ self.inverse_steps
 
     def voxel_at(self, ras: ArrayLike) -> tuple[int, ...] | None:
         """Return the index of the voxel that holds a point, or None outside the grid."""
@@ -75,7 +82,7 @@ class Grid:
 
     def corners(self) -> np.ndarray:
         """Return the RAS centres of the eight corner voxels."""
-        return self.to_ras(list(itertools.product(*((0, n - 1) for n in self.shape))))
+        return self.to_ras(_CORNERS * self.shape - _CORNERS)
 
     def cropped(self, box: Box) -> "Grid":
         """Return the part in `box`, whose slices need explicit bounds and may reach past the grid."""
@@ -85,9 +92,9 @@ class Grid:
     def box_around(self, ras: ArrayLike, margin_mm: float = 0) -> Box:
         """Return the box, clipped to the grid and possibly empty, that holds some points and a margin."""
         index, margin = self.to_index(ras).reshape(-1, 3), margin_mm / self.spacing
-        start = np.clip(np.floor(index.min(0) - margin + _SAME_PLACE_VOXELS), 0, self.shape)
-        stop = np.clip(np.ceil(index.max(0) + margin - _SAME_PLACE_VOXELS) + 1, 0, self.shape)
-        return tuple(slice(int(a), int(b)) for a, b in zip(start, stop, strict=True))
+        start = np.floor(index.min(0) - margin + _SAME_PLACE_VOXELS)
+        stop = np.ceil(index.max(0) + margin - _SAME_PLACE_VOXELS) + 1
+        return box_between(*np.clip([start, stop], 0, self.shape))
 
     def around(self, other: "Grid", margin_mm: float = 0) -> "Grid":
         """Return the part of this grid that covers `other` and a margin."""
@@ -119,3 +126,8 @@ class Grid:
         """Tell whether both grids have the same voxels in the same order."""
         offset = self.offset_in(other)
         return self.shape == other.shape and offset is not None and not offset.any()
+
+
+def box_between(start: np.ndarray, stop: np.ndarray) -> Box:
+    """Return the box from one whole index up to, but not including, another."""
+    return tuple(slice(int(a), int(b)) for a, b in zip(start.tolist(), stop.tolist(), strict=True))

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import InputError
-from .grid import Box, Grid
+from .grid import Box, Grid, box_between
 from .source import Source
 
 AIR_HU, DENSEST_HU = -1024, 3071  # the range of a 12-bit CT; padding and metal are clipped to it
@@ -42,7 +43,7 @@ class Volume:
         object.__setattr__(self, "voxels", voxels if voxels.ndim == 3 else voxels[None])
         object.__setattr__(self, "ijk_to_ras", matrix)
 
-    @property
+    @cached_property
     def grid(self) -> Grid:
         """The geometry without the voxels."""
         return Grid(self.voxels.shape, self.ijk_to_ras)
@@ -100,7 +101,7 @@ class Volume:
         start = np.clip(offset, 0, grid.shape)
         stop = np.clip(offset + turned.voxels.shape, start, grid.shape)
         first = np.maximum(start - offset, 0)
-        return _box(start, stop), turned.voxels[_box(first, first + stop - start)]
+        return box_between(start, stop), turned.voxels[box_between(first, first + stop - start)]
 
     def holds(self, ras: ArrayLike) -> bool:
         """Tell whether the voxel at a point exists and is not zero."""
@@ -116,10 +117,6 @@ class Volume:
         voxels = self.voxels.transpose(order)[tuple(slice(None, None, sign) for sign in signs)]
         steps = grid.steps[list(order)] * signs[:, None]
         return Volume(voxels, Grid.from_steps(voxels.shape, steps, grid.to_ras(first)).ijk_to_ras)
-
-
-def _box(start: np.ndarray, stop: np.ndarray) -> Box:
-    return tuple(slice(int(a), int(b)) for a, b in zip(start, stop, strict=True))
 
 
 def bounding_box(voxels: np.ndarray) -> Box | None:

@@ -1,24 +1,19 @@
 """Linear and rank filters. Arrays are [k, j, i], results are float32, and borders repeat."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .separable import Taps, apply_taps
+from .separable import slide
 
 _REACH_SIGMAS = 3.0
-
-
-def correlate(voxels: np.ndarray, windows: Sequence[np.ndarray], *, least: bool = False) -> np.ndarray:
-    """Slide an odd window along each axis. With `least`, take the least of value plus window."""
-    taps = [Taps.sliding(length, window) for length, window in zip(voxels.shape, windows, strict=True)]
-    return apply_taps(voxels, taps, sliding=True, least=least)
+_EACH_AXIS = np.ones(3)
 
 
 def gaussian(voxels: np.ndarray, spacing: ArrayLike, sigma_mm: ArrayLike) -> np.ndarray:
     """Smooth with one sigma, or one for each axis."""
-    return correlate(voxels, [_bell(sigma) for sigma in np.broadcast_to(np.divide(sigma_mm, spacing), 3)])
+    return slide(voxels, [_bell(sigma) for sigma in (np.divide(sigma_mm, spacing) * _EACH_AXIS).tolist()])
 
 
 def masked_gaussian(
@@ -33,7 +28,7 @@ def masked_gaussian(
 def derivative(voxels: np.ndarray, spacing: ArrayLike, axis: int) -> np.ndarray:
     """Return the central difference along an axis, for each millimetre."""
     window = np.array([-0.5, 0, 0.5]) / np.asarray(spacing)[axis]
-    return correlate(voxels, [window if each == axis else np.ones(1) for each in range(3)])
+    return slide(voxels, [window if each == axis else np.ones(1) for each in range(3)])
 
 
 def gradient_magnitude(voxels: np.ndarray, spacing: ArrayLike) -> np.ndarray:
@@ -47,19 +42,20 @@ def gradient_magnitude(voxels: np.ndarray, spacing: ArrayLike) -> np.ndarray:
 
 def box_sum(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
     """Sum over the voxels whose centres lie in a box around each voxel."""
-    return correlate(voxels, [np.ones(2 * reach + 1) for reach in box_reach(spacing, width_mm)])
+    return slide(voxels, [np.ones(2 * reach + 1) for reach in box_reach(spacing, width_mm)])
 
 
 def minimum(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
     """Take the least value in a box around each voxel."""
-    return correlate(voxels, [np.zeros(2 * reach + 1) for reach in box_reach(spacing, width_mm)], least=True)
+    return slide(voxels, [np.zeros(2 * reach + 1) for reach in box_reach(spacing, width_mm)], least=True)
 
 
 def box_reach(spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
     """Return how many voxels a box reaches to either side, along each axis."""
-    return np.broadcast_to(np.divide(width_mm, spacing) / 2 + 1e-6, 3).astype(int)
+    return (np.divide(width_mm, spacing) * _EACH_AXIS / 2 + 1e-6).astype(int)
 
 
+@lru_cache(256)
 def _bell(sigma: float) -> np.ndarray:
     reach = int(_REACH_SIGMAS * sigma + 0.499)
     window = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-6)) ** 2)

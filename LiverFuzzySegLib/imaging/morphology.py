@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from .separable import FAR, Taps, apply_taps
+from .separable import FAR, slide
 
 _SLACK = 1 + 1e-5  # a voxel at exactly the radius is inside the ball, however its spacing was rounded
 
@@ -68,12 +68,8 @@ def fill_holes(mask: np.ndarray) -> np.ndarray:
 
 
 def _squared_distance(mask: np.ndarray, spacing: ArrayLike, limit_mm: float) -> np.ndarray:
-    taps = []
-    for length, step in zip(mask.shape, np.broadcast_to(spacing, 3), strict=True):
+    windows = []
+    for length, step in zip(mask.shape, np.multiply(spacing, (1, 1, 1)).tolist(), strict=True):
         reach = min(int(limit_mm * _SLACK / step), length - 1)
-        taps.append(Taps.sliding(length, (np.arange(-reach, reach + 1) * step) ** 2))
-    return apply_taps(mask, taps, sliding=True, least=True, convert=_zero_or_far)
-
-
-def _zero_or_far(mask: np.ndarray) -> np.ndarray:
-    return np.multiply(np.logical_not(mask), FAR, dtype=np.float32, order="C")
+        windows.append((np.arange(-reach, reach + 1) * step) ** 2)
+    return slide(np.multiply(np.logical_not(mask), FAR, dtype=np.float32, order="C"), windows, least=True)

@@ -1,5 +1,6 @@
 """Moving images and masks from one grid to another."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -27,13 +28,13 @@ def resample(
     """
     volume = volume.oriented_like(grid)
     first = volume.grid.to_index(grid.to_ras(np.zeros(3)))
-    steps = grid.steps @ np.linalg.inv(volume.grid.steps)
+    steps = grid.steps @ volume.grid.inverse_steps
     if abs((steps - np.diag(np.diag(steps))) * np.array(grid.shape)[:, None]).max() > _PARALLEL_VOXELS:
         return _resample_oblique(convert(volume.voxels), first, steps, grid.shape, outside)
     taps = [
         _window(*axis) for axis in zip(first, np.diag(steps), grid.shape, volume.voxels.shape, strict=True)
     ]
-    return apply_taps(volume.voxels, taps, sliding=False, convert=convert)
+    return apply_taps(volume.voxels, taps, convert)
 
 
 def resample_ct(ct: Volume, grid: Grid) -> np.ndarray:
@@ -59,10 +60,10 @@ def resample_mask(mask: Volume, grid: Grid) -> np.ndarray:
 def _window(first: float, step: float, outputs: int, inputs: int) -> Taps:
     """Weigh each input voxel by its overlap with a window one voxel wide, of whichever is coarser."""
     width = max(step, 1.0)
-    start = first + step * np.arange(outputs)[:, None] - width / 2
-    index = np.floor(start + 0.5).astype(int) + np.arange(int(np.ceil(width - 1e-6)) + 1)
-    overlap = np.clip(np.minimum(index + 0.5, start + width) - np.maximum(index - 0.5, start), 0, None)
-    return Taps(np.clip(index, 0, inputs - 1), as_float32(overlap / overlap.sum(1, keepdims=True)))
+    start = (first - width / 2 + 0.5) + step * np.arange(outputs)[:, None]
+    index = np.floor(start).astype(np.int64) + np.arange(math.ceil(width - 1e-6) + 1)
+    overlap = np.maximum(np.minimum(index + 1, start + width) - np.maximum(index, start), 0)
+    return Taps(np.minimum(np.maximum(index, 0), inputs - 1), as_float32(overlap / width))
 
 
 def _resample_oblique(
