@@ -60,6 +60,13 @@ def showScan(volumeNode: Any) -> None:
         slicer.util.setSliceViewerLayers(background=volumeNode, fit=True)
 
 
+def keepScanInView(volumeNode: Any) -> None:
+    """Put a CT into the slice views if none shows it. Another phase may be beside it on purpose."""
+    views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+    if not any(view.GetBackgroundVolumeID() == volumeNode.GetID() for view in views):
+        showScan(volumeNode)
+
+
 def showInLiverWindow(volumeNode: Any) -> None:
     """Put a CT into the slice views with the window of a liver."""
     showScan(volumeNode)

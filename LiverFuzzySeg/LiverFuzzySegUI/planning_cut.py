@@ -92,7 +92,7 @@ class CutControls:
             box.checked = number in cut.removed_segments
         self.planeBox.checked = cut.plane is not None
         with quietly(self.wedgeList), quietly(self.marginBox):
-            for index, number in enumerate(self._lesions):
+            for index, number in enumerate(() if self._section.box.collapsed else self._lesions):
                 self.wedgeList.item(index).setCheckState(
                     qt.Qt.Checked if number in cut.wedges else qt.Qt.Unchecked
                 )

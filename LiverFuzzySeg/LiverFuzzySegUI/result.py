@@ -185,7 +185,7 @@ class Result(Input, VTKObservationMixin):
                 self.node.GetDisplayNode().SetSegmentVisibility(key, segment.number == number)
         self._drawCalipers()
         if (row := self._selectedRow()) is not None:
-            display.showScan(self.volumeNode)
+            display.keepScanInView(self.volumeNode)
             display.centreOn(self.scan.toWorld(np.mean(row["calipers_ras"][:2], axis=0)))
         self._onChanged()
         return row is not None

@@ -109,7 +109,7 @@ class ReviewLogic(LogicBase):
         result = self.result(node)
         result.history.save()
         segmentId = result.segmentId(number)
-        display.showScan(result.volumeNode)
+        display.keepScanInView(result.volumeNode)
         if slicer.util.mainWindow() is not None:
             slicer.util.selectModule("SegmentEditor")
         widget = slicer.util.getModuleWidget("SegmentEditor")

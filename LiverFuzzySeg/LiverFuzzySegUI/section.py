@@ -11,6 +11,7 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.errors import Cancelled, InputError
 from LiverFuzzySegLib.findings import Point
 
+from . import display
 from .controls import PlaceButton, button, plainLabel, row, showText
 from .dependencies import SetupError
 from .jobs import Job, JobError
@@ -76,7 +77,10 @@ class Section:
     ) -> Any:
         """Return the widget of a `PlaceButton` that stops when the user leaves the module or the result."""
         self._placeButtons.append(PlaceButton(text, tip, onPlaced, points))
-        return self._placeButtons[-1].widget
+        widget = self._placeButtons[-1].widget
+        # A scan that was loaded since would take the click, and this one the edit.
+        widget.connect("clicked()", lambda: display.keepScanInView(self.panel.volumeNode))
+        return widget
 
     def stopPlacing(self) -> None:
         """Stop waiting for points."""

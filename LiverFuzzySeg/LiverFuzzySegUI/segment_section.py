@@ -189,7 +189,7 @@ class SegmentSection(Section):
         try:
             with slicer.util.WaitCursor():
                 node = SampleData.downloadSample("CTLiver")
-        except (OSError, RuntimeError, ValueError):
+        except (IndexError, OSError, RuntimeError, ValueError):
             node = None
         if node:
             self._onVolume(node)
