@@ -3,6 +3,7 @@
 import numpy as np
 import slicer
 from LiverFuzzySegTesting import PanelCase, choose, click, expand, waitUntil
+from LiverFuzzySegUI.session import session
 
 from LiverFuzzySegLib.errors import InputError
 
@@ -65,6 +66,16 @@ class ClassesLogicTest(PanelCase):
         for number, level in enumerate(LEVELS, 1):
             self.assertGreater(np.interp(level, *plotted(found.nodes.histogram, number)), 0.99)
         np.testing.assert_array_equal(plotted(found.nodes.convergence, 0)[1], found.history)
+
+    def test_maps_are_copied_in_steps_before_the_scene_changes(self):
+        image, mask, _truth = addStripes()
+        waitUntil(lambda: not session().queue.jobs)
+        before, copies = slicer.mrmlScene.GetNumberOfNodes(), 0
+        for status in self.logic.cluster.steps(image, mask):
+            copies += status is not None and status[0] == "Showing the result"
+            self.assertEqual(slicer.mrmlScene.GetNumberOfNodes(), before)
+        self.assertEqual(copies, 4)
+        self.assertGreater(slicer.mrmlScene.GetNumberOfNodes(), before)
 
     def test_one_slice_without_a_mask_is_clustered(self):
         image = slicer.util.addVolumeFromArray(np.repeat(np.uint8([10, 200]), 32).reshape(1, 8, 8))

@@ -29,7 +29,7 @@ def addSegmentation(name, volume, masks):
     node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
     for segment, voxels in masks.items():
         node.GetSegmentation().AddEmptySegment(segment, segment)
-        slicer.util.updateSegmentBinaryLabelmapFromArray(voxels, node, segment, volume)
+        slicer.util.updateSegmentBinaryLabelmapFromArray(np.uint8(voxels), node, segment, volume)
     return node
 
 
@@ -100,12 +100,12 @@ class MethodsTest(PanelCase):
     def setUp(self):
         super().setUp()
         self.ct = self.logic.loadPhantom(spacing_mm=COARSE_MM)
-        self.reference = self.logic.segment(self.ct, method="fcm")
 
     def results(self):
         return slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
 
     def test_one_call_gives_a_node_for_each_method_and_a_table(self):
+        self.reference = self.logic.segment(self.ct, method="fcm")
         comparison = self.logic.compareMethods(self.ct, self.reference)
         self.assertEqual(
             [node.GetName() for node in self.results()[1:]], ["Phantom FCM", "Phantom AFCM", "Phantom GA-FCM"]
@@ -126,6 +126,9 @@ class MethodsTest(PanelCase):
         self.assertEqual(table.GetNumberOfRows(), sum(map(len, comparison.figures.values())))
 
     def test_a_cancel_leaves_no_node(self):
+        self.reference = addSegmentation(
+            "Reader", self.ct, {"liver": slicer.util.arrayFromVolume(self.ct) > 80}
+        )
         job = self.logic.compareMethods.start(self.ct, self.reference)
         waitUntil(lambda: len(self.results()) > 1 or job.finished)
         job.cancel()

@@ -98,7 +98,7 @@ class LiverFuzzySegPanelTest(SceneCase):
         self.assertIn("Segment the liver", self.panel.segment.applyButton.toolTip)
 
     def test_sample_button_loads_the_sample_or_says_why_not(self):
-        with mock.patch("SampleData.downloadSample", side_effect=OSError):
+        with mock.patch("SampleData.downloadSample", side_effect=IndexError):  # Slicer's, when offline
             self.press(self.panel.segment.sampleButton)
         self.assertIn("could not be downloaded", self.panel.segment.messageLabel.text)
         with mock.patch("SampleData.downloadSample", lambda name: addVolume(self.truth["ct"], name)):
@@ -158,7 +158,7 @@ class LiverFuzzySegPanelTest(SceneCase):
         self.assertEqual(len(self.panel.report["lesions"]), 3)
 
     def test_killed_worker_gives_a_message_and_leaves_the_result(self):
-        node = self.apply()
+        node = self.applied()
         before, report = contentOf(node, self.ct), self.panel.report
         choose(self.panel.segment.liverSelector, "Find it automatically")
         self.startApply()
@@ -171,7 +171,7 @@ class LiverFuzzySegPanelTest(SceneCase):
         self.assertEqual(self.logic.measure(node), report, "a new worker gives the same numbers")
 
     def test_numbers_come_although_the_worker_is_killed_while_measuring(self):
-        node = self.apply()
+        node = self.applied()
         node.GetSegmentation().GetSegment("lesion-1").SetName("Renamed")
         self.panel.refresh()
         session().queue.tick()
@@ -194,7 +194,7 @@ class LiverFuzzySegPanelTest(SceneCase):
         self.assertEqual(segmentationNodes(), [])
 
     def test_names_are_never_rich_text(self):
-        node = self.apply()
+        node = self.applied()
         node.GetSegmentation().GetSegment("lesion-1").SetName("<b>mine</b>")
         self.settle()
         self.selectLesion(1)

@@ -14,6 +14,7 @@ from LiverFuzzySegScenes import (
     SMALL,
     SceneCase,
     addLabels,
+    addVolume,
     ball,
     contentOf,
     needsViews,
@@ -117,7 +118,7 @@ class LiverFuzzySegReviewTest(SceneCase):
 
     @needsViews
     def test_selecting_centres_every_view_and_keys_step_and_decide(self):
-        self.apply()
+        self.applied()
         self.selectLesion(2)
         for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
             centre = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 3]
@@ -132,7 +133,7 @@ class LiverFuzzySegReviewTest(SceneCase):
             self.assertEqual(self.states()[1], state)
 
     def test_every_action_is_one_undo_step(self):
-        node, review = self.apply(), self.review
+        node, review = self.applied(), self.review
         self.assertFalse(review.undoButton.enabled)
         self.selectLesion(2)
         history = [(contentOf(node, self.ct), self.rows())]
@@ -163,7 +164,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertFalse(review.redoButton.enabled)
 
     def test_cyst_leaves_the_burden_and_a_third_target_is_refused(self):
-        node = self.apply()
+        node = self.applied()
         before = self.panel.report
         self.logic.mark(node, 1, "target")
         self.logic.mark(node, 2, "target")
@@ -177,7 +178,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertAlmostEqual(self.panel.report["tumour"]["volume_ml"], expected, 2)
 
     def test_suggestion_is_hidden_until_selected_and_can_be_promoted(self):
-        node, number, tag = self.apply(), 3, vtk.reference("")
+        node, number, tag = self.applied(), 3, vtk.reference("")
         segment = node.GetSegmentation().GetSegment(
             "lesion-3"
         )  # made a suggestion, whatever detection thinks
@@ -195,7 +196,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertIn(number, [row["number"] for row in self.panel.report["lesions"]])
 
     def test_no_stale_number_is_shown_after_an_edit_elsewhere(self):
-        node = self.apply()
+        node = self.applied()
         self.selectLesion(1)
         table, before = self.logic.table(node), self.rows()
         paint(
@@ -222,7 +223,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertAlmostEqual(int(self.rows()[2][4]), int(before[2][4]) + 10, delta=1)
 
     def test_erased_segments_show_no_numbers(self):
-        node = self.apply()
+        node = self.applied()
         node.GetSegmentation().ClearSegment("lesion-2")
         self.settle()
         self.assertEqual((self.rows()[2][1], self.rows()[2][-1]), ("", "empty"))
@@ -232,7 +233,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertEqual(self.review.messageLabel.text, "")
 
     def test_warnings_follow_an_edit_of_the_liver(self):
-        node = self.apply()
+        node = self.applied()
         self.assertNotIn("cuts the liver off", self.review.warningLabel.text)
         paint(
             node, self.ct, "liver", ball(self.truth["ct"], (60, 0, -110), 120), overwrite=EDITOR.OverwriteNone
@@ -243,7 +244,7 @@ class LiverFuzzySegReviewTest(SceneCase):
 
     @needsViews
     def test_dragging_a_caliper_changes_the_measurement(self):
-        self.apply()
+        self.applied()
         self.selectLesion(1)
         view = slicer.app.layoutManager().sliceWidget("Red")
         view.sliceView().forceRender()
@@ -261,7 +262,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertIn("moved by hand", self.review.detailLabel.text)
 
     def test_painting_in_segment_editors_default_mode_loses_no_liver(self):
-        node = self.apply()
+        node = self.applied()
         liver, brush = self.panel.report["liver"]["volume_ml"], ball(self.truth["ct"], PARENCHYMA, 16)
         paint(node, self.ct, "lesion-1", brush, overwrite=EDITOR.OverwriteAllSegments)
         self.assertFalse(voxelsOf(node, "liver", self.ct)[brush].any())
@@ -272,7 +273,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertEqual(editor.mrmlSegmentEditorNode().GetOverwriteMode(), EDITOR.OverwriteNone)
 
     def test_segment_editors_undo_takes_back_one_step_only(self):
-        node = self.apply()
+        node = self.applied()
         editor = paint(node, self.ct, "lesion-1", ball(self.truth["ct"], PARENCHYMA, 16))
         painted = voxelsOf(node, "lesion-1", self.ct)
         self.logic.reject(node, 2)
@@ -283,7 +284,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         np.testing.assert_array_equal(voxelsOf(node, "lesion-1", self.ct), painted)
 
     def test_undo_brings_back_what_was_deleted_whether_or_not_surfaces_are_shown(self):
-        node = self.apply()
+        node = self.applied()
         segmentation, before = node.GetSegmentation(), list(contentOf(node, self.ct).items())
         node.RemoveClosedSurfaceRepresentation()
         self.logic.loosen(node, 1)
@@ -297,8 +298,48 @@ class LiverFuzzySegReviewTest(SceneCase):
             for key, _voxels in content:
                 self.assertTrue(segmentation.GetSegment(key).GetRepresentation(SURFACE).GetNumberOfPoints())
 
+    @needsViews
+    def test_the_slice_view_follows_an_edit_and_its_undo(self):
+        node, view = self.applied(), slicer.app.layoutManager().sliceWidget("Red")
+        view.mrmlSliceNode().JumpSliceByCentering(*LARGE[0])
+
+        def picture():
+            view.sliceView().forceRender()
+            capture = vtk.vtkWindowToImageFilter()
+            capture.SetInput(view.sliceView().renderWindow())
+            capture.Update()
+            return vtk.util.numpy_support.vtk_to_numpy(capture.GetOutput().GetPointData().GetScalars()).copy()
+
+        before = picture()
+        paint(node, self.ct, "lesion-1", ball(self.truth["ct"], (72, -32, 12), 20))
+        painted = picture()
+        self.assertTrue((painted != before).any())
+        for step, expected in ((self.logic.undo, before), (self.logic.redo, painted)):
+            step(node)
+            np.testing.assert_array_equal(picture(), expected)
+
+    @needsViews
+    def test_another_phase_stays_beside_the_ct_but_no_click_lands_on_another_scan(self):
+        self.applied()
+        other = addVolume(self.truth["ct"], "Arterial")
+        views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+        views[-1].SetBackgroundVolumeID(other.GetID())
+        self.selectLesion(1)
+        self.assertEqual(views[-1].GetBackgroundVolumeID(), other.GetID())
+        slicer.util.setSliceViewerLayers(background=other)
+        self.press(self.review.pointButton)
+        self.assertEqual({view.GetBackgroundVolumeID() for view in views}, {self.ct.GetID()})
+
+    def test_a_decision_and_its_undo_are_changes_that_slicer_offers_to_save(self):
+        node = self.applied()
+        for step in (lambda: self.logic.accept(node, 1), lambda: self.logic.undo(node)):
+            self.assertTrue(slicer.util.saveNode(node, str(self.folder / "result.seg.nrrd")))
+            self.assertFalse(node.GetModifiedSinceRead())
+            step()
+            self.assertTrue(node.GetModifiedSinceRead())
+
     def test_cancelled_saving_leaves_the_earlier_report(self):
-        node = self.apply()
+        node = self.applied()
         folder = self.logic.export(node, self.folder / "out")
         before = {path: path.read_bytes() for path in folder.iterdir()}
         self.logic.reject(node, 1)
@@ -322,7 +363,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         )
 
     def test_moved_calipers_are_measured_kept_and_undone(self):
-        node = self.apply()
+        node = self.applied()
         self.selectLesion(1)
         automatic, (long, _short) = self.rows()[1][1], lines()
         level = long.GetNthControlPointPosition(0)[2]
@@ -346,7 +387,7 @@ class LiverFuzzySegReviewTest(SceneCase):
 
     @needsViews
     def test_click_on_parenchyma_adds_nothing_but_a_diameter_always_does(self):
-        self.apply()
+        self.applied()
         before = self.states()
         self.place(self.review.pointButton, PARENCHYMA)
         self.assertRegex(self.review.messageLabel.text, "(?i)nothing stands out")
@@ -360,7 +401,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         )
 
     def test_placing_stops_when_the_user_turns_to_something_else(self):
-        self.apply()
+        self.applied()
         interaction = slicer.app.applicationLogic().GetInteractionNode()
         self.press(self.review.pointButton)
         self.press(self.review.diameterButton)
@@ -392,7 +433,7 @@ class LiverFuzzySegReviewTest(SceneCase):
 
     @needsViews
     def test_one_click_moves_or_removes_a_branch(self):
-        node, section = self.apply(), self.panel.correction
+        node, section = self.applied(), self.panel.correction
         expand(section.box)
         portal = voxelsOf(node, "portal", self.ct)
         indices = np.argwhere(portal & self.truth["portal"].voxels)

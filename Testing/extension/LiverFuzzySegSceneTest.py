@@ -46,7 +46,7 @@ class LiverFuzzySegSceneTest(SceneCase):
         np.testing.assert_allclose(report["lesions"][0]["center_ras"], LARGE[0], atol=2)
 
     def test_rigid_transform_changes_no_measurement_and_is_shared(self):
-        plain = self.segment()
+        plain = self.applied()
         expected, transform, liver = (
             self.logic.measure(plain),
             addTransform(TURNED),
@@ -177,7 +177,7 @@ class LiverFuzzySegSceneTest(SceneCase):
                 self.assertEqual(segmentationNodes(), [])
 
     def test_painting_during_a_second_run_is_not_overwritten(self):
-        node = self.segment()
+        node = self.applied()
         job = self.logic.segment.start(self.ct, output=node)
         waitUntil(lambda: job.stage.startswith("Finding"))
         paint(node, self.ct, "lesion-2", ball(self.truth["ct"], PARENCHYMA, 12))
@@ -187,7 +187,7 @@ class LiverFuzzySegSceneTest(SceneCase):
         self.assertEqual(contentOf(node, self.ct), painted)
 
     def test_second_run_keeps_the_users_work_and_can_be_undone(self):
-        node, ct = self.apply(), self.truth["ct"]
+        node, ct = self.applied(), self.truth["ct"]
         segmentation = node.GetSegmentation()
         self.logic.reject(node, 3)
         paint(node, self.ct, "lesion-1", ball(ct, (72, -34, 12), 16))
@@ -212,7 +212,7 @@ class LiverFuzzySegSceneTest(SceneCase):
         self.assertEqual(contentOf(node, self.ct), before)
 
     def test_deleted_liver_is_said_and_found_again_without_losing_lesions(self):
-        node = self.apply()
+        node = self.applied()
         self.logic.mark(node, 2, "target")
         node.GetSegmentation().RemoveSegment("liver")
         self.settle()
@@ -246,7 +246,7 @@ class LiverFuzzySegSceneTest(SceneCase):
         self.assertEqual(changed - {"liver"}, {"lesion-2"})
 
     def test_scene_of_a_newer_version_is_refused_and_left_alone(self):
-        node = self.apply()
+        node = self.applied()
         node.SetAttribute("LiverFuzzySeg.Format", "2")
         self.settle()
         self.assertIn("newer", self.review.summaryLabel.text)
@@ -271,6 +271,6 @@ class LiverFuzzySegSceneTest(SceneCase):
         self.assertIn("Segment_5 is not measured", self.review.warningLabel.text)
 
     def test_array_changed_without_telling_slicer_is_still_read(self):
-        self.segment()
+        self.applied()
         slicer.util.arrayFromVolume(self.ct)[:] = truth((LARGE,))["ct"].voxels
         self.assertEqual(len(self.logic.measure(self.segment())["lesions"]), 1)

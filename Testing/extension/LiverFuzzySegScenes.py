@@ -10,7 +10,9 @@ import numpy as np
 import slicer
 import vtk
 from LiverFuzzySegTesting import PanelCase, choose, click, clickRow, waitUntil
+from LiverFuzzySegUI import display
 from LiverFuzzySegUI.logicbase import LogicBase
+from LiverFuzzySegUI.result import attach
 from LiverFuzzySegUI.session import session
 
 SPACING_MM = (3.0, 2.0, 2.0)
@@ -113,6 +115,8 @@ def segmentationNodes():
 class SceneCase(PanelCase):
     """Has the phantom in the scene as `ct`, and fails a test that leaves a temporary file behind."""
 
+    _applied = None
+
     def setUp(self):
         super().setUp()
         if (
@@ -150,6 +154,25 @@ class SceneCase(PanelCase):
         self.press(self.panel.segment.applyButton)
         self.assertEqual(self.panel.segment.messageLabel.text, "")
         return self.panel.resultNode
+
+    def applied(self):
+        """Return what `apply` does. Only the first test computes it; the others get a copy."""
+        if SceneCase._applied is None:
+            node, kept = self.apply(), slicer.vtkSegmentation()
+            kept.DeepCopy(node.GetSegmentation())
+            SceneCase._applied = kept
+            return node
+        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Liver of CT")
+        attach(node, self.ct)
+        result = self.logic.result(node)
+        with result.history.edit():
+            node.GetSegmentation().DeepCopy(SceneCase._applied)
+            result.dress()
+        display.showFirstResult(node, self.ct)
+        self.panel.chooseResult(node, self.ct)
+        self.panel.chooseLiver(addLabels(self.truth["liver"]), "")
+        self.settle()
+        return node
 
     def selectLesion(self, number):
         clickRow(self.review.table, list(self.rows()).index(number))

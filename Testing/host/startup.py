@@ -32,7 +32,7 @@ def _run_unit_test(paths, name):
 
 
 def _refuse_download(name):
-    raise RuntimeError(f"The test host is offline and cannot download {name}")
+    raise IndexError(f"The test host is offline and cannot download {name}")
 
 
 def _install_packages(home):

@@ -96,6 +96,7 @@ class qMRMLSliceView(_View):
     def forceRender(self):
         # After a scene is loaded, the managers wait for this before they rebuild their actors.
         self.mrmlSliceNode().Modified()
+        self._logic.ResizeSliceNode(*VIEW_SIZE)  # a loaded view has no depth until it is laid out
         connection = self._logic.GetImageDataConnection()
         self._image.GetMapper().SetInputConnection(connection)
         self._image.SetVisibility(connection is not None)
