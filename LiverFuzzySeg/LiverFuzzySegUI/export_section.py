@@ -77,6 +77,9 @@ class ExportSection(Section):
         self.run(job, lambda folder: self._onSaved(result, folder), exclusive=True)
 
     def _onSaved(self, result: Any, folder: Path) -> None:
+        if result.numbers is None:
+            self.say(_("The calipers were moved while the report was being saved. Save it again."))
+            return
         self._folder, self._savedReport = folder, result.numbers.report
         self.say(_("Saved in {folder}").format(folder=folder))
 

@@ -73,7 +73,7 @@ class SegmentLogic(LogicBase):
         return (yield from self._produce(scan, None, "worker.tasks.adopt", Records(source, scan)))
 
     @operation
-    def correctLiver(self, node: Any, point: ArrayLike, *, include: bool) -> Steps:
+    def correctLiver(self, node: Any, point: ArrayLike, *, include: bool = True) -> Steps:
         """Add the region around a point to the liver, or take it out. Call `update` after the last one."""
         point = self.result(node).scan.toScan(point)
         return (yield from self.edit(node, "liver.correction.correct_liver", point, include=include))

@@ -66,7 +66,7 @@ class LiverFuzzySegConsoleTest(SceneCase):
         for words, call in {
             "lesion-99": lambda: logic.reject(node, 99),
             "three numbers": lambda: logic.addLesion(node, (1, 2)),
-            "outside the scan": lambda: logic.correctLiver(node, (0, 0, 5000), include=True),
+            "outside the scan": lambda: logic.correctLiver(node, (0, 0, 5000)),
         }.items():
             with self.subTest(words), self.assertRaisesRegex(InputError, words):
                 call()

@@ -1,7 +1,8 @@
-"""A reading through the panel: decisions, clicks, calipers, undo and exports."""
+"""A reading through the panel: decisions, clicks, calipers and exports."""
 
 import csv
 import json
+from unittest import mock
 
 import numpy as np
 import qt
@@ -16,23 +17,17 @@ from LiverFuzzySegScenes import (
     addLabels,
     addVolume,
     ball,
-    contentOf,
+    lines,
     needsViews,
     paint,
     voxelsOf,
 )
 from LiverFuzzySegTesting import answering, click, clickInSlice, expand, pressKey, waitUntil
-from LiverFuzzySegUI.session import session
-from LiverFuzzySegUI.writing import SURFACE
 
 from LiverFuzzySegLib import InputError
 from LiverFuzzySegLib.codec import SEGMENT_TAG
 
 EDITOR = slicer.vtkMRMLSegmentEditorNode
-
-
-def lines():
-    return slicer.util.getNodesByClass("vtkMRMLMarkupsLineNode")
 
 
 class LiverFuzzySegReviewTest(SceneCase):
@@ -42,9 +37,6 @@ class LiverFuzzySegReviewTest(SceneCase):
             clickInSlice(point)
         waitUntil(lambda: not button.checked, 30)
         self.settle()
-
-    def states(self):
-        return {number: cells[-1] for number, cells in self.rows().items() if cells[-1] != "suggested"}
 
     def export(self, name):
         folder = self.folder / name
@@ -131,37 +123,6 @@ class LiverFuzzySegReviewTest(SceneCase):
             pressKey(self.review.table, key)
             self.settle()
             self.assertEqual(self.states()[1], state)
-
-    def test_every_action_is_one_undo_step(self):
-        node, review = self.applied(), self.review
-        self.assertFalse(review.undoButton.enabled)
-        self.selectLesion(2)
-        history = [(contentOf(node, self.ct), self.rows())]
-        buttons = (
-            review.loosenButton,
-            review.tightenButton,
-            review.cystButton,
-            review.cystButton,
-            review.targetButton,
-            review.rejectButton,
-            review.acceptAllButton,
-        )
-        for button in buttons:
-            self.press(button)
-            history.append((contentOf(node, self.ct), self.rows()))
-            self.assertNotEqual(history[-1], history[-2], button.text)
-        self.assertFalse(node.GetDisplayNode().GetSegmentVisibility("lesion-2"))
-        self.assertTrue(slicer.util.saveScene(str(self.folder / "saving is no step.mrb")))
-        self.settle()
-        for state in history[-2::-1]:
-            self.press(review.undoButton)
-            self.assertEqual((contentOf(node, self.ct), self.rows()), state)
-        self.assertFalse(review.undoButton.enabled)
-        self.assertTrue(node.GetDisplayNode().GetSegmentVisibility("lesion-2"))
-        for state in history[1:]:
-            self.press(review.redoButton)
-            self.assertEqual(self.rows(), state[1])
-        self.assertFalse(review.redoButton.enabled)
 
     def test_cyst_leaves_the_burden_and_a_third_target_is_refused(self):
         node = self.applied()
@@ -272,52 +233,6 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertEqual(editor.currentSegmentID(), "lesion-2")
         self.assertEqual(editor.mrmlSegmentEditorNode().GetOverwriteMode(), EDITOR.OverwriteNone)
 
-    def test_segment_editors_undo_takes_back_one_step_only(self):
-        node = self.applied()
-        editor = paint(node, self.ct, "lesion-1", ball(self.truth["ct"], PARENCHYMA, 16))
-        painted = voxelsOf(node, "lesion-1", self.ct)
-        self.logic.reject(node, 2)
-        editor.undo()
-        self.settle()
-        self.assertEqual(self.states()[2], "to review")
-        self.assertTrue(node.GetDisplayNode().GetSegmentVisibility("lesion-2"))
-        np.testing.assert_array_equal(voxelsOf(node, "lesion-1", self.ct), painted)
-
-    def test_undo_brings_back_what_was_deleted_whether_or_not_surfaces_are_shown(self):
-        node = self.applied()
-        segmentation, before = node.GetSegmentation(), list(contentOf(node, self.ct).items())
-        node.RemoveClosedSurfaceRepresentation()
-        self.logic.loosen(node, 1)
-        loose = list(contentOf(node, self.ct).items())
-        self.assertTrue(slicer.util.saveScene(str(self.folder / "shares layers.mrb")))
-        segmentation.RemoveSegment("lesion-2")
-        node.CreateClosedSurfaceRepresentation()
-        for step, content in ((self.logic.undo, loose), (self.logic.undo, before), (self.logic.redo, loose)):
-            step(node)
-            self.assertEqual(list(contentOf(node, self.ct).items()), content)
-            for key, _voxels in content:
-                self.assertTrue(segmentation.GetSegment(key).GetRepresentation(SURFACE).GetNumberOfPoints())
-
-    @needsViews
-    def test_the_slice_view_follows_an_edit_and_its_undo(self):
-        node, view = self.applied(), slicer.app.layoutManager().sliceWidget("Red")
-        view.mrmlSliceNode().JumpSliceByCentering(*LARGE[0])
-
-        def picture():
-            view.sliceView().forceRender()
-            capture = vtk.vtkWindowToImageFilter()
-            capture.SetInput(view.sliceView().renderWindow())
-            capture.Update()
-            return vtk.util.numpy_support.vtk_to_numpy(capture.GetOutput().GetPointData().GetScalars()).copy()
-
-        before = picture()
-        paint(node, self.ct, "lesion-1", ball(self.truth["ct"], (72, -32, 12), 20))
-        painted = picture()
-        self.assertTrue((painted != before).any())
-        for step, expected in ((self.logic.undo, before), (self.logic.redo, painted)):
-            step(node)
-            np.testing.assert_array_equal(picture(), expected)
-
     @needsViews
     def test_another_phase_stays_beside_the_ct_but_no_click_lands_on_another_scan(self):
         self.applied()
@@ -330,60 +245,34 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.press(self.review.pointButton)
         self.assertEqual({view.GetBackgroundVolumeID() for view in views}, {self.ct.GetID()})
 
-    def test_a_decision_and_its_undo_are_changes_that_slicer_offers_to_save(self):
-        node = self.applied()
-        for step in (lambda: self.logic.accept(node, 1), lambda: self.logic.undo(node)):
-            self.assertTrue(slicer.util.saveNode(node, str(self.folder / "result.seg.nrrd")))
-            self.assertFalse(node.GetModifiedSinceRead())
-            step()
-            self.assertTrue(node.GetModifiedSinceRead())
+    def startSaving(self, folder):
+        expand(self.panel.export.box)
+        with answering(folder):
+            click(self.panel.export.saveButton)
+        waitUntil(lambda: self.panel.exclusiveJob.stage == "Writing the report")
+
+    def test_calipers_moved_during_saving_are_not_called_saved(self):
+        self.applied()
+        self.selectLesion(1)
+        self.startSaving(self.folder)
+        lines()[0].SetNthControlPointPosition(1, np.add(lines()[0].GetNthControlPointPosition(1), (5, 0, 0)))
+        self.settle()
+        self.assertIn("Save it again", self.panel.export.messageLabel.text)
+        self.assertFalse(self.panel.export.openButton.enabled)
 
     def test_cancelled_saving_leaves_the_earlier_report(self):
         node = self.applied()
         folder = self.logic.export(node, self.folder / "out")
         before = {path: path.read_bytes() for path in folder.iterdir()}
         self.logic.reject(node, 1)
-        job = self.logic.export.start(node, folder, overwrite=True, stl=True)
-        waitUntil(lambda: job.stage == "Writing the report")
-        job.cancel()
+        self.settle()
+        with mock.patch.object(slicer.util, "confirmOkCancelDisplay", return_value=True):
+            self.startSaving(folder)
+        click(self.panel.export.cancelButton)
+        self.assertIn("Cancelled", self.panel.export.messageLabel.text)
         self.logic.reportText(node)  # waits for the worker
         self.assertEqual({path: path.read_bytes() for path in folder.iterdir()}, before)
         self.assertEqual(list(self.folder.iterdir()), [folder])
-
-    def test_change_of_state_and_its_undo_rewrite_and_resend_no_voxels(self):
-        node = self.apply()
-        result = self.logic.result(node)
-        stamps = result.records().maskStamps()
-        self.logic.redo(self.logic.undo(self.logic.reject(node, 2)))
-        self.assertEqual(result.lesions()[2].state, "rejected")
-        self.assertEqual(result.records().maskStamps(), stamps)
-        sent = session().queue.run(result.records().argument(session().worker.held))
-        self.assertEqual(
-            [sent.scan.volume, *(segment.layer for segment in sent.segments)], [None] * (1 + len(stamps))
-        )
-
-    def test_moved_calipers_are_measured_kept_and_undone(self):
-        node = self.applied()
-        self.selectLesion(1)
-        automatic, (long, _short) = self.rows()[1][1], lines()
-        level = long.GetNthControlPointPosition(0)[2]
-        slicer.util.updateMarkupsControlPointsFromArray(long, np.array([[50, -54, level], [95, -54, level]]))
-        self.review.table.selectRow(1)  # before the panel has noticed: they still belong to the first lesion
-        self.settle()
-        self.assertEqual(self.rows()[1][1], "45.0")
-        self.assertEqual(f"{long.GetLineLengthWorld():.1f}", self.rows()[2][1])
-        self.selectLesion(1)
-        long.SetNthControlPointPosition(1, 95, -54, level + 30)
-        self.settle()
-        self.assertIn("axial plane", self.review.messageLabel.text)
-        self.assertAlmostEqual(long.GetLineLengthWorld(), 45)
-        long.SetNthControlPointPosition(1, 100, -54, level)
-        self.assertEqual(self.logic.measure(node)["lesions"][0]["long_axis_mm"], 50)
-        self.settle()
-        self.press(self.review.calipersButton)
-        self.assertEqual(self.rows()[1][1], automatic)
-        self.press(self.review.undoButton)
-        self.assertEqual(self.rows()[1][1], "50.0")
 
     @needsViews
     def test_click_on_parenchyma_adds_nothing_but_a_diameter_always_does(self):

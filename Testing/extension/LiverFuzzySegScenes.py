@@ -108,6 +108,10 @@ def paint(node, volumeNode, segmentId, voxels, *, overwrite=None):
     return editor
 
 
+def lines():
+    return slicer.util.getNodesByClass("vtkMRMLMarkupsLineNode")
+
+
 def segmentationNodes():
     return slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
 
@@ -186,6 +190,9 @@ class SceneCase(PanelCase):
             for row in range(table.rowCount)
         ]
         return {int(cells[0]): cells for cells in rows}
+
+    def states(self):
+        return {number: cells[-1] for number, cells in self.rows().items() if cells[-1] != "suggested"}
 
     def saveAndReopen(self):
         path = str(self.folder / "scene.mrb")
