@@ -63,6 +63,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/imaging/__init__.py
   LiverFuzzySegLib/imaging/filters.py
   LiverFuzzySegLib/imaging/morphology.py
+  LiverFuzzySegLib/imaging/paths.py
   LiverFuzzySegLib/imaging/resampling.py
   LiverFuzzySegLib/imaging/separable.py
   LiverFuzzySegLib/io/__init__.py

@@ -24,6 +24,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/jobs.py
   LiverFuzzySegUI/keys.py
   LiverFuzzySegUI/lesion_table.py
+  LiverFuzzySegUI/library_texts.py
   LiverFuzzySegUI/logicbase.py
   LiverFuzzySegUI/panel.py
   LiverFuzzySegUI/planning_cut.py

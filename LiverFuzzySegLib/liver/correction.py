@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..findings import Findings, Point, Role, Segment
+from ..findings import Findings, Point, Role, Segment, State
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_mask
 from ..volume import Volume, union_on
@@ -49,7 +49,7 @@ def correct_liver(findings: Findings, point: ArrayLike, *, include: bool) -> Fin
     else:
         mask = organ.like(organ.voxels & ~_leak(ct, organ, at))
         findings = findings.without(*_lesions_outside(findings, mask, at))
-    corrected = findings.with_segments(replace(findings.liver, mask=mask, edited=True))
+    corrected = findings.with_segments(replace(findings.liver, mask=mask, state=State.UNREVIEWED, edited=True))
     return corrected.with_notices("liver", check_outline(ct, corrected.liver.mask))
 
 

@@ -7,6 +7,7 @@ set(TEST_SCRIPTS
   LiverFuzzySegPlanningTest.py
   LiverFuzzySegReviewTest.py
   LiverFuzzySegSceneTest.py
+  LiverFuzzySegUndoTest.py
   )
 foreach(script IN LISTS TEST_SCRIPTS)
   slicer_add_python_unittest(SCRIPT ${script})

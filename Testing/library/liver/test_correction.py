@@ -8,6 +8,7 @@ from LiverFuzzySegLib.findings import Findings, Role, Segment, State
 from LiverFuzzySegLib.liver.correction import correct_liver
 from LiverFuzzySegLib.phantom.abdomen import make_phantom
 from LiverFuzzySegLib.phantom.shapes import coordinates, ellipsoid
+from LiverFuzzySegLib.review import confirm_liver
 
 SPLEEN = (-104, -30, 2), (32, 50, 46)
 
@@ -32,7 +33,8 @@ def mask_of(findings):
 @pytest.mark.parametrize("point", [(-104, -35, 0), (-112, -60, -15)], ids=["centre", "rim"])
 def test_a_point_removes_a_whole_leak_and_nothing_else(touching, point):
     liver, spleen = touching.liver.voxels, spleen_of(touching)
-    corrected = correct_liver(with_liver(touching, liver | spleen), point, include=False)
+    corrected = correct_liver(confirm_liver(with_liver(touching, liver | spleen)), point, include=False)
+    assert corrected.liver.state is State.UNREVIEWED
     assert mask_of(corrected)[spleen].mean() < 0.1
     assert mask_of(corrected)[liver].mean() > 0.98
     assert corrected.liver.edited

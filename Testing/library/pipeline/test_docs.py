@@ -38,7 +38,7 @@ def folder(tmp_path, monkeypatch, phantom_files):
     "page", [page for page in PAGES if examples(page, "python")], ids=lambda page: page.name
 )
 def test_python_examples_run_and_print(page, folder, capsys):
-    exec("\n".join(examples(page, "python")), {})
+    exec("\n".join(examples(page, "python")), {"__name__": "__main__"})
     assert capsys.readouterr().out
 
 
