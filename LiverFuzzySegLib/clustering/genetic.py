@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ..jit import kernel
 from ..settings import Settings
 from .solver import Problem
 
-_STEPS = 2  # FCM steps that a chromosome takes before its cost is read
+_STEPS = 1  # FCM steps that a chromosome takes before its cost is read
 
 
 def search(
@@ -21,18 +22,39 @@ def search(
     population = rng.uniform(low, high, (size, classes, len(low)))
     if start is not None:
         population[0] = start
+    population = np.take_along_axis(population, population[..., :1].argsort(axis=1), axis=1)  # genes line up
     cost = sketch.improve(population, _STEPS)
     for _ in range(settings.generations):
-        # Sorted genes line up between parents, and sorted members make a tournament a minimum.
-        ranked = population[np.argsort(cost, kind="stable")]
-        ranked = np.take_along_axis(ranked, ranked[..., :1].argsort(axis=1), axis=1)
-        winners = rng.integers(size, size=(2, size + crossed)).min(axis=0)
-        winners[:elite] = np.arange(elite)
-        population = ranked[winners[:size]]
-        children = population[elite : elite + crossed]
-        swapped = rng.random((crossed, classes, 1)) < 0.5
-        np.copyto(children, ranked[winners[size:]], where=swapped)
-        mutants = np.arange(size - mutated, size)
-        population[mutants, rng.integers(classes, size=mutated)] = rng.uniform(low, high, (mutated, len(low)))
-        cost = np.concatenate([np.sort(cost)[:elite], sketch.improve(population[elite:], _STEPS)])
+        order = np.argsort(cost, kind="stable")
+        chance = rng.random((size, 4 + classes + len(low)))
+        population, cost = _bred(population, order, elite, crossed, mutated, low, high, chance), cost[order]
+        cost[elite:] = sketch.improve(population[elite:], _STEPS)
     return population[cost.argmin()]
+
+
+@kernel
+def _bred(
+    parents: np.ndarray,
+    order: np.ndarray,
+    elite: int,
+    crossed: int,
+    mutated: int,
+    low: np.ndarray,
+    high: np.ndarray,
+    chance: np.ndarray,
+) -> np.ndarray:
+    """Return the next generation, given the parents' `order` of merit and a row of random numbers a child."""
+    size, classes, dimensions = parents.shape
+    children = np.empty((size, classes, dimensions))
+    for n in range(size):
+        luck = chance[n]
+        # The lesser of two ranks wins a tournament.
+        mother = order[n if n < elite else int(size * min(luck[0], luck[1]))]
+        father = order[int(size * min(luck[2], luck[3]))] if elite <= n < elite + crossed else mother
+        for gene in range(classes):
+            parent = father if luck[4 + gene] < 0.5 else mother
+            mutates = n >= size - mutated and gene == int(classes * luck[2])
+            for axis in range(dimensions):
+                fresh = low[axis] + luck[4 + classes + axis] * (high[axis] - low[axis])
+                children[n, gene, axis] = fresh if mutates else parents[parent, gene, axis]
+    return children

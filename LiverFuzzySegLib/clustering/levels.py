@@ -9,7 +9,7 @@ from ..jit import kernel
 from ..threads import map_threads, slabs
 from ..volume import Volume
 
-_SLAB_VOXELS = 4_000_000
+_SLAB_VOXELS = 2_000_000
 _CODES = 65536
 _BINS = 4096  # for values that are not whole numbers: under 0.1 HU each in a smoothed liver
 
@@ -33,12 +33,15 @@ class Levels:
         else:
             codes, low, step = _quantise(voxels, mask != 0)
 
+        parts = slabs(mask.shape, _SLAB_VOXELS)
+        size = _CODES if len(parts) > 1 else int(codes.max(initial=0)) + 1
+
         def count(slab: slice) -> np.ndarray:
-            counts = np.zeros(_CODES if voxels.dtype == np.int16 or step == 1 else _BINS + 1, np.uint32)
+            counts = np.zeros(size, np.uint32)
             _count(codes[slab], mask[slab], counts)
             return counts
 
-        counts = sum(map_threads(count, slabs(mask.shape, _SLAB_VOXELS)), np.zeros(1, np.int64))
+        counts = sum(map_threads(count, parts), np.zeros(1, np.int64))
         used = np.flatnonzero(counts)
         values = low + step * (used.astype(np.int16) if voxels.dtype == np.int16 else used)
         order = values.argsort()

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..threads import voxelwise
 from .separable import slide
 
 _REACH_SIGMAS = 3.0
@@ -20,9 +21,9 @@ def masked_gaussian(
     voxels: np.ndarray, mask: np.ndarray, spacing: ArrayLike, sigma_mm: ArrayLike
 ) -> np.ndarray:
     """Smooth with `mask` as weight, so that nothing outside leaks in. Far from the mask it gives 0."""
-    total = gaussian(np.multiply(voxels, mask, dtype=np.float32), spacing, sigma_mm)
+    total = gaussian(voxelwise(np.multiply, np.float32, voxels, mask), spacing, sigma_mm)
     weight = gaussian(mask, spacing, sigma_mm)
-    return np.divide(total, np.maximum(weight, 1e-12, out=weight), out=total)
+    return voxelwise(lambda a, b: a / np.maximum(b, 1e-12), np.float32, total, weight)
 
 
 def derivative(voxels: np.ndarray, spacing: ArrayLike, axis: int) -> np.ndarray:
@@ -33,11 +34,8 @@ def derivative(voxels: np.ndarray, spacing: ArrayLike, axis: int) -> np.ndarray:
 
 def gradient_magnitude(voxels: np.ndarray, spacing: ArrayLike) -> np.ndarray:
     """Return the length of the gradient, for each millimetre."""
-    total = np.square(derivative(voxels, spacing, 0))
-    for axis in (1, 2):
-        slope = derivative(voxels, spacing, axis)
-        total += np.square(slope, out=slope)
-    return np.sqrt(total, out=total)
+    slopes = (derivative(voxels, spacing, axis) for axis in range(3))
+    return voxelwise(lambda k, j, i: np.sqrt(k * k + j * j + i * i), np.float32, *slopes)
 
 
 def box_sum(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:

@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
+from ..threads import voxelwise
+from ..volume import bounding_box
 from .separable import FAR, slide
 
+_WORTH_CROPPING = 500_000  # voxels
 _SLACK = 1 + 1e-5  # a voxel at exactly the radius is inside the ball, however its spacing was rounded
 
 
@@ -17,13 +20,20 @@ def distance_to(mask: np.ndarray, spacing: ArrayLike, limit_mm: float) -> np.nda
 
     The time grows with the limit, so ask for no more than is needed.
     """
-    squared = _squared_distance(mask, spacing, limit_mm)
-    return np.sqrt(np.minimum(squared, np.float32(limit_mm**2), out=squared), out=squared)
+    squared, most = _squared_distance(mask, spacing, limit_mm), np.float32(limit_mm**2)
+    return voxelwise(lambda each: np.sqrt(np.minimum(each, most)), np.float32, squared)
 
 
 def dilate(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
     """Grow by a ball."""
-    return _squared_distance(mask, spacing, radius_mm) <= np.float32(radius_mm**2 * _SLACK)
+    if mask.size < _WORTH_CROPPING:
+        return _dilated(mask, spacing, radius_mm)
+    grown = np.zeros(mask.shape, bool)
+    if (box := bounding_box(mask)) is not None:
+        reach = (np.divide(radius_mm, spacing) + np.ones(3)).astype(int)
+        box = tuple(slice(max(part.start - r, 0), part.stop + r) for part, r in zip(box, reach, strict=True))
+        grown[box] = _dilated(mask[box], spacing, radius_mm)
+    return grown
 
 
 def erode(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
@@ -52,7 +62,7 @@ def connected_to(mask: np.ndarray, seeds: np.ndarray, *, corners: bool = False) 
     keep = np.zeros(count + 1, bool)
     keep[labels[seeds]] = True
     keep[0] = False
-    return keep.take(labels)
+    return voxelwise(keep.take, bool, labels)
 
 
 def largest_component(mask: np.ndarray) -> np.ndarray:
@@ -67,9 +77,13 @@ def fill_holes(mask: np.ndarray) -> np.ndarray:
     return labels[1:-1, 1:-1, 1:-1] != labels[0, 0, 0]
 
 
+def _dilated(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
+    return _squared_distance(mask, spacing, radius_mm) <= np.float32(radius_mm**2 * _SLACK)
+
+
 def _squared_distance(mask: np.ndarray, spacing: ArrayLike, limit_mm: float) -> np.ndarray:
     windows = []
     for length, step in zip(mask.shape, np.multiply(spacing, (1, 1, 1)).tolist(), strict=True):
         reach = min(int(limit_mm * _SLACK / step), length - 1)
         windows.append((np.arange(-reach, reach + 1) * step) ** 2)
-    return slide(np.multiply(np.logical_not(mask), FAR, dtype=np.float32, order="C"), windows, least=True)
+    return slide(voxelwise(lambda each: np.logical_not(each) * FAR, np.float32, mask), windows, least=True)

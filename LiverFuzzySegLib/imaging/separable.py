@@ -5,7 +5,7 @@ slices wherever they can, and not over short rows.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..jit import kernel
 from ..threads import map_threads, slabs
 
 FAR = np.float32(1e30)
-_SLAB_VOXELS = 250_000
+_SLAB_VOXELS = 120_000
 _LEAST_SLAB = 8  # slices; thinner slabs would mostly convert their neighbours' input again
 _BLOCK = 2048  # values that stay in the first-level cache while all taps are added to them
 
@@ -88,7 +88,7 @@ def _slide(
     area, rows, columns = height * width, len(j) // 2, len(i) // 2
     wide = width + 2 * columns
     one, other = np.empty((height + 2 * rows) * wide, np.float32), np.empty(height * wide, np.float32)
-    start = np.int64(0)  # a literal would be compiled as a type of its own
+    start: Any = np.int64(0)  # a literal would be compiled as a type of its own
     starts, result = np.empty(max(len(k), len(j), len(i)), np.int64), out.reshape(out.size)
     for z in range(first, stop):
         for tap in range(len(k)):
@@ -127,7 +127,8 @@ def _resample(
 ) -> None:
     depth, height, length = out.shape
     plane, lines = np.empty(area, np.float32), np.empty(height * width, np.float32)
-    start, least = np.int64(0), np.bool_(False)
+    start: Any = np.int64(0)
+    least: Any = np.bool_(False)
     for z in range(depth):
         _combine(source, k[z], k_weight[z], least, plane, start, area)
         for y in range(height):

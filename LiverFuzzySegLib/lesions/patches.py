@@ -93,7 +93,7 @@ class Patch:
 
     def radius_mm(self, region: np.ndarray) -> float:
         """Return the radius of a ball with the volume of a region."""
-        return ball_radius_mm(self.volume(region))
+        return _radius_mm(np.count_nonzero(region) * self.grid.voxel_ml)
 
     def place(self, mask: Volume) -> np.ndarray:
         """Return a mask from any grid on this one."""
@@ -136,7 +136,11 @@ class Scene:
 
 def ball_radius_mm(mask: Volume) -> float:
     """Return the radius of a ball with the volume of a mask."""
-    return float(np.cbrt(mask.volume_ml * 750 / np.pi))
+    return _radius_mm(mask.volume_ml)
+
+
+def _radius_mm(volume_ml: float) -> float:
+    return float(volume_ml * 750 / np.pi) ** (1 / 3)
 
 
 def offsets_from(grid: Grid, index: np.ndarray) -> list[np.ndarray]:

@@ -49,7 +49,9 @@ def correct_liver(findings: Findings, point: ArrayLike, *, include: bool) -> Fin
     else:
         mask = organ.like(organ.voxels & ~_leak(ct, organ, at))
         findings = findings.without(*_lesions_outside(findings, mask, at))
-    corrected = findings.with_segments(replace(findings.liver, mask=mask, state=State.UNREVIEWED, edited=True))
+    corrected = findings.with_segments(
+        replace(findings.liver, mask=mask, state=State.UNREVIEWED, edited=True)
+    )
     return corrected.with_notices("liver", check_outline(ct, corrected.liver.mask))
 
 

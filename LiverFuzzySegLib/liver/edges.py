@@ -4,7 +4,7 @@ import numpy as np
 
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample
-from ..threads import map_threads, slabs
+from ..threads import voxelwise
 from ..volume import Volume, bounding_box
 from .scene import GRID_MM, Scene, windowed
 
@@ -18,7 +18,6 @@ _BRIGHTER_HU = 45  # and where a rib or a kidney is brighter by this
 _CLEAR_HU = 80  # a contrast at which the scan has its full say
 _PUSH, _PULL = 0.1, 0.4  # against a shape from -0.5 to 0.5: about 1 mm outwards and 4 mm inwards
 _NOISE_SIGMA_MM = 1.0
-_SLAB_VOXELS = 50_000  # stay in the processor's cache
 
 
 def draw_outline(ct: Volume, scene: Scene, mask: np.ndarray) -> Volume:
@@ -31,16 +30,20 @@ def draw_outline(ct: Volume, scene: Scene, mask: np.ndarray) -> Volume:
     shape, inside, drop, push = (resample(coarse.like(each), fine) for each in _guides(coarse.voxels, hu))
     scan = filters.gaussian(resample(ct, fine, convert=windowed), fine.spacing, _NOISE_SIGMA_MM)
 
-    def vote(slab: slice) -> None:
-        off = scan[slab] - inside[slab]
-        belongs = np.clip(np.minimum(1 + off / drop[slab], 2 - off * (2 / _BRIGHTER_HU)), -1, 1)
-        shape[slab] += np.minimum(belongs * push[slab], belongs * _PULL)
-
-    map_threads(vote, slabs(fine.shape, _SLAB_VOXELS))
+    shape = voxelwise(_voted, np.float32, shape, scan, inside, drop, push)
     field = Volume(filters.gaussian(shape, fine.spacing, _NOISE_SIGMA_MM), fine.ijk_to_ras)
     if (box := bounding_box(field.voxels > 0)) is not None:
         place = place.around(field.cropped(box).grid, _FINEST_MM)
     return Volume(resample(field, place) > 0, place.ijk_to_ras).trimmed()
+
+
+def _voted(
+    shape: np.ndarray, hu: np.ndarray, inside: np.ndarray, drop: np.ndarray, push: np.ndarray
+) -> np.ndarray:
+    """Raise the shape where the scan looks like the tissue inside, and lower it where it does not."""
+    off = hu - inside
+    belongs = np.clip(np.minimum(1 + off / drop, 2 - off * (2 / _BRIGHTER_HU)), -1, 1)
+    return shape + np.minimum(belongs * push, belongs * _PULL)
 
 
 def _guides(mask: np.ndarray, hu: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..imaging import filters, morphology
-from ..threads import map_threads
+from ..threads import together
 from .locating import NoLiverFound
 from .scene import GRID_MM, VOXEL_MM3, Scene, doubled, halved
 
@@ -42,8 +42,8 @@ class Cores:
 
 def find_cores(scene: Scene, point: np.ndarray, radius_mm: float) -> Cores:
     """Start from the largest mass near a RAS point, and judge every other, the nearest first."""
-    depth, _ = map_threads(lambda job: job(), [lambda: _depth(scene), lambda: scene.regions.centres])
-    masses = _masses(depth)
+    depth, _ = together(lambda: _depth(scene), lambda: scene.regions.centres)
+    masses, _ = together(lambda: _masses(depth), lambda: scene.likeness)
     box = scene.grid.box_around(point, radius_mm)
     like = abs(scene.floor_hu[box] - scene.level_hu) < 2.5 * scene.spread_hu
     votes = np.bincount(masses[box][like], minlength=2)[1:]

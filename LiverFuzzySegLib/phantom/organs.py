@@ -34,7 +34,7 @@ def liver_shape(grid: Grid, *, nodular: bool, shrunken: bool, long_left_lobe: bo
 
 
 def surroundings(grid: Grid, *, ascites: bool, enhancement: float) -> np.ndarray:
-    """Return the HU of everything but the liver. `enhancement` is 1 in the portal phase and 0 without contrast."""
+    """Return the HU of all but the liver. `enhancement` is 1 in the portal phase and 0 without contrast."""
     right, anterior, superior = coordinates(grid)
     cavity, above = _cavity(grid), superior - _diaphragm(grid)
     hu = np.full(grid.shape, AIR_HU, np.float32)

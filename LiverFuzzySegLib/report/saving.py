@@ -11,7 +11,7 @@ from .. import codec
 from ..errors import InputError
 from ..findings import Findings, Role, Segment
 from ..planning.summary import refresh
-from ..threads import map_threads
+from ..threads import together
 from ..vessels.centrelines import centrelines
 from ..volume import Volume
 from .folder import REPORT, RESULT_FILES, PathLike, check_free, result_folder
@@ -87,7 +87,7 @@ def _write_usual_files(staging: Path, findings: Findings, report: dict[str, Any]
         lambda: _write_text(staging / "centrelines.json", json.dumps(centrelines(findings).as_json())),
         lambda: write_nifti(staging / "labels.nii.gz", label_map(findings), grid),
     ]
-    map_threads(lambda job: job(), jobs)
+    together(*jobs)
     _write_text(staging / "report.html", report_page(findings, report))
     write_csv(staging / "lesions.csv", LESION_COLUMNS, map(lesion_cells, report["lesions"]))
     _write_text(staging / "report.txt", as_text(report))

@@ -14,6 +14,7 @@ from ..clustering.levels import Levels
 from ..imaging import filters, morphology
 from ..parenchyma import Parenchyma
 from ..settings import Settings
+from ..threads import voxelwise
 from ..volume import bounding_box
 from .evidence import Evidence
 from .network import Pieces
@@ -71,14 +72,17 @@ def find_lumen(
     _add_cava(score, parenchyma, evidence.contrast, cava, vein_hu)
     # A vein far brighter than the class is scaled down to it, or its blur would count as lumen.
     peak = filters.minimum(-score, spacing, _PEAK_WINDOW_MM)
-    relative = score / np.maximum(peak * (-_WALL_SHARE * 2 / vein_hu), 1)
+    relative = voxelwise(
+        lambda own, top: own / np.maximum(top * (-_WALL_SHARE * 2 / vein_hu), 1), np.float32, score, peak
+    )
     # Past its centre a membership falls again, and AFCM's soon reaches one half.
     membership = _membership(classes, _levels(relative, unit_hu, classes.centers))
-    return Lumen(membership, np.minimum(score / vein_hu, 1, out=score), evidence.noise_hu / vein_hu)
+    strength = voxelwise(lambda own: np.minimum(own / vein_hu, 1), np.float32, score)
+    return Lumen(membership, strength, evidence.noise_hu / vein_hu)
 
 
 def _levels(score: np.ndarray, unit_hu: float, limits: ArrayLike) -> np.ndarray:
-    return np.clip(score / unit_hu, *np.asarray(limits).tolist()).astype(np.int16)
+    return voxelwise(lambda own: np.clip(own / unit_hu, *np.asarray(limits).tolist()), np.int16, score)
 
 
 def _membership(classes: ImageClasses, voxels: np.ndarray) -> np.ndarray:

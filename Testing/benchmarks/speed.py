@@ -80,14 +80,20 @@ def time_job(path, ct, peer):
     print(f"\nThe command's peak memory is {memory:.0f} MB.", verdict("1 GB", memory < 1000))
 
 
-def time_threads(ct):
-    usual, times = thread_count(), []
-    for count in (1, 2):
-        lfs.set_thread_count(count)
-        times.append(seconds(partial(lfs.segment, ct)))
+def time_threads(ct, liver):
+    heading("Two threads against one", "Times faster", "Goal")
+    usual = thread_count()
+    for name, work in (
+        ("FCM", partial(lfs.cluster, ct, liver, "fcm", smoothing_mm=0)),
+        ("Spatial FCM", partial(lfs.cluster, ct, liver, "fcm", smoothing_mm=0, spatial=True)),
+        ("`lfs.segment`", partial(lfs.segment, ct)),
+    ):
+        times = []
+        for count in (1, 2):
+            lfs.set_thread_count(count)
+            times.append(seconds(work))
+        row(name, f"{times[0] / times[1]:.2f}", verdict("1.5 times", times[0] >= 1.5 * times[1]))
     lfs.set_thread_count(usual)
-    gain = times[0] / times[1]
-    print(f"Two threads run `lfs.segment` {gain:.2f} times faster than one.", verdict("1.5", gain >= 1.5))
 
 
 def main():
@@ -101,7 +107,7 @@ def main():
     peer, centers = time_peers(ct, liver)
     time_clustering(ct, liver, peer, centers)
     time_job(case / "ct.nii.gz", ct, peer)
-    time_threads(ct)
+    time_threads(ct, liver)
 
 
 if __name__ == "__main__":

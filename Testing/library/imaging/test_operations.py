@@ -95,3 +95,12 @@ def test_an_upright_path_follows_a_slanting_ridge_across_a_gap_and_past_a_decoy(
     merit[range(6), range(6), 2] = 1
     merit[3, 3, 2], merit[3, 8, 8] = 0, 2
     assert best_upright_path(merit, 0.1, 0.2).tolist() == [[k, 2] for k in range(6)]
+
+
+@pytest.mark.parametrize("radius", [2, 5.5])
+def test_a_large_mask_is_dilated_only_where_it_lies_with_the_same_result(radius):
+    mask = np.zeros((60, 100, 100), bool)
+    assert not morphology.dilate(mask, (2, 1, 1), radius).any()
+    mask[0, 50, 97] = mask[9, 60, 80] = True
+    expected = ndimage.distance_transform_edt(~mask, (2, 1, 1)) <= radius
+    np.testing.assert_array_equal(morphology.dilate(mask, (2, 1, 1), radius), expected)

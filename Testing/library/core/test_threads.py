@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from LiverFuzzySegLib import InputError, threads
+
+
+@pytest.fixture(params=[1, 3], autouse=True)
+def count(request, monkeypatch):
+    monkeypatch.setattr(threads, "_count", request.param)
+
+
+def test_nested_calls_finish_and_keep_their_order():
+    table = threads.map_threads(lambda row: threads.map_threads(lambda n: 10 * row + n, range(10)), range(20))
+    assert np.ravel(table).tolist() == list(range(200))
+
+
+def test_an_error_in_any_item_reaches_the_caller():
+    with pytest.raises(IndexError):
+        threads.map_threads(lambda n: [0, 1, 2][n], range(9))
+
+
+def test_a_formula_by_slabs_gives_what_it_does_at_once():
+    first, second = np.random.default_rng(0).random((2, 21, 150, 150))
+    np.testing.assert_array_equal(threads.voxelwise(np.less, bool, first, second), first < second)
+
+
+def test_no_threads_at_all_is_refused():
+    with pytest.raises(InputError):
+        threads.set_thread_count(0)
