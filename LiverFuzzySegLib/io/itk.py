@@ -17,7 +17,7 @@ import SimpleITK as sitk
 from ..codec import Record
 from ..errors import InputError
 from ..source import Source
-from ..volume import Volume
+from ..volume import Volume, bounding_box
 from .stored import LPS_TO_RAS, Stored, damaged, grey, several_frames
 
 _STDERR = 2
@@ -79,6 +79,7 @@ def _read(path: Path, reader: sitk.ImageFileReader, shape: tuple[int, ...]) -> V
         image = reader.Execute()
     layers, matrix = np.asarray(_Buffer(image)).reshape(*shape, -1), _matrix(image)
     if keys := _segment_keys(reader):
+        layers, matrix = _occupied(layers, matrix)
         try:
             return [_record(reader, key, layers, matrix) for key in keys]
         except (KeyError, IndexError, ValueError) as error:
@@ -126,6 +127,13 @@ def _checked_metaimage(path: Path) -> tuple[Path, ...]:
 def _segment_keys(reader: sitk.ImageFileReader) -> list[int]:
     found = (re.fullmatch(r"Segment(\d+)_(ID|Name)", key) for key in reader.GetMetaDataKeys())
     return sorted({int(match[1]) for match in found if match})
+
+
+def _occupied(layers: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Crop to the slices and rows that hold a segment, since each segment costs a pass over them."""
+    rows = Volume(layers.reshape(*layers.shape[:2], -1), matrix)
+    k, j, _ = bounding_box(rows.voxels) or (slice(0, 1),) * 3
+    return layers[k, j], rows.grid.cropped((k, j, slice(0, 1))).ijk_to_ras
 
 
 def _record(reader: sitk.ImageFileReader, key: int, layers: np.ndarray, matrix: np.ndarray) -> Record:

@@ -71,12 +71,17 @@ def front_pairs(model):
         "scikit-image `watershed`",
         lambda: segmentation.watershed(slope),
     )
-    core, speed = np.pad([[[True]]], 40), 1 + np.random.default_rng(0).random((81, 81, 81), np.float32)
+    core = np.linalg.norm(np.indices((72, 72, 72)) - 36, axis=0) < 24
+    speed = np.random.default_rng(0).random(core.shape, np.float32)
     yield (
-        "Fast marching",
-        lambda: arrival_times(core, speed, np.ones(3), 20),
+        "Fast marching from a core",
+        lambda: arrival_times(core, speed, np.ones(3), 3),
         "SimpleITK `FastMarching`",
-        lambda: sitk.FastMarching(sitk.GetImageFromArray(speed), [(40, 40, 40)], stoppingValue=20),
+        lambda: sitk.FastMarching(
+            sitk.GetImageFromArray(speed * ~core + 1e-9),
+            np.argwhere(core & ~ndimage.binary_erosion(core))[:, ::-1].tolist(),
+            stoppingValue=3,
+        ),
     )
     veins = morphology.largest_component(model.inside & (smooth > model.level_hu + 3 * model.spread_hu))
     seeds = np.argwhere(veins)[:1]
