@@ -136,5 +136,5 @@ def warm_up(progress: Progress = silent) -> None:
         ct, progress=within(progress, 0, 0.9), couinaud=True, lesion_at=[LESIONS[0].center_ras]
     )
     measure(findings)
-    cluster(ct, findings.liver.mask, spatial=True)
+    cluster(ct, findings.liver.mask, "ga-fcm", spatial=True)
     progress("Done", 1)

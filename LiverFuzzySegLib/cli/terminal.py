@@ -17,7 +17,7 @@ def terminal_progress() -> Iterator[Progress]:
 
     def announce() -> None:
         print(
-            "\rFirst run: compiling the kernels for this computer. This happens once.",
+            "\rCompiling kernels for this computer. Later runs will not have to wait.",
             file=sys.stderr,
             flush=True,
         )

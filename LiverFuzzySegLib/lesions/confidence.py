@@ -14,6 +14,7 @@ _EVEN_ODDS = 2.0  # the log odds of a flawless, fairly round spot of 10 mm
 _LARGEST_MM = 50.0  # size tells no more beyond this
 _VISIBLE_HU = 20.0  # four times the usual unevenness of parenchyma
 _WATERY_HU = 45.0  # darker than this, a part may be averaged with fat
+_FAT_HU, _FAT_UNDER_LIVER_HU = -30.0, 80.0  # noise seldom takes a cyst, or a fatty liver, as low
 _CONE_COSINE = 0.85
 _VEIN_ODDS = 3.0  # of round bright spots, nearly all are veins
 
@@ -38,6 +39,8 @@ class Features:
         How much it goes on beyond both of its ends, as a duct or an unenhanced vein does.
     fat_hu
         How far its darkest tenth falls towards fat.
+    fat_share
+        The share of it that is plain fat within the liver, as around the round ligament.
     beyond_liver
         The share of its surroundings that looks the same and is not liver, as at the gallbladder.
     """
@@ -49,6 +52,7 @@ class Features:
     roundness: float
     run_through: float
     fat_hu: float
+    fat_share: float
     beyond_liver: float
 
     @classmethod
@@ -66,6 +70,9 @@ class Features:
         distance = morphology.distance_to(region, spacing, gap + _SHELL_MM)
         shell = (distance > gap) & (distance < gap + _SHELL_MM - 1e-3)
         darkest = level_hu + float(np.quantile(outline.sign * plain[region], 0.1))
+        fat = level_hu + patch.excess_hu < min(_FAT_HU, level_hu - _FAT_UNDER_LIVER_HU)
+        if fat[region].any():
+            fat &= morphology.erode(patch.inside, spacing / patch.blur_mm, 1)
         return cls(
             contrast_hu=outline.sign * contrast,
             diameter_mm=2 * outline.radius_mm,
@@ -74,6 +81,7 @@ class Features:
             roundness=outline.roundness,
             run_through=_run_through(outline, shell, alike & patch.tissue),
             fat_hu=max(min(_WATERY_HU, level_hu - _VISIBLE_HU) - darkest, 0),
+            fat_share=_share(fat, region),
             beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
         )
 
@@ -90,6 +98,7 @@ class Features:
             - 8 * self.beyond_liver
             - 4 * self.run_through
             - self.fat_hu / 14
+            - 100 * self.fat_share
         )
         tubular = 15 * (1 - self.enclosure + max(0.85 - self.roundness, 0) + self.beyond_liver)
         return float(dark if self.contrast_hu < 0 else dark - _VEIN_ODDS - tubular)

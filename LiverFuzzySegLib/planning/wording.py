@@ -28,7 +28,7 @@ _CUT_OFF = "The scan cuts the liver off: volumes are of the scanned part only, a
 _SEGMENT_ERRORS = {False: (2.4, 8.6), True: (2.8, 10.3)}
 _SEGMENT_CASES = 16
 # Per cent by which the automatic outline missed the liver's volume.
-_OUTLINE_ERRORS = (3.6, 7.3)
+_OUTLINE_ERRORS = (3.6, 8.8)
 _OUTLINE_CASES = 9
 
 

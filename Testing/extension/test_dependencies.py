@@ -270,7 +270,7 @@ assert logic.segment(logic.loadPhantom()).GetSegmentation().GetSegmentIdBySegmen
 
 
 @pytest.mark.skipif(
-    "LIVERFUZZYSEG_TEST_INSTALL" not in os.environ, reason="downloads: set LIVERFUZZYSEG_TEST_INSTALL"
+    not os.environ.get("LIVERFUZZYSEG_TEST_INSTALL"), reason="downloads: set LIVERFUZZYSEG_TEST_INSTALL"
 )
 def test_the_real_packages_install_beside_only_what_slicer_ships(root):
     finished = _run_in_a_new_slicer(_SEGMENT_THE_PHANTOM, "--no-main-window")

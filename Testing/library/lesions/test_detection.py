@@ -51,6 +51,13 @@ def test_a_liver_with_veins_a_duct_a_fissure_and_fat_has_no_lesion(scan):
     assert scan.detect().lesions == ()
 
 
+@pytest.mark.parametrize(("pocket_hu", "lesions"), [(10, 1), (-100, 0)])
+def test_a_round_spot_is_a_fissure_if_it_holds_fat_and_a_lesion_if_it_holds_fluid(scan, pocket_hu, lesions):
+    scan.paint(scan.ball(CENTER, 14), 60)
+    scan.paint(scan.ball(CENTER, 7), pocket_hu)
+    assert len(scan.detect().lesions) == lesions
+
+
 def test_unenhanced_veins_are_no_lesions(make_scan):
     scan = make_scan(liver_hu=60)
     scan.paint(scan.tube(CENTER, (1, 1, 0.4), 12) | scan.tube(CENTER, (0, -1, 1), 8), 38)
