@@ -65,9 +65,7 @@ def _best_at(scene: Scene, point: np.ndarray, settings: Settings) -> Outline | N
         if tried and not blob.strength:
             break
         nodule = find_nodule(scene, blob, settings)
-        if nodule is None or nodule.contrast_hu < _LEAST_CONTRAST_HU:
-            continue
-        if not blob.strength and nodule.centers_hu[1] < _WITHIN_MASS_HU:
+        if nodule is None or not _stands_out(scene, blob, nodule):
             continue
         lesion = nodule if scene.liver is None else _round_part(with_lobes(scene, nodule), nodule, point)
         allowed = max(_MISS_MM, scene.ct.spacing.max()) if blob.sign == DARK else 0
@@ -76,6 +74,15 @@ def _best_at(scene: Scene, point: np.ndarray, settings: Settings) -> Outline | N
             if tried[-1][0] >= _CONVINCING:
                 break
     return max(tried, key=lambda each: each[0])[1] if tried else None
+
+
+def _stands_out(scene: Scene, blob: Blob, nodule: Outline) -> bool:
+    """Deep in a mass the shell is tumour too, so there a stand-in has only to differ from normal liver."""
+    ground, lesion = nodule.centers_hu
+    if blob.strength:
+        return nodule.contrast_hu >= _LEAST_CONTRAST_HU
+    deep = scene.liver is not None and ground >= _WITHIN_MASS_HU
+    return bool(deep or (nodule.contrast_hu >= _LEAST_CONTRAST_HU and lesion >= _WITHIN_MASS_HU))
 
 
 def _round_part(mass: Outline, nodule: Outline, point: np.ndarray) -> Outline:

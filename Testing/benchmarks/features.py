@@ -46,7 +46,10 @@ GENERATED = {
 def inner_point(segment):
     mask = segment.mask
     return mask.grid.to_ras(
-        np.unravel_index(morphology.distance_to(~mask.voxels, mask.spacing, 6).argmax(), mask.grid.shape)
+        np.unravel_index(
+            morphology.distance_to(~np.pad(mask.voxels, 1), mask.spacing, 6)[1:-1, 1:-1, 1:-1].argmax(),
+            mask.grid.shape,
+        )
     )
 
 

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Role, Segment, State
+from LiverFuzzySegLib.findings import Findings, Role, Segment, State
+from LiverFuzzySegLib.lesions import pointing
 from LiverFuzzySegLib.lesions.clicks import NothingStandsOut, outline_across, outline_at, recut
+from LiverFuzzySegLib.phantom.abdomen import Lesion, make_phantom
 
 CENTER = (0, 0, 0)
 
@@ -118,3 +120,10 @@ def test_the_cut_tightens_and_loosens_step_by_step_and_comes_back(clicked):
 def test_bad_requests_are_refused(clicked, edit, words):
     with pytest.raises(InputError, match=words):
         edit(clicked)
+
+
+def test_a_click_deep_in_a_mass_outlines_it_also_where_no_blob_shows(monkeypatch):
+    monkeypatch.setattr(pointing, "find_blobs", lambda *_: [])
+    phantom = make_phantom((4, 2.5, 2.5), lesions=[Lesion((85, 0, 5), 100)])
+    (mass,) = outline_at(Findings(phantom.ct, (Segment(Role.LIVER, phantom.liver),)), (85, 0, 5)).lesions
+    assert mass.mask.volume_ml == pytest.approx(phantom.lesions.volume_ml, rel=0.15)
