@@ -124,6 +124,6 @@ def test_bad_requests_are_refused(clicked, edit, words):
 
 def test_a_click_deep_in_a_mass_outlines_it_also_where_no_blob_shows(monkeypatch):
     monkeypatch.setattr(pointing, "find_blobs", lambda *_: [])
-    phantom = make_phantom((4, 2.5, 2.5), lesions=[Lesion((85, 0, 5), 100)])
+    phantom = make_phantom((4, 2.5, 2.5), lesions=[Lesion((85, 0, 5), 116, -40)], noise_hu=20)
     (mass,) = outline_at(Findings(phantom.ct, (Segment(Role.LIVER, phantom.liver),)), (85, 0, 5)).lesions
     assert mass.mask.volume_ml == pytest.approx(phantom.lesions.volume_ml, rel=0.15)
