@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from scipy import ndimage
-
 from . import codec
 from .codec import Record
 from .errors import InputError
 from .findings import VESSEL_ROLES, Findings, Role, State
-from .imaging.morphology import components
+from .imaging.morphology import pieces_of
 from .liver.checks import check_outline
 from .liver.given import whole_organ
 from .measurements.distances import gap_mm, shared_voxels
@@ -78,13 +76,7 @@ def _is_pooled(record: Record) -> bool:
 
 def _pieces(record: Record) -> Iterator[Record]:
     """Yield the connected pieces, the largest first."""
-    mask = record.mask.trimmed().canonical()
-    labels, _ = components(mask.voxels, corners=True)
-    boxes = enumerate(ndimage.find_objects(labels), 1)
-    pieces = sorted(
-        (mask.cropped(box).like(labels[box] == n) for n, box in boxes), key=lambda each: -each.volume_ml
-    )
-    for index, piece in enumerate(pieces):
+    for index, piece in enumerate(pieces_of(record.mask.trimmed().canonical())):
         yield replace(record, id=f"{record.id}/{index}", mask=piece)
 
 

@@ -17,7 +17,7 @@ from .errors import InputError
 from .findings import NUMERALS, Findings, Mark, Role, Segment, State, scan_digest
 from .settings import Settings
 from .source import Notice
-from .volume import Volume, union_on
+from .volume import Volume, united
 
 FORMAT = 1
 SEGMENT_TAG = "LiverFuzzySeg.Segment"
@@ -185,11 +185,7 @@ def _unpacked(ct: Volume, packed: Mapping[str, Any]) -> Volume:
 
 
 def _united(ct: Volume, first: Segment, second: Segment) -> Segment:
-    scan = ct.canonical().grid
-    grid = scan.cropped(scan.box_around([first.mask.grid.corners(), second.mask.grid.corners()]))
-    return replace(
-        first, mask=Volume(union_on(grid, [first.mask, second.mask]), grid.ijk_to_ras), edited=True
-    )
+    return replace(first, mask=united(ct.canonical().grid, first.mask, second.mask), edited=True)
 
 
 def _to_tag(content: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from .errors import InputError
 from .settings import Settings
 from .source import Notice
-from .volume import Volume, hounsfield, union_on
+from .volume import Volume, hounsfield, union_on, united
 
 Point = tuple[float, float, float]
 """RAS millimetres."""
@@ -198,9 +198,7 @@ class Findings:
         masks = [self.liver.mask, *(lesion.mask for lesion in self.lesions)]
         if all(mask.voxels.sum() == (masks[0].on(mask.grid) & mask.voxels).sum() for mask in masks[1:]):
             return masks[0]
-        scan = self.ct.canonical().grid
-        grid = scan.cropped(scan.box_around([mask.grid.corners() for mask in masks]))
-        return Volume(union_on(grid, masks), grid.ijk_to_ras)
+        return united(self.ct.canonical().grid, *masks)
 
     def __getitem__(self, segment_id: str) -> Segment:
         for segment in self.segments:

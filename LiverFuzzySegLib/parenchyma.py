@@ -64,7 +64,7 @@ def model_parenchyma(ct: Volume, liver: Volume, spacing_mm: float = WORKING_MM) 
     interior = depth >= min(_INTERIOR_MM, depth.max())
     level, spread = _parenchymal_peak(smooth[interior])
     typical = interior & (abs(smooth - level) < 2.5 * spread)
-    expected = _field(grid, smooth - level, typical) + np.float32(level)
+    expected = trend(grid, smooth - level, typical, _FIELD_GRID_MM, _FIELD_SIGMA_MM, 0.01) + np.float32(level)
     spread = _peak((smooth - expected)[interior], near=0)[1]
     return Parenchyma(grid, liver, hu, inside, depth, expected, level, spread)
 
@@ -101,11 +101,16 @@ def _histogram(values: np.ndarray, sigma_hu: float) -> tuple[np.ndarray, np.ndar
     return low + (np.arange(len(counts)) + 0.5) * _BIN_HU, smooth
 
 
-def _field(grid: Grid, deviation: np.ndarray, typical: np.ndarray) -> np.ndarray:
-    """Return the smooth trend of the typical voxels, fading to zero far from them."""
-    coarse = grid.with_spacing(_FIELD_GRID_MM)
+def trend(
+    grid: Grid, values: np.ndarray, typical: np.ndarray, spacing_mm: float, sigma_mm: float, fading: float
+) -> np.ndarray:
+    """Return the smooth trend of the typical voxels, worked out at a coarser spacing.
+
+    It fades to zero where less than the share `fading` of the surroundings is typical.
+    """
+    coarse = grid.with_spacing(spacing_mm)
     total, weight = (
-        filters.gaussian(resample(Volume(each, grid.ijk_to_ras), coarse), coarse.spacing, _FIELD_SIGMA_MM)
-        for each in (deviation * typical, typical)
+        filters.gaussian(resample(Volume(each, grid.ijk_to_ras), coarse), coarse.spacing, sigma_mm)
+        for each in (values * typical, typical)
     )
-    return resample(Volume(total / (weight + 0.01), coarse.ijk_to_ras), grid)
+    return resample(Volume(total / (weight + fading), coarse.ijk_to_ras), grid)

@@ -3,7 +3,6 @@
 from dataclasses import asdict
 
 import numpy as np
-from scipy import ndimage
 
 from .clustering.images import cluster
 from .findings import Findings, Role, Segment
@@ -38,13 +37,6 @@ def apply_recipe(findings: Findings) -> Findings:
 
 def _pieces(mask: Volume, least_diameter_mm: float) -> list[Segment]:
     """Return the pieces that are as large as a ball of the least diameter, largest first."""
-    labels, _ = morphology.components(mask.voxels, corners=True)
-    sizes_ml = np.bincount(labels[mask.voxels], minlength=1)[1:] * mask.grid.voxel_ml
-    large = [
-        n for n in np.argsort(-sizes_ml, kind="stable") if sizes_ml[n] >= np.pi / 6000 * least_diameter_mm**3
-    ]
-    boxes = ndimage.find_objects(labels)
-    return [
-        Segment(Role.LESION, mask.cropped(boxes[n]).like(labels[boxes[n]] == n + 1), number)
-        for number, n in enumerate(large, 1)
-    ]
+    least_ml = np.pi / 6000 * least_diameter_mm**3
+    large = (piece for piece in morphology.pieces_of(mask) if piece.volume_ml >= least_ml)
+    return [Segment(Role.LESION, piece, number) for number, piece in enumerate(large, 1)]

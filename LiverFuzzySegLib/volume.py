@@ -131,11 +131,17 @@ def bounding_box(voxels: np.ndarray) -> Box | None:
 
 def union_on(grid: Grid, masks: Iterable[Volume]) -> np.ndarray:
     """Return a boolean array of where any of the masks lies. They must share the grid's lattice."""
-    united = np.zeros(grid.shape, bool)
+    union = np.zeros(grid.shape, bool)
     for mask in masks:
         box, voxels = mask.overlap(grid)
-        united[box] |= voxels.astype(bool, copy=False)
-    return united
+        union[box] |= voxels.astype(bool, copy=False)
+    return union
+
+
+def united(scan: Grid, *masks: Volume) -> Volume:
+    """Return the union of some masks, on the part of `scan` that holds them all."""
+    grid = scan.cropped(scan.box_around([mask.grid.corners() for mask in masks]))
+    return Volume(union_on(grid, masks), grid.ijk_to_ras)
 
 
 def hounsfield(voxels: np.ndarray) -> np.ndarray:

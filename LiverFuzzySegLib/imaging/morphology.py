@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from ..threads import voxelwise
-from ..volume import bounding_box
+from ..volume import Volume, bounding_box
 from .separable import FAR, slide
 
 _WORTH_CROPPING = 500_000  # voxels
@@ -54,6 +54,15 @@ def closing(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarra
 def components(mask: np.ndarray, *, corners: bool = False) -> tuple[np.ndarray, int]:
     """Label the pieces that are joined by faces, or by edges and corners too, and count them."""
     return ndimage.label(mask, np.ones((3, 3, 3)) if corners else None)
+
+
+def pieces_of(mask: Volume) -> list[Volume]:
+    """Return the pieces that are joined by faces, edges or corners, each cropped, the largest first."""
+    labels, _ = components(mask.voxels, corners=True)
+    pieces = (
+        mask.cropped(box).like(labels[box] == n) for n, box in enumerate(ndimage.find_objects(labels), 1)
+    )
+    return sorted(pieces, key=lambda piece: -np.count_nonzero(piece.voxels))
 
 
 def connected_to(mask: np.ndarray, seeds: np.ndarray, *, corners: bool = False) -> np.ndarray:

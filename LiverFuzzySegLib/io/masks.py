@@ -5,14 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
 
 from .. import codec
 from ..codec import Record
 from ..errors import InputError
 from ..findings import Role
 from ..grid import Grid
-from ..imaging.morphology import components, connected_to
+from ..imaging.morphology import connected_to, pieces_of
 from ..imaging.resampling import resample_mask
 from ..liver.given import HOW_TO_CHOOSE, LEAST_INSIDE, LESION, VESSEL, organ_labels
 from ..source import Source
@@ -108,12 +107,7 @@ def placed_records(content: Volume | list[Record], ct: Volume) -> list[Record]:
 
 def _labelled(labels: Volume) -> list[Record]:
     labels = labels.canonical()
-    pieces, _ = components(labels.voxels == LESION, corners=True)
-    lesions = [
-        labels.cropped(box).like(pieces[box] == number)
-        for number, box in enumerate(ndimage.find_objects(pieces), 1)
-    ]
-    lesions.sort(key=lambda lesion: -lesion.volume_ml)
+    lesions = pieces_of(labels.like(labels.voxels == LESION))
     masks = {"Liver": labels.like(labels.voxels > 0)}
     masks |= {f"Lesion {number}": lesion for number, lesion in enumerate(lesions, 1)}
     masks["Vessels"] = labels.like(labels.voxels == VESSEL).trimmed()

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..findings import VESSEL_ROLES, Findings, Role, Segment, State
 from ..grid import Grid
 from ..parenchyma import model_parenchyma
-from ..volume import Volume, union_on
+from ..volume import Volume, union_on, united
 from .blobs import BRIGHT, DARK
 from .patches import Scene, ball
 from .pointing import lesion_across, lesion_at, nearest_voxel
@@ -48,7 +48,7 @@ def outline_at(findings: Findings, point: ArrayLike) -> Findings:
         if mask.voxels.any():
             mask = _reaching(mask, at, scene.ct.grid)
             same = _same_as(findings, mask)
-            return _with_outline(findings, _united(scene.ct.grid, mask, same.mask) if same else mask, same)
+            return _with_outline(findings, united(scene.ct.grid, mask, same.mask) if same else mask, same)
     where = "from the liver here" if findings.organ.holds(at) else "here that belongs to the liver"
     raise NothingStandsOut(f"Nothing stands out {where}. To add a faint lesion, drag a diameter across it.")
 
@@ -87,7 +87,7 @@ def recut(findings: Findings, number: int, cut: float) -> Findings:
         return findings
     scene = _scene(findings)
     if not lesion.counted:  # the organ need not hold it
-        scene = replace(scene, liver=_united(scene.ct.grid, findings.organ, lesion.mask))
+        scene = replace(scene, liver=united(scene.ct.grid, findings.organ, lesion.mask))
     patch = scene.around(lesion.mask.grid.corners(), 0)
     excess = patch.excess_hu[patch.place(lesion.mask)]
     if not excess.size:
@@ -100,7 +100,7 @@ def recut(findings: Findings, number: int, cut: float) -> Findings:
     if cut > lesion.cut:
         mask = mask.like(mask.voxels & lesion.mask.on(mask.grid))
     else:
-        mask = _united(scene.ct.grid, _without(mask, others), lesion.mask)
+        mask = united(scene.ct.grid, _without(mask, others), lesion.mask)
     if not mask.voxels.any():
         raise InputError(f"Nothing would be left of {lesion.name}. To remove it, reject it.")
     return findings.with_segments(replace(lesion, mask=mask, cut=float(cut), calipers=(), edited=True))
@@ -156,12 +156,7 @@ def _reaching(mask: Volume, point: np.ndarray, scan: Grid) -> Volume:
     ends = np.array([scan.to_ras(np.rint(scan.to_index(point))), nearest_voxel(mask, point)])
     radius = float(np.linalg.norm(ends[1] - ends[0])) / 2 + scan.spacing.min()
     grid = scan.cropped(scan.box_around(ends.mean(axis=0), radius))
-    return _united(scan, mask, Volume(ball(grid, ends.mean(axis=0), radius), grid.ijk_to_ras))
-
-
-def _united(scan: Grid, *masks: Volume) -> Volume:
-    grid = scan.cropped(scan.box_around([mask.grid.corners() for mask in masks]))
-    return Volume(union_on(grid, masks), grid.ijk_to_ras)
+    return united(scan, mask, Volume(ball(grid, ends.mean(axis=0), radius), grid.ijk_to_ras))
 
 
 def _without(mask: Volume, others: list[Volume]) -> Volume:

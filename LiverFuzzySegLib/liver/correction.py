@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..findings import Findings, Point, Role, Segment, State
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_mask
-from ..volume import Volume, union_on
+from ..volume import Volume, united
 from .checks import check_outline
 from .edges import draw_outline
 from .scene import GRID_MM, VARIATION_HU, Scene, coarse_scan
@@ -43,9 +43,7 @@ def correct_liver(findings: Findings, point: ArrayLike, *, include: bool) -> Fin
     if organ.holds(at) == include:
         return findings
     if include:
-        part = _missed_part(ct, organ, at)
-        grid = ct.grid.cropped(ct.grid.box_around([organ.grid.corners(), part.grid.corners()]))
-        mask = Volume(union_on(grid, [organ, part]), grid.ijk_to_ras)
+        mask = united(ct.grid, organ, _missed_part(ct, organ, at))
     else:
         mask = organ.like(organ.voxels & ~_leak(ct, organ, at))
         findings = findings.without(*_lesions_outside(findings, mask, at))

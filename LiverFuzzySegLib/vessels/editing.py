@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..findings import VESSEL_ROLES, Findings, Role, Segment
-from ..volume import Volume, union_on
+from ..volume import Volume, united
 from .centrelines import centrelines
 from .network import indices
 
@@ -60,7 +60,5 @@ def _vein_at(findings: Findings, point: ArrayLike) -> tuple[Segment, np.ndarray]
 
 def _added(findings: Findings, branch: Volume, role: Role) -> Findings:
     tree = next(iter(findings.with_role(role)), None) or Segment(role, branch)
-    scan = findings.ct.canonical().grid
-    grid = scan.cropped(scan.box_around([tree.mask.grid.corners(), branch.grid.corners()]))
-    united = Volume(union_on(grid, [tree.mask, branch]), grid.ijk_to_ras)
-    return findings.with_segments(replace(tree, mask=united, edited=True))
+    mask = united(findings.ct.canonical().grid, tree.mask, branch)
+    return findings.with_segments(replace(tree, mask=mask, edited=True))

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..imaging import filters, morphology
-from ..imaging.resampling import resample
-from ..parenchyma import Parenchyma
-from ..volume import Volume
+from ..parenchyma import Parenchyma, trend
 from .tubularity import tubularity
 
 TUBE_SIGMAS_MM = (1.3, 2.6)  # on top of the smoothing; thicker veins are found by their brightness alone
@@ -96,11 +94,4 @@ def _background(parenchyma: Parenchyma, contrast: np.ndarray, tissue: np.ndarray
     grid, limit = parenchyma.grid, _BACKGROUND_SPREADS * parenchyma.spread_hu
     brightest = min(limit, np.percentile(contrast[tissue][::7], _BRIGHTEST_PERCENT))
     plain = tissue & (contrast > -limit) & ~morphology.dilate(contrast > brightest, grid.spacing, 1.3)
-    coarse = grid.with_spacing(_BACKGROUND_GRID_MM)
-    total, weight = (
-        filters.gaussian(
-            resample(Volume(each, grid.ijk_to_ras), coarse), coarse.spacing, _BACKGROUND_SIGMA_MM
-        )
-        for each in (contrast * plain, plain)
-    )
-    return resample(Volume(total / (weight + 0.02), coarse.ijk_to_ras), grid)
+    return trend(grid, contrast, plain, _BACKGROUND_GRID_MM, _BACKGROUND_SIGMA_MM, 0.02)
