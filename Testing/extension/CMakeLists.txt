@@ -5,6 +5,7 @@ set(TEST_SCRIPTS
   LiverFuzzySegConsoleTest.py
   LiverFuzzySegPanelTest.py
   LiverFuzzySegPlanningTest.py
+  LiverFuzzySegReleasedTest.py
   LiverFuzzySegReviewTest.py
   LiverFuzzySegSceneTest.py
   LiverFuzzySegUndoTest.py

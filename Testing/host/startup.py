@@ -51,7 +51,7 @@ def start(module_paths=(REPOSITORY / "LiverFuzzySeg",), *, main_window=True):
     os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkOSOpenGLRenderWindow")
     home = Path(tempfile.mkdtemp(prefix="slicer-host-"))
     # An editable install must not find the library for the module, which has to do that itself.
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != REPOSITORY]
+    sys.path[:] = [entry for entry in sys.path if not Path(entry, "LiverFuzzySegLib").is_dir()]
     environment.restrict(home)
 
     import slicer
