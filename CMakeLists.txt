@@ -23,12 +23,14 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/__init__.py
   LiverFuzzySegLib/__main__.py
   LiverFuzzySegLib/adoption.py
-  LiverFuzzySegLib/appearance.py
+  LiverFuzzySegLib/anatomy/__init__.py
+  LiverFuzzySegLib/anatomy/parenchyma.py
+  LiverFuzzySegLib/anatomy/scan.py
   LiverFuzzySegLib/batch/__init__.py
   LiverFuzzySegLib/batch/case.py
-  LiverFuzzySegLib/batch/cluster.py
   LiverFuzzySegLib/batch/cohort.py
-  LiverFuzzySegLib/batch/finding.py
+  LiverFuzzySegLib/batch/dask_cluster.py
+  LiverFuzzySegLib/batch/discovery.py
   LiverFuzzySegLib/batch/local.py
   LiverFuzzySegLib/batch/overview.py
   LiverFuzzySegLib/batch/series.py
@@ -51,15 +53,20 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/clustering/methods.py
   LiverFuzzySegLib/clustering/solver.py
   LiverFuzzySegLib/clustering/spatial.py
-  LiverFuzzySegLib/codec.py
+  LiverFuzzySegLib/core/__init__.py
+  LiverFuzzySegLib/core/grid.py
+  LiverFuzzySegLib/core/jit.py
+  LiverFuzzySegLib/core/labels.py
+  LiverFuzzySegLib/core/progress.py
+  LiverFuzzySegLib/core/source.py
+  LiverFuzzySegLib/core/threads.py
+  LiverFuzzySegLib/core/volume.py
   LiverFuzzySegLib/errors.py
   LiverFuzzySegLib/evaluation/__init__.py
   LiverFuzzySegLib/evaluation/cohort.py
   LiverFuzzySegLib/evaluation/figures.py
   LiverFuzzySegLib/evaluation/scores.py
   LiverFuzzySegLib/evaluation/structures.py
-  LiverFuzzySegLib/findings.py
-  LiverFuzzySegLib/grid.py
   LiverFuzzySegLib/imaging/__init__.py
   LiverFuzzySegLib/imaging/filters.py
   LiverFuzzySegLib/imaging/morphology.py
@@ -77,18 +84,17 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/io/folders.py
   LiverFuzzySegLib/io/itk.py
   LiverFuzzySegLib/io/limits.py
+  LiverFuzzySegLib/io/liver_segment.py
   LiverFuzzySegLib/io/masks.py
   LiverFuzzySegLib/io/nifti.py
   LiverFuzzySegLib/io/pictures.py
   LiverFuzzySegLib/io/reading.py
   LiverFuzzySegLib/io/stored.py
-  LiverFuzzySegLib/jit.py
   LiverFuzzySegLib/lesions/__init__.py
   LiverFuzzySegLib/lesions/blobs.py
   LiverFuzzySegLib/lesions/clicks.py
   LiverFuzzySegLib/lesions/confidence.py
   LiverFuzzySegLib/lesions/detection.py
-  LiverFuzzySegLib/lesions/marching.py
   LiverFuzzySegLib/lesions/masses.py
   LiverFuzzySegLib/lesions/membership.py
   LiverFuzzySegLib/lesions/outline.py
@@ -98,11 +104,12 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/lesions/surface.py
   LiverFuzzySegLib/liver/__init__.py
   LiverFuzzySegLib/liver/bays.py
+  LiverFuzzySegLib/liver/block.py
   LiverFuzzySegLib/liver/cava.py
   LiverFuzzySegLib/liver/checks.py
   LiverFuzzySegLib/liver/correction.py
   LiverFuzzySegLib/liver/edges.py
-  LiverFuzzySegLib/liver/finding.py
+  LiverFuzzySegLib/liver/extraction.py
   LiverFuzzySegLib/liver/gallbladder.py
   LiverFuzzySegLib/liver/given.py
   LiverFuzzySegLib/liver/growth.py
@@ -111,7 +118,6 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/liver/lobes.py
   LiverFuzzySegLib/liver/locating.py
   LiverFuzzySegLib/liver/regions.py
-  LiverFuzzySegLib/liver/scene.py
   LiverFuzzySegLib/measurements/__init__.py
   LiverFuzzySegLib/measurements/axes.py
   LiverFuzzySegLib/measurements/cache.py
@@ -119,8 +125,6 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/measurements/lesion.py
   LiverFuzzySegLib/measurements/pieces.py
   LiverFuzzySegLib/measurements/planes.py
-  LiverFuzzySegLib/measurements/summary.py
-  LiverFuzzySegLib/parenchyma.py
   LiverFuzzySegLib/phantom/__init__.py
   LiverFuzzySegLib/phantom/abdomen.py
   LiverFuzzySegLib/phantom/organs.py
@@ -141,7 +145,6 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/planning/terms.py
   LiverFuzzySegLib/planning/wedges.py
   LiverFuzzySegLib/planning/wording.py
-  LiverFuzzySegLib/progress.py
   LiverFuzzySegLib/published.py
   LiverFuzzySegLib/report/__init__.py
   LiverFuzzySegLib/report/classes.py
@@ -156,11 +159,13 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/report/text.py
   LiverFuzzySegLib/report/voxel_files.py
   LiverFuzzySegLib/report/wording.py
+  LiverFuzzySegLib/result/__init__.py
+  LiverFuzzySegLib/result/appearance.py
+  LiverFuzzySegLib/result/codec.py
+  LiverFuzzySegLib/result/findings.py
   LiverFuzzySegLib/review.py
-  LiverFuzzySegLib/scan.py
   LiverFuzzySegLib/settings.py
-  LiverFuzzySegLib/source.py
-  LiverFuzzySegLib/threads.py
+  LiverFuzzySegLib/summary.py
   LiverFuzzySegLib/vessels/__init__.py
   LiverFuzzySegLib/vessels/cava.py
   LiverFuzzySegLib/vessels/centrelines.py
@@ -178,7 +183,6 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/vessels/starts.py
   LiverFuzzySegLib/vessels/trees.py
   LiverFuzzySegLib/vessels/tubularity.py
-  LiverFuzzySegLib/volume.py
   LiverFuzzySegLib/worker/__init__.py
   LiverFuzzySegLib/worker/__main__.py
   LiverFuzzySegLib/worker/classes.py

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from . import codec
-from .codec import Record
+from .core.source import Notice
+from .core.volume import Volume, union_on
 from .errors import InputError
-from .findings import VESSEL_ROLES, Findings, Role, State
 from .imaging.morphology import pieces_of
 from .liver.checks import check_outline
 from .liver.given import whole_organ
 from .measurements.distances import gap_mm, shared_voxels
-from .measurements.summary import FOREIGN
-from .source import Notice
-from .volume import Volume, union_on
+from .result import codec
+from .result.codec import Record
+from .result.findings import VESSEL_ROLES, Findings, Role, State
+from .summary import FOREIGN
 
 _MOST_GAP_MM = 5.0  # a tumour further from the liver than this is another organ's
 _MOST_LISTED = 5

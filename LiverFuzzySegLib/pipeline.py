@@ -7,23 +7,23 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from . import published, review
+from .anatomy.parenchyma import model_parenchyma
+from .anatomy.scan import prepare_ct
 from .clustering.images import cluster
-from .findings import Findings, Point, Role, Segment
+from .core.progress import Progress, silent, within
+from .core.source import Notice
+from .core.volume import Volume
 from .lesions.clicks import NothingStandsOut, outline_at
 from .lesions.detection import detect_lesions
 from .liver.checks import check_outline
 from .liver.correction import correct_liver
-from .liver.finding import find_liver
+from .liver.extraction import find_liver
 from .liver.given import whole_organ
-from .parenchyma import model_parenchyma
 from .planning.couinaud import divide
 from .planning.summary import refresh
-from .progress import Progress, silent, within
-from .scan import prepare_ct
+from .result.findings import Findings, Point, Role, Segment
 from .settings import Settings
-from .source import Notice
 from .vessels.extraction import extract_vessels
-from .volume import Volume
 
 _KEPT_LIVER = Notice(
     "rerun-liver-kept",
@@ -128,8 +128,8 @@ def _points(ct: Volume, given: Iterable[ArrayLike]) -> list[Point]:
 
 def warm_up(progress: Progress = silent) -> None:
     """Compile every kernel, or load it from the disk, by running the whole job on a coarse phantom."""
-    from .measurements.summary import measure
     from .phantom.abdomen import LESIONS, make_phantom
+    from .summary import measure
 
     ct = make_phantom((5, 3, 3)).ct
     findings = segment(

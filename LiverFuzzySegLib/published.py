@@ -5,11 +5,11 @@ from dataclasses import asdict
 import numpy as np
 
 from .clustering.images import cluster
-from .findings import Findings, Role, Segment
+from .core.source import Notice
+from .core.volume import Volume, hounsfield, union_on
 from .imaging import morphology
 from .lesions.refinement import refine_mask
-from .source import Notice
-from .volume import Volume, hounsfield, union_on
+from .result.findings import Findings, Role, Segment
 
 _CLASSES, _GENES = 3, 6
 _NOTICE = Notice(

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .core.volume import union_on
 from .errors import InputError
-from .findings import VESSEL_ROLES, Findings, Mark, Role, Segment, State, scan_digest
-from .measurements.axes import axes_of, measurable_from_mm
+from .measurements.axes import MOST_TARGETS, axes_of, measurable_from_mm
 from .measurements.distances import shared_voxels
-from .measurements.summary import MOST_TARGETS
-from .volume import union_on
+from .result.findings import VESSEL_ROLES, Findings, Mark, Role, Segment, State, scan_digest
 
 _SAME_LESION_SHARE = 0.3  # two methods' outlines of one lesion share more; touching neighbours share less
 # The segments of a group divide something among them, so an edit of one concerns them all.

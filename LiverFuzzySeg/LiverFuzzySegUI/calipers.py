@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.findings import Point
+from LiverFuzzySegLib.result.findings import Point
 
 _COLORS = ((1.0, 0.9, 0.1), (0.2, 0.9, 0.9))
 _MOVED_MM = 1e-3

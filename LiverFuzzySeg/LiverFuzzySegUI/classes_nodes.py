@@ -8,7 +8,7 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.appearance import class_colors
+from LiverFuzzySegLib.result.appearance import class_colors
 
 from .inputs import Scan
 

@@ -9,7 +9,7 @@ from typing import Any
 import qt
 import slicer
 
-from LiverFuzzySegLib.findings import Point
+from LiverFuzzySegLib.result.findings import Point
 
 _MOST_ROWS, _LEAST_ROWS = 8, 1  # in view at once
 

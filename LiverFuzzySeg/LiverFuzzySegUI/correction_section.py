@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Point, Role, State
+from LiverFuzzySegLib.result.findings import Point, Role, State
 
 from .controls import button, require, row
 from .section import Section

@@ -14,7 +14,7 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.progress import Progress
+from LiverFuzzySegLib.core.progress import Progress
 
 from . import dependencies
 from .dependencies import SetupError

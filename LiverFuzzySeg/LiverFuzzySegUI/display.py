@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import slicer
 
-from LiverFuzzySegLib.findings import Point, Role, Segment
+from LiverFuzzySegLib.result.findings import Point, Role, Segment
 
 
 class Style(NamedTuple):

@@ -9,9 +9,9 @@ import vtk
 from slicer.i18n import tr as _
 from vtk.util import numpy_support
 
+from LiverFuzzySegLib.core.grid import Grid
+from LiverFuzzySegLib.core.volume import Volume
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.grid import Grid
-from LiverFuzzySegLib.volume import Volume
 
 from .jobs import Steps
 

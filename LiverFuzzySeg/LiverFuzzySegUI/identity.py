@@ -5,7 +5,7 @@ from typing import Any
 
 import slicer
 
-from LiverFuzzySegLib.source import Source
+from LiverFuzzySegLib.core.source import Source
 
 
 def sourceOf(volumeNode: Any, *, withFiles: bool = False) -> Source:

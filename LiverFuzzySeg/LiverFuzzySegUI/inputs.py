@@ -15,11 +15,11 @@ import vtk
 from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib import codec
+from LiverFuzzySegLib.core.grid import Grid
+from LiverFuzzySegLib.core.volume import AIR_HU, Volume
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Point, Role, Segment
-from LiverFuzzySegLib.grid import Grid
-from LiverFuzzySegLib.volume import AIR_HU, Volume
+from LiverFuzzySegLib.result import codec
+from LiverFuzzySegLib.result.findings import Point, Role, Segment
 from LiverFuzzySegLib.worker import messages
 
 from . import geometry

@@ -9,9 +9,9 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.findings import NUMERALS, Role
 from LiverFuzzySegLib.planning.choices import Cut
 from LiverFuzzySegLib.planning.terms import OPERATIONS, WEDGE_MARGINS_MM
+from LiverFuzzySegLib.result.findings import NUMERALS, Role
 
 from .controls import button, checkBox, quietly, require, row
 from .library_texts import translated

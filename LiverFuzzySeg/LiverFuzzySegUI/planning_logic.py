@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Point
 from LiverFuzzySegLib.planning.choices import Cut
+from LiverFuzzySegLib.result.findings import Point
 
 from .inputs import isNode
 from .jobs import Steps

@@ -7,9 +7,9 @@ import numpy as np
 import qt
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.findings import NUMERALS
 from LiverFuzzySegLib.planning.choices import revision
 from LiverFuzzySegLib.planning.terms import HEIGHTS_CM, LANDMARKS, WEIGHTS_KG
+from LiverFuzzySegLib.result.findings import NUMERALS
 
 from . import display
 from .controls import button, checkBox, fillTable, plainLabel, quietly, require, row, showText, table

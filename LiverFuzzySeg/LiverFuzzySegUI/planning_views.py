@@ -5,7 +5,7 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.findings import Role
+from LiverFuzzySegLib.result.findings import Role
 
 from .controls import require
 from .result import Result

@@ -11,9 +11,9 @@ import vtk
 from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
-from LiverFuzzySegLib import codec
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Role, Segment, State
+from LiverFuzzySegLib.result import codec
+from LiverFuzzySegLib.result.findings import Role, Segment, State
 from LiverFuzzySegLib.worker import messages
 
 from . import display, lesion_table

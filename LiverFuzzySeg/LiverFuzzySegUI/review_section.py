@@ -7,7 +7,7 @@ import qt
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Mark, Point, Segment, State
+from LiverFuzzySegLib.result.findings import Mark, Point, Segment, State
 
 from . import review_text
 from .controls import button, fillTable, plainLabel, quietly, require, row, showText, table

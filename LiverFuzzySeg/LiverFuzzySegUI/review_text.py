@@ -5,7 +5,7 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.findings import Mark, Segment, State
+from LiverFuzzySegLib.result.findings import Mark, Segment, State
 
 PENDING = "..."
 

@@ -9,7 +9,7 @@ import qt
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.errors import Cancelled, InputError
-from LiverFuzzySegLib.findings import Point
+from LiverFuzzySegLib.result.findings import Point
 
 from . import display
 from .controls import PlaceButton, button, plainLabel, row, showText

@@ -6,7 +6,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.findings import Role
+from LiverFuzzySegLib.result.findings import Role
 from LiverFuzzySegLib.settings import METHODS
 
 from . import display

@@ -11,7 +11,7 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.findings import Role
+from LiverFuzzySegLib.result.findings import Role
 from LiverFuzzySegLib.worker.messages import Change, Changes
 
 from . import geometry

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
+from ..core.volume import Volume
 from ..errors import InputError
 from ..report.folder import RESULT_FILES, WriteError, result_folder
-from ..volume import Volume
 
 STAMP = "batch-case.json"
 _THUMBNAIL_PIXELS = 240

@@ -8,14 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..core.progress import Progress, silent
 from ..errors import InputError
 from ..io.limits import free_memory
-from ..progress import Progress, silent
 from ..report.folder import REPORT, PathLike, check_free
 from ..settings import Settings
 from .case import STAMP, Case, Outcome, Recipe, Status, is_done, read_stamp, run_case
-from .cluster import connect, run_on_cluster
-from .finding import find_cohort
+from .dask_cluster import connect, run_on_cluster
+from .discovery import find_cohort
 from .local import Ended, Task, run_locally
 from .overview import OVERVIEW_FILES, RECORD, write_overview
 

@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection, wait
 
 import psutil
 
-from ..threads import set_thread_count, thread_count
+from ..core.threads import set_thread_count, thread_count
 from .case import Outcome, Status
 
 Ended = Generator[tuple[int, Outcome], None, None]

@@ -22,10 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..adoption import adopt
+    from ..anatomy.scan import prepare_ct
     from ..io.masks import read_records
     from ..io.reading import read_volume
     from ..report.folder import check_free
-    from ..scan import prepare_ct
     from .summary import print_summary
 
     inputs = (args.ct, args.segmentation)

@@ -40,10 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..core.progress import within
     from ..io.masks import read_liver
     from ..io.reading import read_volume
     from ..pipeline import segment
-    from ..progress import within
     from ..report.folder import check_free
     from ..report.saving import check_exports
     from .summary import print_summary

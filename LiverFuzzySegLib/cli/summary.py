@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..findings import Findings
-from ..measurements.summary import measure
 from ..report.wording import counted, lesion_summary
+from ..result.findings import Findings
+from ..summary import measure
 
 
 def print_summary(findings: Findings, folder: Path) -> None:

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..progress import Progress, silent
+from ..core.progress import Progress, silent
 
 
 @contextmanager
 def terminal_progress() -> Iterator[Progress]:
     """Yield a callback that keeps one line up to date on a terminal, and says when kernels compile."""
-    from ..jit import on_first_compilation
+    from ..core.jit import on_first_compilation
 
     def show(stage: str, done: float) -> None:
         print(f"\r{done:4.0%} {stage:<40}", end="", file=sys.stderr, flush=True)

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.grid import Grid
+from ..core.labels import organ_labels
+from ..core.progress import Progress, silent
+from ..core.source import MAY_BE_CT
+from ..core.volume import AIR_HU, Volume, bounding_box, require_volume, sparse_sample
 from ..errors import InputError
-from ..findings import sparse_sample
-from ..grid import Grid
 from ..imaging.filters import masked_gaussian
 from ..imaging.resampling import resample_mask
-from ..liver.given import organ_labels
-from ..progress import Progress, silent
-from ..scan import MAY_BE_CT, require_volume
 from ..settings import Settings
-from ..volume import AIR_HU, Volume, bounding_box
 from .levels import Levels
 from .methods import Partition, fit
 from .spatial import SpatialTerm

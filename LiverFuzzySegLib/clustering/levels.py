@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..grid import Box, Grid
-from ..jit import kernel
-from ..threads import map_threads, slabs
-from ..volume import Volume
+from ..core.grid import Box, Grid
+from ..core.jit import kernel
+from ..core.threads import map_threads, slabs
+from ..core.volume import Volume
 
 _SLAB_VOXELS = 2_000_000
 _CODES = 65536

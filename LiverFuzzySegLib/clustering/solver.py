@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..jit import kernel
+from ..core.jit import kernel
 
 _BLOCK = 512  # samples at a time, so that the scratch arrays stay in the first-level cache
 _SKETCH_LEVELS, _SKETCH_SAMPLES = 128, 2048  # enough to tell one basin of the objective from another

@@ -10,12 +10,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..core.jit import kernel
+from ..core.progress import Progress
+from ..core.threads import map_threads, slabs
+from ..core.volume import bounding_box
 from ..imaging import filters
-from ..jit import kernel
-from ..progress import Progress
 from ..settings import Settings
-from ..threads import map_threads, slabs
-from ..volume import bounding_box
 from .levels import Levels
 from .methods import Partition
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.progress import Progress, silent
 from ..errors import InputError
 from ..io.reading import extension
-from ..progress import Progress, silent
 from ..report.tables import write_csv
 from .figures import FIGURES, STRUCTURES
 from .scores import Figures, evaluate

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..core.grid import Grid
+from ..core.threads import thread_count
+from ..core.volume import Volume
 from ..errors import InputError
-from ..grid import Grid
 from ..imaging.morphology import components
 from ..imaging.resampling import resample_mask
 from ..measurements.distances import face_centres
 from ..measurements.planes import framed
-from ..threads import thread_count
-from ..volume import Volume
 from .figures import STRUCTURES
 from .structures import Segmentation, Structures, structures_of
 

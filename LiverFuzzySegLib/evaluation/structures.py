@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import codec
+from ..core.labels import LESION, VESSEL
+from ..core.volume import Volume
 from ..errors import InputError
-from ..findings import VESSEL_ROLES, Findings, Role, Segment
 from ..io.reading import extension, open_image, read_content
-from ..liver.given import LESION, VESSEL
-from ..volume import Volume
+from ..result import codec
+from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
 
 _RESULT_FILES = ("segmentation.seg.nrrd", "labels.nii.gz")
 _WORDS = {

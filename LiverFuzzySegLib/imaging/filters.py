@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..threads import voxelwise
+from ..core.threads import voxelwise
 from .separable import slide
 
 _REACH_SIGMAS = 3.0

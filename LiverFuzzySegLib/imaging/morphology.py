@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from ..threads import voxelwise
-from ..volume import Volume, bounding_box
+from ..core.threads import voxelwise
+from ..core.volume import Volume, bounding_box
 from .separable import FAR, slide
 
 _WORTH_CROPPING = 500_000  # voxels

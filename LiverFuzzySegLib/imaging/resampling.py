@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..grid import Grid
-from ..volume import AIR_HU, Volume, hounsfield
+from ..core.grid import Grid
+from ..core.volume import AIR_HU, Volume, hounsfield
 from .separable import Taps, apply_taps, as_float32
 
 _PARALLEL_VOXELS = 0.01  # axes that drift apart by less than this over a grid are parallel

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
-from ..threads import map_threads, slabs
+from ..core.jit import kernel
+from ..core.threads import map_threads, slabs
 
 FAR = np.float32(1e30)
 _SLAB_VOXELS = 120_000

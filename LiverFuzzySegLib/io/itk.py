@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..codec import Record
+from ..core.source import Source
+from ..core.volume import Volume, bounding_box
 from ..errors import InputError
-from ..source import Source
-from ..volume import Volume, bounding_box
+from ..result.codec import Record
 from .stored import LPS_TO_RAS, Stored, damaged, grey, several_frames
 
 _STDERR = 2

@@ -1,24 +1,19 @@
 """Liver masks and segmentations from files."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from .. import codec
-from ..codec import Record
+from ..core.labels import LEAST_INSIDE, LESION, VESSEL, organ_labels
+from ..core.source import Source
+from ..core.volume import Volume
 from ..errors import InputError
-from ..findings import Role
-from ..grid import Grid
-from ..imaging.morphology import connected_to, pieces_of
+from ..imaging.morphology import pieces_of
 from ..imaging.resampling import resample_mask
-from ..liver.given import HOW_TO_CHOOSE, LEAST_INSIDE, LESION, VESSEL, organ_labels
-from ..source import Source
-from ..volume import Volume, union_on
+from ..result import codec
+from ..result.codec import Record
+from ..result.findings import Role
+from .liver_segment import liver_among
 from .reading import AnyPath, open_image, read_content, read_stored
-
-_UNNAMED = r"segment[ _]?\d*"  # what an editor calls a segment that the user has not named
 
 
 def read_liver(path: AnyPath, *, label: str | int | None = None) -> Volume:
@@ -45,32 +40,6 @@ def read_liver(path: AnyPath, *, label: str | int | None = None) -> Volume:
     if not chosen.voxels.any():
         raise InputError(f"The liver mask is empty: no voxel has the label {label}.")
     return Volume(chosen.voxels.copy(), chosen.ijk_to_ras, content.source)
-
-
-def liver_among(records: list[Record], label: str | int | None = None) -> Volume:
-    """Return the segment that is named, coded or chosen as the liver, with the lesions that touch it."""
-    segments = codec.decode_segments(records)
-    if label is not None:
-        wanted = str(label).casefold()
-        livers = [each for each in records if each.name.casefold() == wanted]
-        livers = livers or [each for number, each in enumerate(records, 1) if str(number) == wanted]
-    elif len(records) == 1 and re.fullmatch(_UNNAMED, records[0].name, re.IGNORECASE):
-        livers = records
-    else:
-        livers = [each for each in records if each.id in segments and segments[each.id].role is Role.LIVER]
-    if not livers:
-        listed = ", ".join(f"{number} {each.name!r}" for number, each in enumerate(records, 1))
-        lack = "named or coded as the liver" if label is None else f"called {label!r}"
-        raise InputError(
-            f"No segment of this segmentation is {lack}. Its segments are {listed}. {HOW_TO_CHOOSE}"
-        )
-    masks = [each.mask for each in livers]
-    lesions = [each.mask for each in segments.values() if each.role is Role.LESION and each.counted]
-    grid = _covering([*masks, *lesions])
-    liver = union_on(grid, masks)
-    if lesions:  # another organ's tumour may be in the same file
-        liver = connected_to(liver | union_on(grid, lesions), liver, corners=True)
-    return Volume(liver, grid.ijk_to_ras)
 
 
 def read_records(path: AnyPath, ct: Volume) -> list[Record]:
@@ -112,12 +81,3 @@ def _labelled(labels: Volume) -> list[Record]:
     masks |= {f"Lesion {number}": lesion for number, lesion in enumerate(lesions, 1)}
     masks["Vessels"] = labels.like(labels.voxels == VESSEL).trimmed()
     return [Record(name, name, mask) for name, mask in masks.items()]
-
-
-def _covering(masks: list[Volume]) -> Grid:
-    """Return the smallest grid that holds some masks of one lattice."""
-    first = masks[0].grid
-    index = np.rint(first.to_index(np.concatenate([mask.grid.corners() for mask in masks]))).astype(int)
-    return first.cropped(
-        tuple(slice(low, high + 1) for low, high in zip(index.min(0), index.max(0), strict=True))
-    )

@@ -16,12 +16,12 @@ from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from ..anatomy.scan import shear
+from ..core.grid import Grid
+from ..core.source import Notice, Source
+from ..core.threads import slabs
+from ..core.volume import Volume
 from ..errors import InputError
-from ..grid import Grid
-from ..scan import shear
-from ..source import Notice, Source
-from ..threads import slabs
-from ..volume import Volume
 from .stored import LPS_TO_RAS, Stored, damaged, grey, several_frames, stacked
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for metres and micrometres

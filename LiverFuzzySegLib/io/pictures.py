@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from ..core.source import Notice, Source
+from ..core.volume import Volume
 from ..errors import InputError
-from ..source import Notice, Source
-from ..volume import Volume
 from .stored import LPS_TO_RAS, Stored, damaged, grey, several_frames
 
 _GREY_MODES = ("L", "I", "I;16", "F")

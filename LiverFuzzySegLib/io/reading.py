@@ -5,10 +5,10 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from ..codec import Record
+from ..core.source import Source
+from ..core.volume import Volume
 from ..errors import InputError
-from ..source import Source
-from ..volume import Volume
+from ..result.codec import Record
 from .limits import check_size
 from .stored import Stored
 
@@ -42,7 +42,7 @@ def read_volume(path: AnyPath, *, series: str | int | None = None) -> Volume:
     content = read_content(path, series=series)
     if isinstance(content, Volume):
         return content
-    from .masks import liver_among
+    from .liver_segment import liver_among  # needs numba, which reading a scan does not
 
     return replace(liver_among(content), source=Source(modality="SEG", files=(Path(path),)))
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..codec import Record
+from ..core.volume import Volume
 from ..errors import InputError
-from ..volume import Volume
+from ..result.codec import Record
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..grid import Grid
+from ..core.grid import Grid
+from ..core.threads import map_threads
+from ..core.volume import bounding_box
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample
-from ..threads import map_threads
-from ..volume import bounding_box
 from .patches import Patch
 
 SEARCH_MM = 2.5  # two voxels across the smallest lesion

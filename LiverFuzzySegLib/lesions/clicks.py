@@ -6,13 +6,13 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..anatomy.parenchyma import model_parenchyma
+from ..core.grid import Grid
+from ..core.volume import Volume, union_on, united
 from ..errors import InputError
-from ..findings import VESSEL_ROLES, Findings, Role, Segment, State
-from ..grid import Grid
-from ..parenchyma import model_parenchyma
-from ..volume import Volume, union_on, united
+from ..result.findings import VESSEL_ROLES, Findings, Role, Segment, State
 from .blobs import BRIGHT, DARK
-from .patches import Scene, ball
+from .patches import PatchSource, ball
 from .pointing import lesion_across, lesion_at, nearest_voxel
 from .refinement import refine
 
@@ -43,12 +43,12 @@ def outline_at(findings: Findings, point: ArrayLike) -> Findings:
         return findings if known.counted else findings.with_segments(restored)
     found = lesion_at(_scene(findings), at, findings.settings)
     if found is not None:
-        scene, outline = found
-        mask = refine(scene, outline.mask, outline.sign, findings.settings, others=outline.neighbours)
+        source, outline = found
+        mask = refine(source, outline.mask, outline.sign, findings.settings, others=outline.neighbours)
         if mask.voxels.any():
-            mask = _reaching(mask, at, scene.ct.grid)
+            mask = _reaching(mask, at, source.ct.grid)
             same = _same_as(findings, mask)
-            return _with_outline(findings, united(scene.ct.grid, mask, same.mask) if same else mask, same)
+            return _with_outline(findings, united(source.ct.grid, mask, same.mask) if same else mask, same)
     where = "from the liver here" if findings.organ.holds(at) else "here that belongs to the liver"
     raise NothingStandsOut(f"Nothing stands out {where}. To add a faint lesion, drag a diameter across it.")
 
@@ -63,15 +63,15 @@ def outline_across(findings: Findings, start: ArrayLike, end: ArrayLike) -> Find
     if not _DIAMETERS_MM[0] <= length <= _DIAMETERS_MM[1]:
         low, high = _DIAMETERS_MM
         raise InputError(f"The line is {length:.1f} mm long. Drag a diameter of {low:g} to {high:g} mm.")
-    line, scene = np.linspace(ends[0], ends[1], 41)[1:-1], _scene(findings)
-    grid = scene.ct.grid.cropped(scene.ct.grid.box_around(center, length / 2))
+    line, source = np.linspace(ends[0], ends[1], 41)[1:-1], _scene(findings)
+    grid = source.ct.grid.cropped(source.ct.grid.box_around(center, length / 2))
     drawn = ball(grid, center, length / 2)
     if all(findings.organ.holds(each) for each in line[4:-4]):
         drawn &= findings.organ.on(grid)
     else:
-        scene = replace(scene, liver=None)
-    if outline := lesion_across(scene, center, length / 2, findings.settings):
-        mask = refine(scene, outline.mask, outline.sign, findings.settings)
+        source = replace(source, liver=None)
+    if outline := lesion_across(source, center, length / 2, findings.settings):
+        mask = refine(source, outline.mask, outline.sign, findings.settings)
         if np.mean([mask.holds(each) for each in line]) >= _SPANNED:
             drawn &= mask.on(grid)
     drawn[grid.voxel_at(center)] = True
@@ -85,33 +85,33 @@ def recut(findings: Findings, number: int, cut: float) -> Findings:
         raise InputError(f"The membership cut must be a number from {CUTS[0]} to {CUTS[1]}, not {cut!r}.")
     if cut == lesion.cut:
         return findings
-    scene = _scene(findings)
+    source = _scene(findings)
     if not lesion.counted:  # the organ need not hold it
-        scene = replace(scene, liver=united(scene.ct.grid, findings.organ, lesion.mask))
-    patch = scene.around(lesion.mask.grid.corners(), 0)
+        source = replace(source, liver=united(source.ct.grid, findings.organ, lesion.mask))
+    patch = source.around(lesion.mask.grid.corners(), 0)
     excess = patch.excess_hu[patch.place(lesion.mask)]
     if not excess.size:
         raise InputError(f"{lesion.name} is empty, so it has no outline to move.")
     others = [each.mask for each in findings.lesions if each is not lesion]
     sign = DARK if np.median(excess) < 0 else BRIGHT
-    uncut = refine(scene, lesion.mask, sign, replace(findings.settings, refine=False), cut=1 - lesion.cut)
+    uncut = refine(source, lesion.mask, sign, replace(findings.settings, refine=False), cut=1 - lesion.cut)
     start = uncut if uncut.voxels.any() else lesion.mask
-    mask = refine(scene, start, sign, findings.settings, cut=cut, others=others)
+    mask = refine(source, start, sign, findings.settings, cut=cut, others=others)
     if cut > lesion.cut:
         mask = mask.like(mask.voxels & lesion.mask.on(mask.grid))
     else:
-        mask = united(scene.ct.grid, _without(mask, others), lesion.mask)
+        mask = united(source.ct.grid, _without(mask, others), lesion.mask)
     if not mask.voxels.any():
         raise InputError(f"Nothing would be left of {lesion.name}. To remove it, reject it.")
     return findings.with_segments(replace(lesion, mask=mask, cut=float(cut), calipers=(), edited=True))
 
 
-def _scene(findings: Findings) -> Scene:
+def _scene(findings: Findings) -> PatchSource:
     """Model the parenchyma from a thin sample of the voxels, which takes a small part of the time."""
     ct, organ = findings.ct.canonical(), findings.organ.canonical()
     near = ct.cropped(ct.grid.box_around(organ.grid.corners(), 2 * _MODEL_MM))
     model = model_parenchyma(_thinned(near), _thinned(organ), _MODEL_MM)
-    return Scene.of(ct, replace(model, liver=organ))
+    return PatchSource.of(ct, replace(model, liver=organ))
 
 
 def _thinned(volume: Volume) -> Volume:

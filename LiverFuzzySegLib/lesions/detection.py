@@ -5,16 +5,16 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 from scipy.special import logit
 
-from ..findings import Role, Segment, State
-from ..parenchyma import Parenchyma
+from ..anatomy.parenchyma import Parenchyma
+from ..core.threads import map_threads
+from ..core.volume import Volume, union_on
+from ..result.findings import Role, Segment, State
 from ..settings import Settings
-from ..threads import map_threads
-from ..volume import Volume, union_on
 from .blobs import SEARCH_MM, Blob, dark_bulks, find_blobs, shortlist
 from .confidence import Features, confidence
 from .masses import parted, with_lobes
 from .outline import Outline, find_nodule
-from .patches import Scene, ball_radius_mm
+from .patches import PatchSource, ball_radius_mm
 from .refinement import refine
 
 _LEAST_STRENGTH = 5.0
@@ -38,36 +38,36 @@ class _Candidate:
 
 def detect_lesions(ct: Volume, parenchyma: Parenchyma, settings: Settings) -> list[Segment]:
     """Return the lesions, numbered from 1 by size, and then the suggestions, by confidence."""
-    scene = Scene.of(ct, parenchyma)
-    liver = scene.around(parenchyma.liver.grid.corners(), 2 * SEARCH_MM, SEARCH_MM)
-    candidates = _search(scene, shortlist(find_blobs(liver, _LEAST_STRENGTH)), settings)
-    candidates += _masses(scene, dark_bulks(liver), candidates, settings)
+    source = PatchSource.of(ct, parenchyma)
+    liver = source.around(parenchyma.liver.grid.corners(), 2 * SEARCH_MM, SEARCH_MM)
+    candidates = _search(source, shortlist(find_blobs(liver, _LEAST_STRENGTH)), settings)
+    candidates += _masses(source, dark_bulks(liver), candidates, settings)
     company = _COMPANY * min(len(_distinct(candidates, _SURE)) / _FULL_COMPANY, 1)
     cut = -float(logit(np.clip(settings.sensitivity, *_SENSITIVITIES)))
-    chosen = _chosen(scene, [replace(each, log_odds=each.log_odds + company) for each in candidates], cut)
+    chosen = _chosen(source, [replace(each, log_odds=each.log_odds + company) for each in candidates], cut)
     parts = [
-        part for each in chosen for part in _parts(scene, each, company) if part.log_odds >= cut - _SUGGESTED
+        part for each in chosen for part in _parts(source, each, company) if part.log_odds >= cut - _SUGGESTED
     ]
 
     def finish(part: _Candidate) -> Volume:
         rivals = (each for each in parts if each is not part and each.log_odds >= min(cut, part.log_odds))
         others = [each.outline.mask for each in rivals]
-        return refine(scene, part.outline.mask, part.outline.sign, settings, others=others)
+        return refine(source, part.outline.mask, part.outline.sign, settings, others=others)
 
     return _numbered(parts, map_threads(finish, parts), cut, settings.min_lesion_mm)
 
 
-def _judged(scene: Scene, outline: Outline) -> _Candidate:
-    features = Features.of(outline, scene.level_hu)
+def _judged(source: PatchSource, outline: Outline) -> _Candidate:
+    features = Features.of(outline, source.level_hu)
     return _Candidate(outline, features, features.log_odds)
 
 
-def _search(scene: Scene, blobs: list[Blob], settings: Settings) -> list[_Candidate]:
+def _search(source: PatchSource, blobs: list[Blob], settings: Settings) -> list[_Candidate]:
     """Outline the best blobs, and go on to weaker ones for as long as they yield lesions."""
 
     def examine(blob: Blob) -> _Candidate | None:
-        nodule = find_nodule(scene, blob, settings)
-        return None if nodule is None else _judged(scene, nodule)
+        nodule = find_nodule(source, blob, settings)
+        return None if nodule is None else _judged(source, nodule)
 
     found: list[_Candidate] = []
     lesions = idle = 0
@@ -90,7 +90,7 @@ def _explains(lesion: _Candidate, blob: Blob) -> bool:
 
 
 def _masses(
-    scene: Scene, bulks: list[Blob], candidates: list[_Candidate], settings: Settings
+    source: PatchSource, bulks: list[Blob], candidates: list[_Candidate], settings: Settings
 ) -> list[_Candidate]:
     """Judge the bulks that are no lesion yet, each with its lobes."""
     known = [each.outline for each in candidates if each.log_odds >= _SURE]
@@ -98,9 +98,9 @@ def _masses(
     for bulk in bulks:
         if any(each.mask.holds(bulk.center) for each in known + masses):
             continue
-        if nodule := find_nodule(scene, bulk, settings):
-            masses.append(with_lobes(scene, nodule))
-    return [_judged(scene, mass) for mass in masses]
+        if nodule := find_nodule(source, bulk, settings):
+            masses.append(with_lobes(source, nodule))
+    return [_judged(source, mass) for mass in masses]
 
 
 def _distinct(candidates: list[_Candidate], least_odds: float) -> list[Outline]:
@@ -111,7 +111,7 @@ def _distinct(candidates: list[_Candidate], least_odds: float) -> list[Outline]:
     return kept
 
 
-def _chosen(scene: Scene, candidates: list[_Candidate], cut: float) -> list[_Candidate]:
+def _chosen(source: PatchSource, candidates: list[_Candidate], cut: float) -> list[_Candidate]:
     """Give each place to its most confident candidate, and let lesions take their lobes."""
     chosen: list[_Candidate] = []
     for each in sorted(candidates, key=lambda each: -each.log_odds):
@@ -122,7 +122,7 @@ def _chosen(scene: Scene, candidates: list[_Candidate], cut: float) -> list[_Can
         ):
             break
         if not _is_covered(each.outline, taken):
-            whole = with_lobes(scene, each.outline) if each.log_odds >= cut else each.outline
+            whole = with_lobes(source, each.outline) if each.log_odds >= cut else each.outline
             if each.log_odds >= cut:
                 chosen = [other for other in chosen if not _is_part(other, whole)]
             if (free := _free(whole, [other.outline for other in chosen])).any():
@@ -137,13 +137,13 @@ def _is_part(lesion: _Candidate, whole: Outline) -> bool:
     return bool(_free(lesion.outline, [whole]).sum() < _COVERED * lesion.outline.region.sum())
 
 
-def _parts(scene: Scene, whole: _Candidate, company: float) -> list[_Candidate]:
+def _parts(source: PatchSource, whole: _Candidate, company: float) -> list[_Candidate]:
     """Part a mass at its necks. All but the largest part must stand on their own evidence."""
     largest, *rest = sorted(parted(whole.outline), key=lambda each: -each.radius_mm)
     parts = [replace(whole, outline=largest)]
     for part in rest:
         patch = replace(part.patch, inside=part.patch.inside & (part.region | ~whole.outline.region))
-        features = Features.of(replace(part, patch=patch), scene.level_hu)
+        features = Features.of(replace(part, patch=patch), source.level_hu)
         features = replace(features, beyond_liver=whole.features.beyond_liver)
         parts.append(_Candidate(part, features, features.log_odds + company))
     return parts

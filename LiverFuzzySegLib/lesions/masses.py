@@ -7,7 +7,7 @@ import numpy as np
 from ..imaging import filters, morphology
 from .confidence import Features
 from .outline import Outline
-from .patches import Scene
+from .patches import PatchSource
 
 _LEAST_RADIUS_MM = 7.0  # a smaller nodule is taken to be round
 _IRREGULAR_RADIUS_MM, _ROUND = 14.0, 0.9  # a larger one that is less round has corners that the surface cuts
@@ -28,7 +28,7 @@ _BETTER_ENCLOSED, _WELL_ENCLOSED = 0.04, 0.97  # real lobes explain what lay aro
 _GROUND_HU = 5.0  # beyond this, the shell was tumour too
 
 
-def with_lobes(scene: Scene, nodule: Outline) -> Outline:
+def with_lobes(source: PatchSource, nodule: Outline) -> Outline:
     """Add the thick, equally abnormal tissue that adjoins a nodule.
 
     The levels stay those of the nodule's classes. Clustering anew as the mass grows would let them
@@ -40,22 +40,22 @@ def with_lobes(scene: Scene, nodule: Outline) -> Outline:
         return nodule
     mass, lobe_mm = nodule, float(np.clip(_LOBE_SHARE * nodule.radius_mm, *_LOBE_MM))
     for _ in range(_ROUNDS):
-        wide = mass.with_room(scene, 10 + mass.radius_mm / (2 if mass is nodule else 1), coarseness=1.5)
+        wide = mass.with_room(source, 10 + mass.radius_mm / (2 if mass is nodule else 1), coarseness=1.5)
         grown = replace(wide, region=_adjoining(wide, edge, lobe_mm))
         settled = grown.region.sum() < (1 + _WORTH_ADDING) * wide.region.sum()
         mass = grown
         if settled:
             break
-    return mass if _is_better(scene, mass, nodule) else nodule
+    return mass if _is_better(source, mass, nodule) else nodule
 
 
-def _is_better(scene: Scene, mass: Outline, nodule: Outline) -> bool:
+def _is_better(source: PatchSource, mass: Outline, nodule: Outline) -> bool:
     """Tell real lobes from a rind, a neighbouring tumour and a merely uneven liver."""
     if mass.mask.volume_ml < _LOBED * nodule.mask.volume_ml:
         return nodule.radius_mm >= _IRREGULAR_RADIUS_MM and nodule.roundness < _ROUND
     if _merely_touches(nodule, mass):
         return False
-    alone, together = (Features.of(each, scene.level_hu).enclosure for each in (nodule, mass))
+    alone, together = (Features.of(each, source.level_hu).enclosure for each in (nodule, mass))
     return together >= min(alone + _BETTER_ENCLOSED, _WELL_ENCLOSED)
 
 

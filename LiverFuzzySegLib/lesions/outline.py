@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from ..core.volume import Volume
 from ..imaging import morphology
 from ..settings import Settings
-from ..volume import Volume
 from .blobs import Blob
 from .membership import cluster_around
-from .patches import Patch, Scene, ball
+from .patches import Patch, PatchSource, ball
 from .surface import fit_surface
 
 _ROUNDS = 3
@@ -61,9 +61,9 @@ class Outline:
         """The region, trimmed."""
         return self.patch.volume(self.region).trimmed()
 
-    def with_room(self, scene: Scene, margin_mm: float, coarseness: float = 1) -> "Outline":
+    def with_room(self, source: PatchSource, margin_mm: float, coarseness: float = 1) -> "Outline":
         """Return the same outline in a new patch that has a margin around it."""
-        patch = scene.around(self.mask.grid.corners(), margin_mm, _spacing_mm(self.radius_mm, coarseness))
+        patch = source.around(self.mask.grid.corners(), margin_mm, _spacing_mm(self.radius_mm, coarseness))
         region = patch.place(self.mask)
         return Outline(patch, region, self.sign, self.centers_hu) if region.any() else self
 
@@ -73,9 +73,9 @@ def shell_mm(radius_mm: float) -> float:
     return min(3 + 0.4 * radius_mm, 12)
 
 
-def find_nodule(scene: Scene, blob: Blob, settings: Settings) -> Outline | None:
+def find_nodule(source: PatchSource, blob: Blob, settings: Settings) -> Outline | None:
     """Outline the rounded lesion at a blob, if the tissue there falls into two classes."""
-    patch = scene.around(blob.center, blob.radius_mm + _room_mm(blob.radius_mm), _spacing_mm(blob.radius_mm))
+    patch = source.around(blob.center, blob.radius_mm + _room_mm(blob.radius_mm), _spacing_mm(blob.radius_mm))
     guess = Outline(
         patch, ball(patch.grid, blob.center, blob.radius_mm) & patch.tissue, blob.sign, np.zeros(2)
     )
@@ -84,7 +84,7 @@ def find_nodule(scene: Scene, blob: Blob, settings: Settings) -> Outline | None:
         if nodule is None or abs(nodule.radius_mm / guess.radius_mm - 1) < _SETTLED:
             break
         grew = nodule.radius_mm > guess.radius_mm
-        guess = nodule.with_room(scene, _room_mm(nodule.radius_mm)) if grew else nodule
+        guess = nodule.with_room(source, _room_mm(nodule.radius_mm)) if grew else nodule
         nodule = _redrawn(guess, settings)
         if nodule is None or nodule.contrast_hu < _FADED * guess.contrast_hu:
             return guess

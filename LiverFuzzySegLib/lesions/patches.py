@@ -8,11 +8,11 @@ from itertools import compress
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..grid import Grid
+from ..anatomy.parenchyma import Parenchyma
+from ..core.grid import Grid
+from ..core.volume import Volume
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_ct, resample_mask
-from ..parenchyma import Parenchyma
-from ..volume import Volume
 
 _FAT_HU = -20.0  # under any cyst or necrosis
 _FAT_UNDER_LIVER_HU = 50.0  # so that a very fatty liver is not taken for fat
@@ -105,7 +105,7 @@ class Patch:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class PatchSource:
     """What patches are cut from. Without `liver`, a lesion may lie in any soft tissue."""
 
     ct: Volume
@@ -114,7 +114,7 @@ class Scene:
     level_hu: float
 
     @classmethod
-    def of(cls, ct: Volume, parenchyma: Parenchyma) -> "Scene":
+    def of(cls, ct: Volume, parenchyma: Parenchyma) -> "PatchSource":
         """Take the liver and its normal values from a model of the parenchyma."""
         expected = Volume(parenchyma.expected_hu, parenchyma.grid.ijk_to_ras)
         return cls(ct.canonical(), parenchyma.liver.canonical(), expected, parenchyma.level_hu)

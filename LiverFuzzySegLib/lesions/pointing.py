@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.volume import Volume
 from ..imaging import morphology
 from ..settings import Settings
-from ..volume import Volume
 from .blobs import BRIGHT, DARK, SEARCH_MM, Blob, find_blobs
 from .confidence import Features
 from .masses import parted, with_lobes
 from .outline import Outline, find_nodule
-from .patches import Scene
+from .patches import PatchSource
 
 _SEARCH_REACH_MM = 55.0
 _LEAST_STRENGTH = 4.5
@@ -30,25 +30,29 @@ _SAME_VOLUME = 1.35
 _ENCLOSED, _SAME_TISSUE_HU, _WORTH_ADDING = 0.85, 15.0, 0.2
 
 
-def lesion_at(scene: Scene, point: np.ndarray, settings: Settings) -> tuple[Scene, Outline] | None:
-    """Return the lesion at a point, and the scene that holds it: one without a mask if it reaches beyond."""
-    unmasked = replace(scene, liver=None)
-    assert scene.liver is not None
-    if scene.liver.holds(point) and (within := _best_at(scene, point, settings)):
-        whole = _beyond_mask(unmasked, scene.liver, within, settings)
-        return (scene, within) if whole is None else (unmasked, whole)
-    if scene.around(point, _MISS_MM).inside.all():
+def lesion_at(
+    source: PatchSource, point: np.ndarray, settings: Settings
+) -> tuple[PatchSource, Outline] | None:
+    """Return the lesion at a point, and the source that holds it: one without a mask if it reaches beyond."""
+    unmasked = replace(source, liver=None)
+    assert source.liver is not None
+    if source.liver.holds(point) and (within := _best_at(source, point, settings)):
+        whole = _beyond_mask(unmasked, source.liver, within, settings)
+        return (source, within) if whole is None else (unmasked, whole)
+    if source.around(point, _MISS_MM).inside.all():
         return None
     outside = _best_at(unmasked, point, settings)
-    if outside is None or not _adjoins(outside, scene.liver):
+    if outside is None or not _adjoins(outside, source.liver):
         return None
-    return (unmasked, outside) if Features.of(outside, scene.level_hu).enclosure > _MOSTLY_ENCLOSED else None
+    return (unmasked, outside) if Features.of(outside, source.level_hu).enclosure > _MOSTLY_ENCLOSED else None
 
 
-def lesion_across(scene: Scene, center: np.ndarray, radius_mm: float, settings: Settings) -> Outline | None:
+def lesion_across(
+    source: PatchSource, center: np.ndarray, radius_mm: float, settings: Settings
+) -> Outline | None:
     """Return the outline of what stands out in a ball, if anything does."""
     blobs = (Blob(center, _OVAL * radius_mm, sign, 0, 1) for sign in (DARK, BRIGHT))
-    found = (find_nodule(scene, blob, settings) for blob in blobs)
+    found = (find_nodule(source, blob, settings) for blob in blobs)
     return next((each for each in found if each and each.contrast_hu >= _LEAST_CONTRAST_HU), None)
 
 
@@ -58,30 +62,30 @@ def nearest_voxel(mask: Volume, point: np.ndarray) -> np.ndarray:
     return voxels[np.square(voxels - point).sum(axis=1).argmin()]
 
 
-def _best_at(scene: Scene, point: np.ndarray, settings: Settings) -> Outline | None:
+def _best_at(source: PatchSource, point: np.ndarray, settings: Settings) -> Outline | None:
     """Try the blobs around a point until one gives a convincing nodule, and add its lobes."""
     tried: list[tuple[float, Outline]] = []
-    for blob in _blobs_at(scene, point):
+    for blob in _blobs_at(source, point):
         if tried and not blob.strength:
             break
-        nodule = find_nodule(scene, blob, settings)
-        if nodule is None or not _stands_out(scene, blob, nodule):
+        nodule = find_nodule(source, blob, settings)
+        if nodule is None or not _stands_out(source, blob, nodule):
             continue
-        lesion = nodule if scene.liver is None else _round_part(with_lobes(scene, nodule), nodule, point)
-        allowed = max(_MISS_MM, scene.ct.spacing.max()) if blob.sign == DARK else 0
+        lesion = nodule if source.liver is None else _round_part(with_lobes(source, nodule), nodule, point)
+        allowed = max(_MISS_MM, source.ct.spacing.max()) if blob.sign == DARK else 0
         if _miss_mm(lesion, point) <= allowed + lesion.patch.spacing.max():
-            tried.append((Features.of(lesion, scene.level_hu).log_odds - _LATER * len(tried), lesion))
+            tried.append((Features.of(lesion, source.level_hu).log_odds - _LATER * len(tried), lesion))
             if tried[-1][0] >= _CONVINCING:
                 break
     return max(tried, key=lambda each: each[0])[1] if tried else None
 
 
-def _stands_out(scene: Scene, blob: Blob, nodule: Outline) -> bool:
+def _stands_out(source: PatchSource, blob: Blob, nodule: Outline) -> bool:
     """Deep in a mass the shell is tumour too, so there a stand-in has only to differ from normal liver."""
     ground, lesion = nodule.centers_hu
     if blob.strength:
         return nodule.contrast_hu >= _LEAST_CONTRAST_HU
-    deep = scene.liver is not None and ground >= _WITHIN_MASS_HU
+    deep = source.liver is not None and ground >= _WITHIN_MASS_HU
     return bool(deep or (nodule.contrast_hu >= _LEAST_CONTRAST_HU and lesion >= _WITHIN_MASS_HU))
 
 
@@ -100,7 +104,7 @@ def _miss_mm(outline: Outline, point: np.ndarray) -> float:
     return float(np.linalg.norm(nearest_voxel(outline.mask, point) - point))
 
 
-def _blobs_at(scene: Scene, point: np.ndarray) -> list[Blob]:
+def _blobs_at(source: PatchSource, point: np.ndarray) -> list[Blob]:
     """Return the likeliest blobs around a point, and last a stand-in: deep in a mass, nothing is a blob."""
 
     def offset(blob: Blob) -> float:
@@ -110,12 +114,12 @@ def _blobs_at(scene: Scene, point: np.ndarray) -> list[Blob]:
         weight = blob.radius_mm**_SIZE_POWER * (_BRIGHT_WEIGHT if blob.sign == BRIGHT else 1)
         return float(blob.strength * weight * np.exp(-(offset(blob) ** 2) / 2))
 
-    blobs = find_blobs(scene.around(point, _SEARCH_REACH_MM, SEARCH_MM), _LEAST_STRENGTH)
+    blobs = find_blobs(source.around(point, _SEARCH_REACH_MM, SEARCH_MM), _LEAST_STRENGTH)
     near = sorted((blob for blob in blobs if offset(blob) < 1.3), key=likelihood, reverse=True)
     return [*near[:_TRIES], *(Blob(point, _WITHIN_MASS_MM, sign, 0, 1) for sign in (DARK, BRIGHT))]
 
 
-def _beyond_mask(unmasked: Scene, liver: Volume, within: Outline, settings: Settings) -> Outline | None:
+def _beyond_mask(unmasked: PatchSource, liver: Volume, within: Outline, settings: Settings) -> Outline | None:
     """Return the whole of a lesion that the mask cuts off, if what lies outside has a border of its own."""
     if Features.of(within, unmasked.level_hu).beyond_liver < _CUT_OFF:
         return None

@@ -5,16 +5,15 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..grid import Grid
+from ..core.grid import Grid
+from ..core.volume import Volume, hounsfield
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample
 from ..settings import Settings
-from ..volume import Volume, hounsfield
 from .blobs import DARK
-from .marching import arrival_times
 from .membership import Membership, cluster_around
 from .outline import shell_mm
-from .patches import Patch, Scene, ball_radius_mm
+from .patches import Patch, PatchSource, ball_radius_mm
 
 _ROOM_MM, _SHELL_MM = 8.0, 6.0
 _MOST_VOXELS = 400_000  # bounds time and memory; a box of 6 cm on a thin-slice scan
@@ -32,7 +31,7 @@ _CUT_SIGMAS, _MOST_SIGMAS = 1.5, 2.5
 
 
 def refine(
-    scene: Scene,
+    source: PatchSource,
     mask: Volume,
     sign: int,
     settings: Settings,
@@ -49,8 +48,8 @@ def refine(
     others
         Neighbouring lesions, which it must leave alone.
     """
-    radius, own = ball_radius_mm(mask), scene.ct.grid.around(mask.grid, _ROOM_MM)
-    patch = scene.around(mask.grid.corners(), _ROOM_MM, _affordable(own)).without(others)
+    radius, own = ball_radius_mm(mask), source.ct.grid.around(mask.grid, _ROOM_MM)
+    patch = source.around(mask.grid.corners(), _ROOM_MM, _affordable(own)).without(others)
     region, margin_mm = patch.place(mask) & patch.inside, 0.0
     if settings.refine and (settled := _settled(patch, region, sign, settings)).any():
         region, margin_mm = _with_rim(patch, settled) if sign == DARK else (settled, 0.0)
@@ -58,8 +57,8 @@ def refine(
     soft = filters.masked_gaussian(region, patch.inside, patch.spacing, sigma) * patch.inside
     level = _CUT_SIGMAS * NormalDist().inv_cdf(cut) - margin_mm / sigma
     drawn = resample(patch.volume(soft), own) > NormalDist().cdf(np.clip(level, -_MOST_SIGMAS, _MOST_SIGMAS))
-    if scene.liver is not None:
-        drawn &= scene.liver.on(own)
+    if source.liver is not None:
+        drawn &= source.liver.on(own)
     return Volume(drawn, own.ijk_to_ras).trimmed()
 
 
@@ -69,8 +68,8 @@ def refine_mask(ct: Volume, mask: Volume, liver: Volume) -> Volume:
         return mask
     box, voxels = ct.overlap(liver.grid)
     level = float(np.median(hounsfield(voxels)[liver.voxels[box]]))
-    scene = Scene(ct.canonical(), liver.canonical(), liver.like(np.full((1, 1, 1), level)), level)
-    patch = scene.around(liver.grid.corners(), _CORE_MM)
+    source = PatchSource(ct.canonical(), liver.canonical(), liver.like(np.full((1, 1, 1), level)), level)
+    patch = source.around(liver.grid.corners(), _CORE_MM)
     return patch.volume(_settled(patch, patch.place(mask), DARK, Settings()))
 
 
@@ -95,7 +94,19 @@ def _gathered(patch: Patch, first: np.ndarray, membership: Membership) -> np.nda
     """March out from the core at a speed that follows the membership."""
     core = morphology.erode(first | ~patch.inside, patch.spacing, _CORE_MM) & first
     speed = np.where(patch.clear, membership.values**2, first)
-    return np.isfinite(arrival_times(core if core.any() else first, speed, patch.spacing, 2 * _CORE_MM))
+    return reached_from(core if core.any() else first, speed, patch.spacing, 2 * _CORE_MM)
+
+
+def reached_from(core: np.ndarray, speed: np.ndarray, spacing: np.ndarray, limit_mm: float) -> np.ndarray:
+    """Return where a front from `core` arrives by fast marching (Sethian, 1996) in `limit_mm` at speed 1."""
+    import SimpleITK as sitk  # slow to load, and not needed without a lesion
+
+    # ITK does not march on from the border of an image, hence the frame.
+    image = sitk.GetImageFromArray(np.pad(np.where(core, 0, speed).astype(np.float32), 1))
+    image.SetSpacing(spacing[::-1].tolist())
+    rim = np.argwhere(core & (filters.minimum(core, 1, 2) == 0)) + 1
+    times = sitk.FastMarching(image, rim[:, ::-1].tolist(), stoppingValue=limit_mm)
+    return core | (sitk.GetArrayViewFromImage(times)[1:-1, 1:-1, 1:-1] <= limit_mm)
 
 
 def _evolved(patch: Patch, region: np.ndarray, first: np.ndarray, membership: Membership) -> np.ndarray:

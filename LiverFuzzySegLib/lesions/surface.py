@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..jit import kernel
+from ..core.jit import kernel
 from .membership import Membership
 from .patches import Patch
 

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from ..imaging import filters, morphology
 from ..imaging.paths import best_upright_path
-from .scene import GRID_MM, Scene
+from .block import GRID_MM, CoarseBlock
 
 _BONE_HU = 130  # the thin cortex of a frail vertebra still reaches this
 _BONE_SLOPE = 6.0  # HU/mm: bone is rugged, and an enhanced organ is not
@@ -27,11 +27,11 @@ _TRACK_SIGMA_MM = 6.0
 _RADIUS_MM = 10.5
 
 
-def find_spine(scene: Scene, liver: np.ndarray) -> np.ndarray | None:
+def find_spine(block: CoarseBlock, liver: np.ndarray) -> np.ndarray | None:
     """Return the [j, i] index of the column of bone behind the liver, or None if the scan shows none."""
     slices, reach = np.flatnonzero(liver.any(axis=(1, 2))), int(_SPINE_REACH_MM / GRID_MM)
     part = slice(max(slices[0] - reach, 0), slices[-1] + reach, 3)
-    bone = (scene.hu[part] > _BONE_HU) & (scene.slope[part] > _BONE_SLOPE) & ~liver[part]
+    bone = (block.hu[part] > _BONE_HU) & (block.slope[part] > _BONE_SLOPE) & ~liver[part]
     shares = filters.gaussian(bone, GRID_MM, (0, _VERTEBRA_MM, _VERTEBRA_MM))
     present = np.percentile(shares, _PRESENT_PERCENTILE, axis=0)
     if present.max() < _LEAST_BONE_SHARE:
@@ -39,7 +39,7 @@ def find_spine(scene: Scene, liver: np.ndarray) -> np.ndarray | None:
     return np.array(np.unravel_index(present.argmax(), present.shape))
 
 
-def find_cava(scene: Scene, liver: np.ndarray, spine: np.ndarray | None) -> np.ndarray:
+def find_cava(block: CoarseBlock, liver: np.ndarray, spine: np.ndarray | None) -> np.ndarray:
     """Return the mask of the best chain of even discs that runs past the liver, to the right of the spine."""
     cava = np.zeros(liver.shape, bool)
     if spine is None:
@@ -51,7 +51,7 @@ def find_cava(scene: Scene, liver: np.ndarray, spine: np.ndarray | None) -> np.n
         for centre, (near, far) in zip(spine, (_FRONT_MM, _RIGHT_MM), strict=True)
     )
     gap = _sample(morphology.distance_to(liver[part], GRID_MM, _NEAR_LIVER_MM), rows, columns)
-    scores = _disc_scores(scene, part, rows, columns) * np.clip((_NEAR_LIVER_MM - gap) / 10, 0.3, 1)
+    scores = _disc_scores(block, part, rows, columns) * np.clip((_NEAR_LIVER_MM - gap) / 10, 0.3, 1)
     merit = scores - _FRONT_COST * GRID_MM * (rows[-1] - rows)[:, None]
     track = best_upright_path(merit, _SWERVE_COST, _SWERVE_COST * 2**0.5)
     along = np.column_stack(
@@ -68,18 +68,18 @@ def _sample(voxels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.nda
     return voxels.take(rows, axis=1, mode="clip").take(columns, axis=2, mode="clip")
 
 
-def _disc_scores(scene: Scene, part: slice, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _disc_scores(block: CoarseBlock, part: slice, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Score each place from 1, an even disc with an edge all round, down to -1."""
     angles = np.arange(_RAYS) * 2 * np.pi / _RAYS
 
     def ring(radius_mm: float) -> np.ndarray:
         steps = np.rint(np.column_stack([np.sin(angles), np.cos(angles)]) * radius_mm / GRID_MM).astype(int)
-        return np.array([_sample(scene.hu[part], rows + down, columns + across) for down, across in steps])
+        return np.array([_sample(block.hu[part], rows + down, columns + across) for down, across in steps])
 
     lumen = ring(_LUMEN_MM)
     blood = lumen.mean(axis=0)
     drops = blood - np.array([ring(radius) for radius in _WALL_MM])
     walled = np.minimum(np.maximum(drops, -drops / 2).max(axis=0) / _CONTRAST_HU, 1).mean(axis=0)
     # Contrast streams unevenly in a bright cava.
-    uneven = np.minimum(lumen.std(axis=0) / np.maximum(_UNEVEN_HU, 0.6 * (blood - scene.level_hu)), 1)
-    return np.where(blood < max(_DARKEST_BLOOD_HU, scene.level_hu - _BELOW_LIVER_HU), -0.5, walled - uneven)
+    uneven = np.minimum(lumen.std(axis=0) / np.maximum(_UNEVEN_HU, 0.6 * (blood - block.level_hu)), 1)
+    return np.where(blood < max(_DARKEST_BLOOD_HU, block.level_hu - _BELOW_LIVER_HU), -0.5, walled - uneven)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ..core.source import Notice
+from ..core.volume import Volume
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample_mask
-from ..source import Notice
-from ..volume import Volume
-from .scene import GRID_MM, VOXEL_MM3, coarse_scan, valleys
+from .block import GRID_MM, VOXEL_MM3, coarse_scan, valleys
 
 _USUAL_ML = (700, 3000)  # adults without hepatomegaly
 _CUT_MM2 = 1000  # a dome or a tip that just touches the border covers less

@@ -9,14 +9,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.volume import Volume, united
 from ..errors import InputError
-from ..findings import Findings, Point, Role, Segment, State
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_mask
-from ..volume import Volume, united
+from ..result.findings import Findings, Point, Role, Segment, State
+from .block import GRID_MM, VARIATION_HU, CoarseBlock, coarse_scan
 from .checks import check_outline
 from .edges import draw_outline
-from .scene import GRID_MM, VARIATION_HU, Scene, coarse_scan
 
 _REACH_MM = 120  # from the point to the far end of a lobe or a large tumour
 _SEED_MM, _SEED_SHARE = 7.5, 0.7  # what is surely meant: this radius, or this share of a thick leak's
@@ -56,22 +56,22 @@ def correct_liver(findings: Findings, point: ArrayLike, *, include: bool) -> Fin
 def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
     """Return the tissue like that at the point, with its seam to the liver, on the CT's lattice."""
     scan = coarse_scan(ct, ct.grid.cropped(ct.grid.box_around(point, _REACH_MM)))
-    scene = Scene.of(scan, np.array(point), _SEED_MM / 2)
-    regions, liver = scene.regions, resample_mask(organ, scan.grid)
-    here = _voxel_near(scene, point)
-    if not regions.labels[here] or scene.level_hu < -VARIATION_HU:
+    block = CoarseBlock.of(scan, np.array(point), _SEED_MM / 2)
+    regions, liver = block.regions, resample_mask(organ, scan.grid)
+    here = _voxel_near(block, point)
+    if not regions.labels[here] or block.level_hu < -VARIATION_HU:
         raise InputError("There is fat or gas at this point. Place it amid the missed part of the liver.")
-    known, unlike = regions.mean(liver) > 0.5, abs(scene.region_hu - scene.level_hu)
-    away, weight = _falloff(scene, point)
-    like = (abs(scene.plain_hu - scene.level_hu) < _LIKE_SPREADS * scene.spread_hu) & ~liver
+    known, unlike = regions.mean(liver) > 0.5, abs(block.region_hu - block.level_hu)
+    away, weight = _falloff(block, point)
+    like = (abs(block.plain_hu - block.level_hu) < _LIKE_SPREADS * block.spread_hu) & ~liver
     deep = morphology.erode(filters.gaussian(like, GRID_MM, GRID_MM) > 0.5, GRID_MM, _CORE_MM)
     core = morphology.connected_to(deep, regions.paint(away < _CORE_MM))
     seed = ((away < _SEED_MM) & (regions.mean(like) > 0.5)) | (regions.mean(core) > 0.5)
     seed[regions.labels[here]] = True
     rate = _RATE * (1 + np.square(unlike / _UNLIKE_HU))
-    costs = np.where(unlike < VARIATION_HU, rate * scene.volumes_mm3 * weight, np.inf)
-    rates = np.where(known[regions.pairs].any(axis=0), _COVER_GAIN, scene.likeness + _SURFACE_COST)
-    borders = scene.areas_mm2 * rates * weight[regions.pairs].mean(axis=0)
+    costs = np.where(unlike < VARIATION_HU, rate * block.volumes_mm3 * weight, np.inf)
+    rates = np.where(known[regions.pairs].any(axis=0), _COVER_GAIN, block.likeness + _SURFACE_COST)
+    borders = block.areas_mm2 * rates * weight[regions.pairs].mean(axis=0)
     added = regions.paint(regions.cut(borders, costs, known | seed) & (seed | ~known))
     start = regions.labels == regions.labels[here]
     # Layers along the liver's surface are cheap to add, so only what is thick counts.
@@ -80,7 +80,7 @@ def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
     )
     joined = morphology.fill_holes(morphology.closing(liver | part, GRID_MM, _SEAM_MM))
     drawn = draw_outline(
-        ct, scene, joined & morphology.dilate(morphology.fill_holes(part), GRID_MM, 3 * _SEAM_MM)
+        ct, block, joined & morphology.dilate(morphology.fill_holes(part), GRID_MM, 3 * _SEAM_MM)
     )
     if not drawn.holds(point):
         raise InputError("This point lies on an edge. Place it amid the missed part of the liver.")
@@ -92,17 +92,19 @@ def _leak(ct: Volume, organ: Volume, point: Point) -> np.ndarray:
     scan = coarse_scan(ct, ct.grid.around(organ.grid, 2 * _SEAM_MM))
     mask = resample_mask(organ, scan.grid)
     bulk = filters.gaussian(mask, GRID_MM, _LIVER_SAMPLE_MM / 2)
-    scene = Scene.of(scan, scan.grid.to_ras(np.unravel_index(bulk.argmax(), bulk.shape)), _LIVER_SAMPLE_MM)
-    regions, body = scene.regions, _body(scene, mask, point)
+    block = CoarseBlock.of(
+        scan, scan.grid.to_ras(np.unravel_index(bulk.argmax(), bulk.shape)), _LIVER_SAMPLE_MM
+    )
+    regions, body = block.regions, _body(block, mask, point)
     inside, anchored = regions.mean(mask) > 0.3, regions.mean(body) > 0.3
-    away, weight = _falloff(scene, point)
-    room_mm = morphology.distance_to(~mask | body, GRID_MM, _ANCHOR_DEPTHS_MM[-1])[_voxel_near(scene, point)]
+    away, weight = _falloff(block, point)
+    room_mm = morphology.distance_to(~mask | body, GRID_MM, _ANCHOR_DEPTHS_MM[-1])[_voxel_near(block, point)]
     seed = (away < max(_SEED_MM, _SEED_SHARE * room_mm)) & inside & ~anchored
-    seed[regions.labels[_voxel_near(scene, point)]] = True
-    borders = scene.areas_mm2 * (scene.likeness + _SURFACE_COST) * weight[regions.pairs].mean(axis=0)
+    seed[regions.labels[_voxel_near(block, point)]] = True
+    borders = block.areas_mm2 * (block.likeness + _SURFACE_COST) * weight[regions.pairs].mean(axis=0)
     borders *= inside[regions.pairs].all(axis=0)
     leak = regions.paint(regions.cut(borders, np.where(inside & ~anchored, 0, np.inf), seed))
-    leak[_voxel_near(scene, point)] = True
+    leak[_voxel_near(block, point)] = True
     near = morphology.dilate(leak & mask, GRID_MM, 2 * _SEAM_MM)
     rest = mask & ~leak
     rest = np.where(near, morphology.opening(rest & (regions.labels > 0), GRID_MM, 1.5 * GRID_MM), rest)
@@ -113,15 +115,15 @@ def _leak(ct: Volume, organ: Volume, point: Point) -> np.ndarray:
     return removed
 
 
-def _body(scene: Scene, mask: np.ndarray, point: Point) -> np.ndarray:
+def _body(block: CoarseBlock, mask: np.ndarray, point: Point) -> np.ndarray:
     """Return the largest core of parenchyma, at the least depth at which it keeps clear of the point."""
-    like = abs(scene.plain_hu - scene.level_hu) < _LIKE_SPREADS * scene.spread_hu
+    like = abs(block.plain_hu - block.level_hu) < _LIKE_SPREADS * block.spread_hu
     solid = mask & (filters.gaussian(like, GRID_MM, GRID_MM) > 0.5)
     depth = morphology.distance_to(~solid, GRID_MM, _ANCHOR_DEPTHS_MM[-1] + 1)
     for least in _ANCHOR_DEPTHS_MM:
         body = morphology.largest_component(depth > least)
-        gaps = np.linalg.norm(np.argwhere(body) - scene.grid.to_index(point), axis=1) * GRID_MM
-        if gaps.size and gaps.min() > (least if solid[_voxel_near(scene, point)] else 0):
+        gaps = np.linalg.norm(np.argwhere(body) - block.grid.to_index(point), axis=1) * GRID_MM
+        if gaps.size and gaps.min() > (least if solid[_voxel_near(block, point)] else 0):
             return body
     raise InputError(
         "No edge or neck parts this point from the body of the liver. Place it further into the part "
@@ -129,13 +131,13 @@ def _body(scene: Scene, mask: np.ndarray, point: Point) -> np.ndarray:
     )
 
 
-def _voxel_near(scene: Scene, point: Point) -> tuple[int, ...]:
-    return tuple(np.clip(np.rint(scene.grid.to_index(point)).astype(int), 0, np.array(scene.grid.shape) - 1))
+def _voxel_near(block: CoarseBlock, point: Point) -> tuple[int, ...]:
+    return tuple(np.clip(np.rint(block.grid.to_index(point)).astype(int), 0, np.array(block.grid.shape) - 1))
 
 
-def _falloff(scene: Scene, point: Point) -> tuple[np.ndarray, np.ndarray]:
+def _falloff(block: CoarseBlock, point: Point) -> tuple[np.ndarray, np.ndarray]:
     """Return each region's distance from the point, and how much it counts."""
-    away = np.linalg.norm(scene.regions.centres - scene.grid.to_index(point), axis=1) * GRID_MM
+    away = np.linalg.norm(block.regions.centres - block.grid.to_index(point), axis=1) * GRID_MM
     return away, (_FALLOFF_MM / (_FALLOFF_MM + away)) ** _FALLOFF_POWER
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ..core.threads import voxelwise
+from ..core.volume import Volume, bounding_box
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample
-from ..threads import voxelwise
-from ..volume import Volume, bounding_box
-from .scene import GRID_MM, Scene, windowed
+from .block import GRID_MM, CoarseBlock, windowed
 
 _MARGIN_MM = 7.5
 _FINEST_MM = 1.0  # finer pixels hold more noise, but no more of the capsule
@@ -20,13 +20,13 @@ _PUSH, _PULL = 0.1, 0.4  # against a shape from -0.5 to 0.5: about 1 mm outwards
 _NOISE_SIGMA_MM = 1.0
 
 
-def draw_outline(ct: Volume, scene: Scene, mask: np.ndarray) -> Volume:
-    """Return a mask of the scene, which must not be empty, on the lattice of the canonical CT."""
-    coarse = Volume(mask, scene.grid.ijk_to_ras)
-    coarse = coarse.cropped(scene.grid.box_around(coarse.trimmed().grid.corners(), _MARGIN_MM))
+def draw_outline(ct: Volume, block: CoarseBlock, mask: np.ndarray) -> Volume:
+    """Return a mask of the block, which must not be empty, on the lattice of the canonical CT."""
+    coarse = Volume(mask, block.grid.ijk_to_ras)
+    coarse = coarse.cropped(block.grid.box_around(coarse.trimmed().grid.corners(), _MARGIN_MM))
     place = ct.grid.around(coarse.grid)
     fine = place.with_spacing(np.maximum(place.spacing, _FINEST_MM))
-    hu = Volume(scene.hu, scene.grid.ijk_to_ras).on(coarse.grid)
+    hu = Volume(block.hu, block.grid.ijk_to_ras).on(coarse.grid)
     shape, inside, drop, push = (resample(coarse.like(each), fine) for each in _guides(coarse.voxels, hu))
     scan = filters.gaussian(resample(ct, fine, convert=windowed), fine.spacing, _NOISE_SIGMA_MM)
 

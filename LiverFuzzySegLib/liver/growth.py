@@ -7,8 +7,8 @@ times a rate. So tissue joins where the neck that leads to it is wide enough to 
 import numpy as np
 
 from ..imaging import morphology
+from .block import GRID_MM, CoarseBlock
 from .lobes import Cores
-from .scene import GRID_MM, Scene
 
 _RATE = 0.002  # 1/mm, of tissue just like parenchyma: 500 ml need a neck of 10 cm²
 _UNLIKE_RATE = 0.01  # 1/mm, for each squared spread beyond the usual
@@ -19,7 +19,9 @@ _PARENCHYMA_GAIN = 0.02  # 1/mm: even tissue of the right HU helps a thin tip to
 _VEIN_RADIUS_MM = 5.0
 
 
-def grow(scene: Scene, cores: Cores, known: np.ndarray, left_out: np.ndarray | None = None) -> np.ndarray:
+def grow(
+    block: CoarseBlock, cores: Cores, known: np.ndarray, left_out: np.ndarray | None = None
+) -> np.ndarray:
     """Return the mask of normal tissue.
 
     Parameters
@@ -29,23 +31,23 @@ def grow(scene: Scene, cores: Cores, known: np.ndarray, left_out: np.ndarray | N
     left_out
         A mask of what is not liver although it may show no edge. With it, the result is trimmed too.
     """
-    regions = scene.regions
-    unlike = abs(scene.region_hu - scene.expected_hu(known)) / scene.spread_hu
-    costs = scene.volumes_mm3 * (_RATE + _UNLIKE_RATE * np.maximum(unlike - _USUAL_SPREADS, 0) ** 2)
+    regions = block.regions
+    unlike = abs(block.region_hu - block.expected_hu(known)) / block.spread_hu
+    costs = block.volumes_mm3 * (_RATE + _UNLIKE_RATE * np.maximum(unlike - _USUAL_SPREADS, 0) ** 2)
     gap = np.zeros(len(costs), bool) if left_out is None else regions.mean(left_out) > 0.5
     costs[(unlike > _MOST_SPREADS) | cores.others | gap] = np.inf
     held = (regions.mean(cores.liver) > 0.3) & ~gap
-    areas = scene.areas_mm2 * ~gap[regions.pairs].any(axis=0)
-    grown = regions.cut(areas * scene.likeness, costs, held)
+    areas = block.areas_mm2 * ~gap[regions.pairs].any(axis=0)
+    grown = regions.cut(areas * block.likeness, costs, held)
     if left_out is None:
         return regions.paint(grown)
-    costs -= _PARENCHYMA_GAIN * scene.volumes_mm3 * regions.mean(scene.calm) * (unlike < _USUAL_SPREADS)
+    costs -= _PARENCHYMA_GAIN * block.volumes_mm3 * regions.mean(block.calm) * (unlike < _USUAL_SPREADS)
     costs[~grown] = np.inf
-    surface = _SURFACE_COST * (1 - regions.mean(scene.veins)[regions.pairs].max(axis=0))
-    held |= grown & (regions.mean(_thick(scene, regions.paint(grown), cores.liver)) > 0.3)
-    return regions.paint(regions.cut(areas * (scene.likeness + surface), costs, held))
+    surface = _SURFACE_COST * (1 - regions.mean(block.veins)[regions.pairs].max(axis=0))
+    held |= grown & (regions.mean(_thick(block, regions.paint(grown), cores.liver)) > 0.3)
+    return regions.paint(regions.cut(areas * (block.likeness + surface), costs, held))
 
 
-def _thick(scene: Scene, mask: np.ndarray, core: np.ndarray) -> np.ndarray:
-    solid = morphology.fill_holes(mask) | (scene.veins & morphology.closing(mask, GRID_MM, _VEIN_RADIUS_MM))
+def _thick(block: CoarseBlock, mask: np.ndarray, core: np.ndarray) -> np.ndarray:
+    solid = morphology.fill_holes(mask) | (block.veins & morphology.closing(mask, GRID_MM, _VEIN_RADIUS_MM))
     return morphology.connected_to(morphology.erode(solid, GRID_MM, _THICK_MM), core)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.volume import Volume
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_ct, resample_mask
-from ..volume import Volume
 
 _SPACING_MM = 2.5
 _ONE_VOXEL_MM = 1.01 * _SPACING_MM

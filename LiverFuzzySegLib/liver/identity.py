@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..core.volume import Volume
 from ..imaging import morphology
-from ..volume import Volume
+from .block import FAT_HU, GRID_MM, VOXEL_MM3, CoarseBlock, halved
 from .locating import NoLiverFound
-from .scene import FAT_HU, GRID_MM, VOXEL_MM3, Scene, halved
 
 LARGE_ML = 700  # the smallest whole liver of an adult, and more than most spleens
 _LEAST_ML = 300  # more than a kidney; a scan with less of the liver is of no use
@@ -18,27 +18,27 @@ _MOST_TWINNED = 0.75  # a large spleen mirrors less of the right lobe; the other
 _RIGHT_PART = 33  # percent of the organ that is mirrored, since the lobes of a wide liver mirror each other
 
 
-def confirm_liver(scan: Volume, scene: Scene, organ: np.ndarray, spine: np.ndarray | None) -> None:
-    """Raise `NoLiverFound` unless a mask of the scene has the size and the place of a liver."""
+def require_liver(scan: Volume, block: CoarseBlock, organ: np.ndarray, spine: np.ndarray | None) -> None:
+    """Raise `NoLiverFound` unless a mask of the block has the size and the place of a liver."""
     volume_ml = organ.sum() * VOXEL_MM3 / 1000
     if volume_ml < (LARGE_ML if spine is None else _LEAST_ML):  # or it could be the spleen
         raise NoLiverFound("its largest even organ is too small")
     shell = morphology.dilate(halved(organ), 2 * GRID_MM, _SHELL_MM) & ~halved(organ)
     if not shell.any():
         raise NoLiverFound("it shows the same tissue everywhere")
-    if np.mean(halved(scene.hu)[shell] > _SKULL_HU) > _MOST_BONE:
+    if np.mean(halved(block.hu)[shell] > _SKULL_HU) > _MOST_BONE:
         raise NoLiverFound("its largest even organ is encased in bone")
     if spine is not None:
         front, right = (spine - 2 * np.argwhere(halved(organ)).mean(axis=0)[1:]) * GRID_MM
         in_front = front > _FRONT_MM and np.hypot(front, right) > _AWAY_MM
         if right < _RIGHT_MM or not (in_front or (front > _BEHIND_MM and volume_ml > LARGE_ML)):
             raise NoLiverFound("its largest even organ does not lie where the liver does")
-    tissue = Volume(organ & scene.calm, scene.grid.ijk_to_ras)
-    if scene.level_hu < _ENHANCED_HU and _twinned(scan, tissue, scene) > _MOST_TWINNED:
+    tissue = Volume(organ & block.calm, block.grid.ijk_to_ras)
+    if block.level_hu < _ENHANCED_HU and _twinned(scan, tissue, block) > _MOST_TWINNED:
         raise NoLiverFound("its largest even organ is the same on both sides of the body")
 
 
-def _twinned(scan: Volume, organ: Volume, scene: Scene) -> float:
+def _twinned(scan: Volume, organ: Volume, block: CoarseBlock) -> float:
     """Return the share of the organ's right end that has its like across the midline, if that is known."""
     box, mask = organ.trimmed().overlap(scan.grid)
     slab = scan.voxels[box[0]]
@@ -50,6 +50,6 @@ def _twinned(scan: Volume, organ: Volume, scene: Scene) -> float:
     mirrored = np.rint(2 * np.average(np.arange(len(tissue)), weights=tissue + 1e-9) - i - box[2].start)
     twin = slab[k, j + box[1].start, np.clip(mirrored.astype(int), 0, len(tissue) - 1)]
     same, own = (
-        np.mean(abs(hu - scene.level_hu) < 2 * scene.spread_hu) for hu in (twin, scan.voxels[box][mask])
+        np.mean(abs(hu - block.level_hu) < 2 * block.spread_hu) for hu in (twin, scan.voxels[box][mask])
     )
     return float(same / max(own, 1e-9))

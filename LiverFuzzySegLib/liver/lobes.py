@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from ..core.threads import together
 from ..imaging import filters, morphology
-from ..threads import together
+from .block import GRID_MM, VOXEL_MM3, CoarseBlock, doubled, halved
 from .locating import NoLiverFound
-from .scene import GRID_MM, VOXEL_MM3, Scene, doubled, halved
 
 _DEPTHS_MM = (17.0, 12.0, 9.0, 6.5)  # masses that are apart at any of these depths are judged apart
 _LEAST_MASS_MM3 = 2000
@@ -40,12 +40,12 @@ class Cores:
     others: np.ndarray
 
 
-def find_cores(scene: Scene, point: np.ndarray, radius_mm: float) -> Cores:
+def find_cores(block: CoarseBlock, point: np.ndarray, radius_mm: float) -> Cores:
     """Start from the largest mass near a RAS point, and judge every other, the nearest first."""
-    depth, _ = together(lambda: _depth(scene), lambda: scene.regions.centres)
-    masses, _ = together(lambda: _masses(depth), lambda: scene.likeness)
-    box = scene.grid.box_around(point, radius_mm)
-    like = abs(scene.floor_hu[box] - scene.level_hu) < 2.5 * scene.spread_hu
+    depth, _ = together(lambda: _depth(block), lambda: block.regions.centres)
+    masses, _ = together(lambda: _masses(depth), lambda: block.likeness)
+    box = block.grid.box_around(point, radius_mm)
+    like = abs(block.floor_hu[box] - block.level_hu) < 2.5 * block.spread_hu
     votes = np.bincount(masses[box][like], minlength=2)[1:]
     if not votes.any():
         raise NoLiverFound("it shows no large organ of even tissue")
@@ -56,16 +56,16 @@ def find_cores(scene: Scene, point: np.ndarray, radius_mm: float) -> Cores:
     right_lobe = morphology.connected_to(depth > _DEPTHS_MM[-1], liver)[:, :, : int(centre[2]) + 6]
     top = np.flatnonzero(right_lobe.any(axis=(1, 2)))[-1]
     dome_mm = (top - centre[0]) * GRID_MM if top < len(masses) - 1 else np.inf
-    held, others = scene.regions.mean(liver) > 0.3, np.zeros(len(scene.regions.sizes), bool)
+    held, others = block.regions.mean(liver) > 0.3, np.zeros(len(block.regions.sizes), bool)
     for mass in sorted(
         voxels.values(), key=lambda each: np.linalg.norm(np.transpose(each) - centre, axis=1).min()
     ):
-        own = np.bincount(scene.regions.labels[mass], minlength=len(held)) > 0.2 * scene.regions.sizes
+        own = np.bincount(block.regions.labels[mass], minlength=len(held)) > 0.2 * block.regions.sizes
         own &= ~held
-        contrast = float(np.median(scene.plain_hu[mass])) - scene.level_hu
-        necks = _sufficient_necks(scene, (np.mean(mass, axis=1) - centre) * GRID_MM, dome_mm, contrast)
-        neck = _neck(scene, own, held, others, contrast) if necks else (0, 0)
-        looks_the_part = _LOBE_NECK in necks and abs(contrast) < _SHADE_SPREADS * scene.spread_hu
+        contrast = float(np.median(block.plain_hu[mass])) - block.level_hu
+        necks = _sufficient_necks(block, (np.mean(mass, axis=1) - centre) * GRID_MM, dome_mm, contrast)
+        neck = _neck(block, own, held, others, contrast) if necks else (0, 0)
+        looks_the_part = _LOBE_NECK in necks and abs(contrast) < _SHADE_SPREADS * block.spread_hu
         joined_above_scan = looks_the_part and mass[0].max() == top == len(masses) - 1
         if joined_above_scan or any(np.greater(neck, least).all() for least in necks):
             liver[mass] = True
@@ -76,11 +76,11 @@ def find_cores(scene: Scene, point: np.ndarray, radius_mm: float) -> Cores:
 
 
 def _sufficient_necks(
-    scene: Scene, offset_mm: np.ndarray, dome_mm: float, contrast: float
+    block: CoarseBlock, offset_mm: np.ndarray, dome_mm: float, contrast: float
 ) -> list[tuple[float, float]]:
     """Return the necks of which any would make a lobe of a mass in this place and of this contrast."""
     up, back, left = offset_mm
-    flawless: list[tuple[float, float]] = [_FLAWLESS_NECK] * (abs(contrast) < scene.spread_hu)
+    flawless: list[tuple[float, float]] = [_FLAWLESS_NECK] * (abs(contrast) < block.spread_hu)
     if left > _SPLEEN_LEFT_MM and back > _SPLEEN_BACK_MM:
         return []
     if left > _HEART_LEFT_MM and up > dome_mm - _HEART_BELOW_DOME_MM:
@@ -91,12 +91,12 @@ def _sufficient_necks(
     return [_LOBE_NECK] if in_place and contrast < _LEFT_LOBE_HU else [*flawless, _ANY_NECK]
 
 
-def _depth(scene: Scene) -> np.ndarray:
+def _depth(block: CoarseBlock) -> np.ndarray:
     """Return the distance to the nearest edge or change of shade. Veins are no edges."""
-    filled = scene.calm | (scene.amid & (scene.hu > scene.level_hu - 2 * scene.spread_hu))
+    filled = block.calm | (block.amid & (block.hu > block.level_hu - 2 * block.spread_hu))
     solid = filters.gaussian(filled, GRID_MM, _SOLID_SIGMA_MM) > _SOLID_SHARE
-    smooth = filters.masked_gaussian(halved(scene.plain_hu), halved(scene.calm), 2 * GRID_MM, _SHADE_SIGMA_MM)
-    like = abs(smooth - scene.level_hu) < _SHADE_SPREADS * scene.spread_hu
+    smooth = filters.masked_gaussian(halved(block.plain_hu), halved(block.calm), 2 * GRID_MM, _SHADE_SIGMA_MM)
+    like = abs(smooth - block.level_hu) < _SHADE_SPREADS * block.spread_hu
     seam = morphology.dilate(like, 2 * GRID_MM, 2 * GRID_MM) & ~like
     return morphology.distance_to(~solid | doubled(seam, solid.shape), GRID_MM, _DEPTHS_MM[0] + 1)
 
@@ -122,21 +122,21 @@ def _masses(depth: np.ndarray) -> np.ndarray:
 
 
 def _neck(
-    scene: Scene, mass: np.ndarray, liver: np.ndarray, others: np.ndarray, contrast: float
+    block: CoarseBlock, mass: np.ndarray, liver: np.ndarray, others: np.ndarray, contrast: float
 ) -> tuple[float, float]:
     """Return the edgeless area of the narrowest cut between two sets of regions, and its likeness."""
     if not mass.any():
         return 0, 0
-    centres, reach = scene.regions.centres, _REACH_MM / GRID_MM
+    centres, reach = block.regions.centres, _REACH_MM / GRID_MM
     near = ((centres > centres[mass].min(0) - reach) & (centres < centres[mass].max(0) + reach)).all(axis=1)
-    off = scene.region_hu - scene.level_hu
+    off = block.region_hu - block.level_hu
     between = (off > min(contrast, 0) - _NECK_HU) & (off < max(contrast, 0) + _NECK_HU)
     passable = (between | liver | mass) & near & ~others
     if not (passable & liver).any():
         return 0, 0
-    a, b = scene.regions.pairs
-    widths = scene.likeness * scene.areas_mm2 * (passable[a] & passable[b])
-    side = scene.regions.cut(widths, np.where(liver | ~passable, np.inf, 0), mass)
+    a, b = block.regions.pairs
+    widths = block.likeness * block.areas_mm2 * (passable[a] & passable[b])
+    side = block.regions.cut(widths, np.where(liver | ~passable, np.inf, 0), mass)
     neck = side[a] ^ side[b]
     area = float(widths[neck].sum())
-    return area, float(widths[neck] @ scene.likeness[neck]) / max(area, 1)
+    return area, float(widths[neck] @ block.likeness[neck]) / max(area, 1)

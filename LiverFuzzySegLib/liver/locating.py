@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
+from ..core.volume import Volume
 from ..errors import InputError
 from ..imaging import filters
 from ..imaging.resampling import resample
-from ..volume import Volume
 
 _GRID_MM = 5.0
 _SOFT_HU = (-10, 200)  # from the fattiest liver to one loaded with iron and contrast

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from ..jit import kernel
+from ..core.jit import kernel
 
 _CAPACITY_STEPS = 100  # for each mm² of face: the flow solver takes integers
 _MOST_CAPACITY = 2**29

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..findings import Point, Segment
-from ..volume import Volume
+from ..core.volume import Volume
+from ..result.findings import Point, Segment
 from . import cache, planes
 from .pieces import label_pieces
 
 MEASURABLE_MM = 10.0
+MOST_TARGETS = 2  # RECIST 1.1, for one organ
 _ROUNDING = 1 / 6  # a neighbour's weight: less leaves balls too large, more cuts the corners off boxes
 _CLEARANCE = 0.1  # keeps a lone pixel a little width
 _DIRECTIONS = np.radians(np.arange(0, 180, 3))  # the widest of these is within 0.04% of the diameter

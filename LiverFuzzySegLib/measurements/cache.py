@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..findings import Segment
+from ..result.findings import Segment
 
 _Value = TypeVar("_Value")
 

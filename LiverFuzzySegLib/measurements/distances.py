@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..grid import Grid
-from ..volume import Volume
+from ..core.grid import Grid
+from ..core.volume import Volume
 
 _PATCH_MM = 8.0  # a few hundred points each, and a few thousand patches on a liver
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..findings import Mark, Segment
-from ..volume import Volume, hounsfield
+from ..core.volume import Volume, hounsfield
+from ..result.findings import Mark, Segment
 from . import cache
 from .axes import axes_of, measurable_from_mm
 from .distances import Surface, shared_voxels

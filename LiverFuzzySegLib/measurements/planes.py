@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..grid import Grid
-from ..volume import Volume
+from ..core.grid import Grid
+from ..core.volume import Volume
 
 _MOST_TILT = np.sin(np.radians(1.0))  # lengths on such a slice are off by 0.02%
 

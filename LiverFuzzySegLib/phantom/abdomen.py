@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..findings import Findings, Point, Role, Segment
-from ..grid import Grid
+from ..core.grid import Grid
+from ..core.source import Source
+from ..core.volume import Volume
 from ..imaging import filters, morphology
-from ..source import Source
-from ..volume import Volume
+from ..result.findings import Findings, Point, Role, Segment
 from .organs import liver_shape, surroundings
 from .shapes import ellipsoid, paint_tubes
 from .trees import grow_trees

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..grid import Grid
-from ..volume import AIR_HU
+from ..core.grid import Grid
+from ..core.volume import AIR_HU
 from .shapes import coordinates, ellipsoid
 
 FAT_HU, MUSCLE_HU, FLUID_HU = -100, 52, 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..grid import Grid
+from ..core.grid import Grid
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..core.jit import kernel
+from ..core.threads import map_threads, slabs
+from ..core.volume import Volume
 from ..errors import InputError
-from ..findings import Point
-from ..jit import kernel
-from ..threads import map_threads, slabs
-from ..volume import Volume
+from ..result.findings import Point
 from .terms import LANDMARKS
 
 Landmarks = Mapping[str, Point]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..findings import NUMERALS, Point
+from ..result.findings import NUMERALS, Point
 from .terms import OPERATIONS, WEDGE_MARGIN_MM, WEDGE_MARGINS_MM
 
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.source import Notice
 from ..errors import InputError
-from ..findings import NUMERALS, VESSEL_ROLES, Findings, Role
-from ..source import Notice
+from ..result.findings import NUMERALS, VESSEL_ROLES, Findings, Role
 from . import partition
 from .boundaries import Landmarks, label_segments
 from .landmarks import find_landmarks

@@ -7,7 +7,7 @@ Positions are RAS millimetres. `docs/methods/planning.md` gives the origin of th
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..findings import Findings, Point
+from ..result.findings import Findings, Point
 from .fissures import Line, Sign, fit_line
 from .survey import STEP_MM, Survey, survey
 

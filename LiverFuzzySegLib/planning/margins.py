@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..findings import Segment
+from ..core.volume import Volume
 from ..measurements import cache
 from ..measurements.distances import Surface
-from ..volume import Volume
+from ..result.findings import Segment
 
 
 def beside(mask: np.ndarray) -> np.ndarray:

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..findings import VESSEL_ROLES, Findings, Role, Segment
-from ..grid import Grid
+from ..core.grid import Grid
+from ..core.source import Notice
+from ..core.threads import map_threads
+from ..core.volume import union_on
 from ..measurements.distances import shared_voxels
-from ..source import Notice
-from ..threads import map_threads
-from ..volume import union_on
+from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
 
 Part = tuple[Role, int]
 """The role and the number of a segment. In a sequence of parts, the first has label 1."""

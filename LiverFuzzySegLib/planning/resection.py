@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from ..core.volume import Volume, union_on
 from ..errors import InputError
-from ..findings import Findings, Point, Role, Segment
+from ..result.findings import Findings, Point, Role, Segment
 from ..review import confirm_liver
-from ..volume import Volume, union_on
 from . import partition
 from .choices import Cut, within
 from .couinaud import divide, refresh_segments

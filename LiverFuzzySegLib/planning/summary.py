@@ -5,11 +5,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ..findings import NUMERALS, VESSEL_ROLES, Findings, Role, Segment, State
+from ..core.volume import union_on
 from ..liver.checks import is_cut_off
 from ..measurements import cache
 from ..measurements.distances import shared_voxels
-from ..volume import union_on
+from ..result.findings import NUMERALS, VESSEL_ROLES, Findings, Role, Segment, State
 from .choices import Cut, revision
 from .margins import margin_mm
 from .resection import refresh_resection, wedged_lesions

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.grid import Grid
+from ..core.threads import map_threads
+from ..core.volume import Volume
 from ..errors import InputError
-from ..findings import Findings, Role
-from ..grid import Grid
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_ct, resample_mask
-from ..threads import map_threads
-from ..volume import Volume
+from ..result.findings import Findings, Role
 
 STEP_MM = 2.0
 _AXES = np.array([[0, 0, 1], [0, -1, 0], [-1, 0, 0]])

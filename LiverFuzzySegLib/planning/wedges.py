@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..core.volume import Volume
 from ..imaging import morphology
 from ..measurements.distances import face_centres
-from ..volume import Volume
 from .margins import beside
 
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..findings import NUMERALS
+from ..result.findings import NUMERALS
 from .choices import Cut
 from .terms import LANDMARKS, OPERATIONS
 

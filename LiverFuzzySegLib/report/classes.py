@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from .. import __version__
-from ..appearance import class_colors
 from ..clustering.images import TissueClasses
 from ..clustering.methods import MOST_CLASSES
-from ..volume import Volume
+from ..core.volume import Volume
+from ..result.appearance import class_colors
 from .folder import result_folder
 from .voxel_files import write_nifti
 

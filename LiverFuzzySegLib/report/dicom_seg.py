@@ -10,14 +10,15 @@ import numpy as np
 import pydicom
 from pydicom.sr.coding import Code
 
-from .. import __version__, appearance
+from .. import __version__
+from ..core.grid import Grid
+from ..core.volume import Volume
 from ..errors import InputError
-from ..findings import Findings, Mark, Segment
-from ..grid import Grid
 from ..io.dicom.headers import read_dataset
 from ..io.reading import extension
 from ..measurements import planes
-from ..volume import Volume
+from ..result import appearance
+from ..result.findings import Findings, Mark, Segment
 from .pictures import to_rgb
 
 _PROGRAM = "LiverFuzzySeg"

@@ -9,11 +9,11 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from .. import appearance
-from ..findings import VESSEL_ROLES, Findings, Role, Segment
+from ..core.threads import map_threads
 from ..measurements.lesion import slice_at
+from ..result import appearance
+from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
 from ..settings import DESCRIPTIONS, Settings
-from ..threads import map_threads
 from . import pictures, wording
 
 _LIVER_OPACITY = 0.22

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
-from .. import appearance
-from ..findings import VESSEL_ROLES, Findings, Role, Segment
-from ..grid import Grid
+from ..core.grid import Grid
+from ..core.volume import Volume, hounsfield
 from ..measurements import planes
 from ..measurements.axes import Axes, axes_of
 from ..measurements.lesion import ct_under
-from ..volume import Volume, hounsfield
+from ..result import appearance
+from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
 
 Rgb = tuple[int, ...]
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from .. import appearance
-from ..findings import Role, Segment
-from ..grid import Grid
+from ..core.grid import Grid
+from ..core.threads import map_threads
+from ..core.volume import Volume
 from ..imaging import filters
 from ..imaging.resampling import resample
 from ..measurements.planes import axial_grid, framed
-from ..threads import map_threads
-from ..volume import Volume
+from ..result import appearance
+from ..result.findings import Role, Segment
 from .pictures import draw_text
 
 # The RAS direction away from the viewer, down the picture and to its right.

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from .. import codec
+from ..core.threads import together
+from ..core.volume import Volume
 from ..errors import InputError
-from ..findings import Findings, Role, Segment
 from ..planning.summary import refresh
-from ..threads import together
+from ..result import codec
+from ..result.findings import Findings, Role, Segment
 from ..vessels.centrelines import centrelines
-from ..volume import Volume
 from .folder import REPORT, RESULT_FILES, PathLike, check_free, result_folder
 from .page import report_page
 from .tables import LESION_COLUMNS, lesion_cells, write_csv

@@ -10,7 +10,7 @@ from vtkmodules.vtkCommonDataModel import vtkImageData, vtkPolyData
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D, vtkWindowedSincPolyDataFilter
 from vtkmodules.vtkIOGeometry import vtkSTLWriter
 
-from ..volume import Volume
+from ..core.volume import Volume
 
 _PASS_BAND = 0.03  # removes the steps between slices and keeps thin veins
 _SMOOTHING_STEPS = 30

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..findings import Findings, Mark, State
-from ..measurements.summary import measure
+from ..result.findings import Findings, Mark, State
+from ..summary import measure
 from . import wording
 from .wording import Report, amount, number
 

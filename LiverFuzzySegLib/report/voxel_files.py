@@ -10,12 +10,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ..codec import Record
-from ..findings import VESSEL_ROLES, Findings
-from ..grid import Box, Grid
-from ..liver.given import LESION, VESSEL
-from ..threads import map_threads, slabs
-from ..volume import Volume, union_on
+from ..core.grid import Box, Grid
+from ..core.labels import LESION, VESSEL
+from ..core.threads import map_threads, slabs
+from ..core.volume import Volume, union_on
+from ..result.codec import Record
+from ..result.findings import VESSEL_ROLES, Findings
 
 _SLAB_VOXELS = 1_000_000
 _MOST_LABELS = 255

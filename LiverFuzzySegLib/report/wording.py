@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..findings import State
-from ..source import Source
+from ..core.source import Source
+from ..result.findings import State
 
 Report = Mapping[str, Any]
 

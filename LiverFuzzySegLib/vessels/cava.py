@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from ..anatomy.parenchyma import Parenchyma
+from ..core.volume import Volume
 from ..imaging import filters
 from ..imaging.paths import best_upright_path
 from ..imaging.resampling import resample
-from ..parenchyma import Parenchyma
-from ..volume import Volume
 
 _SEARCH_MM = (5.0, 2.5, 2.5)
 _USUAL_PLACE_MM = np.array([24.0, 40.0])  # behind and to the left of the liver's centroid

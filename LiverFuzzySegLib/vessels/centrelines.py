@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..findings import VESSEL_ROLES, Findings, Role, Segment
-from ..volume import Volume
+from ..core.volume import Volume
+from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
 from .sections import STEP_MM, Sections, cut_into_sections
 
 _SHORTEST_TWIG_MM = 4.0  # beyond the wall of its parent; anything shorter is a bump of that wall

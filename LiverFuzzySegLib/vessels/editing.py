@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.volume import Volume, united
 from ..errors import InputError
-from ..findings import VESSEL_ROLES, Findings, Role, Segment
-from ..volume import Volume, united
+from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
 from .centrelines import centrelines
 from .network import indices
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..anatomy.parenchyma import Parenchyma, trend
 from ..imaging import filters, morphology
-from ..parenchyma import Parenchyma, trend
 from .tubularity import tubularity
 
 TUBE_SIGMAS_MM = (1.3, 2.6)  # on top of the smoothing; thicker veins are found by their brightness alone

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..findings import Segment
+from ..anatomy.parenchyma import Parenchyma
+from ..core.source import Notice
+from ..core.volume import Volume
 from ..imaging import morphology
 from ..imaging.resampling import resample_mask
-from ..parenchyma import Parenchyma
+from ..result.findings import Segment
 from ..settings import Settings
-from ..source import Notice
-from ..volume import Volume
 from .cava import Cava, find_cava
 from .evidence import sheet_zone, weigh_evidence
 from .hilum import find_hilum

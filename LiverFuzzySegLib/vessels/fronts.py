@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..jit import kernel
+from ..core.jit import kernel
 
 _RECOVERY_MM = 15.0  # about the distance between two forks
 _INWARD_COST = 8.0  # extra, for running straight back towards the root

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..grid import Grid
+from ..anatomy.parenchyma import Parenchyma
+from ..core.grid import Grid
+from ..core.volume import Volume
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_mask
-from ..parenchyma import Parenchyma
-from ..volume import Volume
 from .cava import Cava
 from .tubularity import tubularity
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..anatomy.parenchyma import Parenchyma
 from ..imaging import morphology
-from ..parenchyma import Parenchyma
 from .network import Pieces, ball_radius, indices
 
 _DENSER_HU = 120.0  # than portal blood; no hepatic vein differs from it by so much

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..anatomy.parenchyma import Parenchyma
 from ..clustering.images import ImageClasses, classify
 from ..clustering.levels import Levels
+from ..core.threads import voxelwise
+from ..core.volume import bounding_box
 from ..imaging import filters, morphology
-from ..parenchyma import Parenchyma
 from ..settings import Settings
-from ..threads import voxelwise
-from ..volume import bounding_box
 from .evidence import Evidence
 from .network import Pieces
 

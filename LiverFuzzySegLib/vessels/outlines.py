@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from ..findings import VESSEL_ROLES, Segment
-from ..grid import Grid
-from ..threads import map_threads
-from ..volume import Volume, bounding_box
+from ..core.grid import Grid
+from ..core.threads import map_threads
+from ..core.volume import Volume, bounding_box
+from ..result.findings import VESSEL_ROLES, Segment
 from .network import Pieces, indices
 from .trees import Trees
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..findings import Point, Role
+from ..core.volume import Volume
 from ..imaging.morphology import distance_to
-from ..volume import Volume
+from ..result.findings import Point, Role
 from .network import Network, best_of_each, indices, means_of_each
 
 _CELL_MM = 1.4  # finer voxels are pooled and thick slices are split, so that the front runs evenly

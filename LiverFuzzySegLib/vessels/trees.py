@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..anatomy.parenchyma import Parenchyma
 from ..imaging import filters, morphology
-from ..parenchyma import Parenchyma
 from .cava import Cava
 from .evidence import CALIBRE_SIGMA_MM
 from .fronts import Arrival, compete

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..clustering.images import TissueClasses, cluster
-from ..progress import Progress
-from ..volume import Volume
+from ..core.progress import Progress
+from ..core.volume import Volume
 
 _BINS = 200
 _TAIL = 0.001  # the share of voxels left off each end of the plot, so that metal does not squeeze it

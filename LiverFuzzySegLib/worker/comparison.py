@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from .. import pipeline
-from ..codec import Record
+from ..core.progress import Progress
+from ..core.volume import Volume
 from ..evaluation.scores import Figures, evaluate
 from ..evaluation.structures import of_image
-from ..findings import Findings
-from ..progress import Progress
-from ..volume import Volume
+from ..result.codec import Record
+from ..result.findings import Findings
 
 
 def figures(

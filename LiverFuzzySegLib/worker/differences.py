@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import appearance, codec
-from ..findings import Findings, Segment
-from ..volume import Volume
+from ..core.volume import Volume
+from ..result import appearance, codec
+from ..result.findings import Findings, Segment
 from .messages import Change, Changes, Key
 
 _NO_VOXELS = Volume(np.zeros((1, 1, 1), bool), np.eye(4))

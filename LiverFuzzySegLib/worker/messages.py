@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..codec import Record
-from ..findings import Role
-from ..grid import Grid
-from ..source import Source
-from ..volume import Volume
+from ..core.grid import Grid
+from ..core.source import Source
+from ..core.volume import Volume
+from ..result.codec import Record
+from ..result.findings import Role
 
 Key = Hashable
 """Names voxels. Equal keys mean equal voxels, so the worker may keep them between requests."""

@@ -91,7 +91,7 @@ class _Server:
         return answer
 
     def _call(self, request: Request) -> Any:
-        from ..jit import on_first_compilation
+        from ..core.jit import on_first_compilation
 
         module, _, name = request.function.rpartition(".")
         function = getattr(importlib.import_module(f"{_LIBRARY}.{module}"), name)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import codec
-from ..findings import Findings, Role, Segment
+from ..core.volume import Volume
 from ..measurements import cache
-from ..volume import Volume
+from ..result import codec
+from ..result.findings import Findings, Role, Segment
 from .differences import differences
 from .messages import (
     Changes,
@@ -98,7 +98,7 @@ class Store:
         return known
 
     def _ct(self, scan: ScanArgument) -> Volume:
-        from ..scan import prepare_ct
+        from ..anatomy.scan import prepare_ct
 
         volume = self._volume(scan)
         if self._prepared is None:
@@ -125,7 +125,7 @@ class Store:
 
 
 def _with_lesions(liver: Volume, *lesions: Volume) -> Volume:
-    from ..io.masks import liver_among
+    from ..io.liver_segment import liver_among
 
     beside = [lesion for lesion in lesions if lesion.shares_voxels_with(liver.grid)]
     records = [codec.Record(str(number), "Lesion", lesion) for number, lesion in enumerate(beside)]

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import adoption, codec, pipeline
-from ..findings import Findings, Role, Segment
-from ..measurements.summary import lesion_rows, measure
+from .. import adoption, pipeline
+from ..anatomy.scan import prepare_ct
+from ..core.progress import Progress
+from ..core.volume import Volume
 from ..phantom.abdomen import LESIONS, Lesion, make_phantom
-from ..progress import Progress
 from ..report.folder import check_free, result_folder
 from ..report.tables import LESION_COLUMNS, lesion_cells
-from ..scan import prepare_ct
-from ..volume import Volume
+from ..result import codec
+from ..result.findings import Findings, Role, Segment
+from ..summary import lesion_rows, measure
 
 
 def segment(ct: Volume, records: list[codec.Record], progress: Progress, **options: Any) -> Findings:

@@ -15,10 +15,10 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 import LiverFuzzySegLib as lfs
+from LiverFuzzySegLib.core.volume import union_on
 from LiverFuzzySegLib.evaluation.scores import FOUND_SHARE, lesion_figures, voxel_figures
-from LiverFuzzySegLib.findings import VESSEL_ROLES
+from LiverFuzzySegLib.result.findings import VESSEL_ROLES
 from LiverFuzzySegLib.settings import METHODS
-from LiverFuzzySegLib.volume import union_on
 
 VARIANTS = {
     **{method: {"method": method} for method in METHODS},

@@ -14,12 +14,11 @@ from skimage import graph, segmentation
 from timing import heading, row, seconds
 
 import LiverFuzzySegLib as lfs
+from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
 from LiverFuzzySegLib.clustering.levels import Levels
 from LiverFuzzySegLib.imaging import filters, morphology
 from LiverFuzzySegLib.imaging.resampling import resample_ct
-from LiverFuzzySegLib.lesions.marching import arrival_times
 from LiverFuzzySegLib.liver.regions import Regions
-from LiverFuzzySegLib.parenchyma import model_parenchyma
 from LiverFuzzySegLib.vessels.evidence import TUBE_SIGMAS_MM
 from LiverFuzzySegLib.vessels.fronts import Start, compete
 from LiverFuzzySegLib.vessels.tubularity import tubularity
@@ -70,18 +69,6 @@ def front_pairs(model):
         lambda: Regions.of(slope, slope >= 0),
         "scikit-image `watershed`",
         lambda: segmentation.watershed(slope),
-    )
-    core = np.linalg.norm(np.indices((72, 72, 72)) - 36, axis=0) < 24
-    speed = np.random.default_rng(0).random(core.shape, np.float32)
-    yield (
-        "Fast marching from a core",
-        lambda: arrival_times(core, speed, np.ones(3), 3),
-        "SimpleITK `FastMarching`",
-        lambda: sitk.FastMarching(
-            sitk.GetImageFromArray(speed * ~core + 1e-9),
-            np.argwhere(core & ~ndimage.binary_erosion(core))[:, ::-1].tolist(),
-            stoppingValue=3,
-        ),
     )
     veins = morphology.largest_component(model.inside & (smooth > model.level_hu + 3 * model.spread_hu))
     seeds = np.argwhere(veins)[:1]

@@ -8,9 +8,9 @@ import numpy as np
 from accuracy import Case
 
 import LiverFuzzySegLib as lfs
-from LiverFuzzySegLib.findings import VESSEL_ROLES
 from LiverFuzzySegLib.planning.couinaud import divide
 from LiverFuzzySegLib.planning.terms import OPERATIONS
+from LiverFuzzySegLib.result.findings import VESSEL_ROLES
 
 
 def share_errors(case, findings):

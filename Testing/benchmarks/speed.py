@@ -13,9 +13,9 @@ from peers import PEERS, cluster_with
 from timing import command, extra_megabytes, heading, once, row, seconds
 
 import LiverFuzzySegLib as lfs
-from LiverFuzzySegLib.liver.finding import find_liver
+from LiverFuzzySegLib.core.threads import thread_count
+from LiverFuzzySegLib.liver.extraction import find_liver
 from LiverFuzzySegLib.settings import METHODS
-from LiverFuzzySegLib.threads import thread_count
 
 
 def verdict(goal, met):

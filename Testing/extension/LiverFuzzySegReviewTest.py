@@ -25,7 +25,7 @@ from LiverFuzzySegScenes import (
 from LiverFuzzySegTesting import answering, click, clickInSlice, expand, pressKey, waitUntil
 
 from LiverFuzzySegLib import InputError
-from LiverFuzzySegLib.codec import SEGMENT_TAG
+from LiverFuzzySegLib.result.codec import SEGMENT_TAG
 
 EDITOR = slicer.vtkMRMLSegmentEditorNode
 

@@ -13,8 +13,8 @@ import pydicom
 from pydicom import uid
 from pydicom.dataset import Dataset
 
+from ...core.source import Source
 from ...errors import InputError
-from ...source import Source
 from ..stored import LPS_TO_RAS
 
 PREAMBLE_BYTES = 132

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 from pydicom.dataset import Dataset
 
-from ...codec import MARK_TAG, TERMINOLOGY_TAG, Record
+from ...core.volume import Volume
 from ...errors import InputError
-from ...findings import Mark
-from ...volume import Volume
+from ...result.codec import MARK_TAG, TERMINOLOGY_TAG, Record
+from ...result.findings import Mark
 from ..stored import Stored
 from .headers import Frame, parsing, read_dataset
 from .pixels import stored_pixels

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from ...anatomy.scan import LEAST_SLICES
 from ...errors import InputError
-from ...scan import LEAST_SLICES
 from .headers import PREAMBLE_BYTES, Frame, Listing, damaged
 from .stack import SAME_PLANE_MM, heights
 

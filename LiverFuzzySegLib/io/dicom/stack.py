@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.grid import Grid
 from ...errors import InputError
-from ...grid import Grid
 from .headers import Frame
 
 SAME_PLANE_MM = 0.02

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.source import Notice
+from ...core.volume import Volume
 from ...errors import InputError
-from ...source import Notice
-from ...volume import Volume
 from ..folders import files_under
 from ..stored import Stored, stacked
 from .headers import Frame, Listing, damaged, list_frames

@@ -15,7 +15,7 @@ from scanfiles import cut, dicom_slices, shrunk, write_dicom, write_image
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.batch import cohort as batch
 from LiverFuzzySegLib.batch.case import Outcome, Status
-from LiverFuzzySegLib.batch.cluster import connect, run_on_cluster
+from LiverFuzzySegLib.batch.dask_cluster import connect, run_on_cluster
 from LiverFuzzySegLib.batch.local import CRASHED, Task
 from LiverFuzzySegLib.cli.main import main
 from LiverFuzzySegLib.phantom.abdomen import make_phantom

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from LiverFuzzySegLib import InputError, threads
+from LiverFuzzySegLib import InputError
+from LiverFuzzySegLib.core import threads
 
 
 @pytest.fixture(params=[1, 3], autouse=True)

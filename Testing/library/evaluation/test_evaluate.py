@@ -6,12 +6,13 @@ import pytest
 from library.shapes import SAGITTAL, ball_liver, block, ellipsoid, make_grid, turned
 from PIL import Image
 
-from LiverFuzzySegLib import InputError, codec, review
+from LiverFuzzySegLib import InputError, review
 from LiverFuzzySegLib.cli.main import main
 from LiverFuzzySegLib.evaluation.figures import FIGURES
 from LiverFuzzySegLib.evaluation.scores import evaluate
 from LiverFuzzySegLib.evaluation.structures import of_image
 from LiverFuzzySegLib.report.voxel_files import label_map, write_nifti, write_segmentation
+from LiverFuzzySegLib.result import codec
 
 GRID = make_grid((2, 2, 2))
 

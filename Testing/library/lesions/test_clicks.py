@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Findings, Role, Segment, State
 from LiverFuzzySegLib.lesions import pointing
 from LiverFuzzySegLib.lesions.clicks import NothingStandsOut, outline_across, outline_at, recut
 from LiverFuzzySegLib.phantom.abdomen import Lesion, make_phantom
+from LiverFuzzySegLib.result.findings import Findings, Role, Segment, State
 
 CENTER = (0, 0, 0)
 

@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
 from LiverFuzzySegLib.clustering.images import ImageClasses
-from LiverFuzzySegLib.findings import Role, State
+from LiverFuzzySegLib.core.threads import set_thread_count, thread_count
+from LiverFuzzySegLib.core.volume import Volume
 from LiverFuzzySegLib.lesions import membership
 from LiverFuzzySegLib.lesions.detection import detect_lesions
-from LiverFuzzySegLib.parenchyma import model_parenchyma
+from LiverFuzzySegLib.result.findings import Role, State
 from LiverFuzzySegLib.settings import METHODS, Settings
-from LiverFuzzySegLib.threads import set_thread_count, thread_count
-from LiverFuzzySegLib.volume import Volume
 
 CENTER = (0, 0, 0)
 

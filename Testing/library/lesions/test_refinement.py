@@ -1,32 +1,17 @@
 import numpy as np
 import pytest
-import SimpleITK as sitk
 from scipy import ndimage
 
-from LiverFuzzySegLib.findings import Role, Segment
-from LiverFuzzySegLib.lesions.marching import arrival_times
-from LiverFuzzySegLib.lesions.refinement import refine_mask
+from LiverFuzzySegLib.lesions.refinement import reached_from, refine_mask
+from LiverFuzzySegLib.result.findings import Role, Segment
 
 SPACING = np.array([2.5, 0.8, 1.0])
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_arrival_times_are_those_of_itk(seed):
-    speed = np.random.default_rng(seed).uniform(0.2, 1, (9, 14, 12)).astype(np.float32)
-    core = np.zeros(speed.shape, bool)
-    core[4, 6, 5] = True
-    image = sitk.GetImageFromArray(speed)
-    image.SetSpacing(SPACING[::-1].tolist())
-    expected = sitk.GetArrayFromImage(sitk.FastMarching(image, [(5, 6, 4)]))
-    inner = (slice(1, -1),) * 3  # ITK does not march on from the border
-    assert arrival_times(core, speed, SPACING, 1e3)[inner] == pytest.approx(expected[inner], rel=0.02)
 
 
 def test_the_front_stops_at_a_wall_and_at_the_limit():
     speed, core = np.ones((1, 1, 12), np.float32), np.arange(12).reshape(1, 1, 12) == 5
     speed[..., 3] = 0
-    times = arrival_times(core, speed, SPACING, 3)[0, 0]
-    assert times.tolist() == [np.inf] * 4 + [1, 0, 1, 2, 3] + [np.inf] * 3
+    assert np.flatnonzero(reached_from(core, speed, SPACING, 3.5)).tolist() == [4, 5, 6, 7, 8]
 
 
 @pytest.mark.parametrize("spoil", [ndimage.binary_erosion, ndimage.binary_dilation])

@@ -1,6 +1,6 @@
 import pytest
 
-from LiverFuzzySegLib.liver.finding import find_liver
+from LiverFuzzySegLib.liver.extraction import find_liver
 from LiverFuzzySegLib.phantom.abdomen import make_phantom
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Findings, Role, Segment, State
 from LiverFuzzySegLib.liver.correction import correct_liver
 from LiverFuzzySegLib.phantom.abdomen import make_phantom
 from LiverFuzzySegLib.phantom.shapes import coordinates, ellipsoid
+from LiverFuzzySegLib.result.findings import Findings, Role, Segment, State
 from LiverFuzzySegLib.review import confirm_liver
 
 SPLEEN = (-104, -30, 2), (32, 50, 46)

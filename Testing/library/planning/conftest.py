@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from LiverFuzzySegLib.findings import Findings, Role, Segment
-from LiverFuzzySegLib.grid import Grid
-from LiverFuzzySegLib.volume import Volume
+from LiverFuzzySegLib.core.grid import Grid
+from LiverFuzzySegLib.core.volume import Volume
+from LiverFuzzySegLib.result.findings import Findings, Role, Segment
 
 
 class Solids:
@@ -51,7 +51,7 @@ def paint():
     """Add a ball to a segment or erase it, and read the result back as if Segment Editor had done it."""
     from dataclasses import replace
 
-    from LiverFuzzySegLib.codec import decode, encode
+    from LiverFuzzySegLib.result.codec import decode, encode
 
     def painted(findings, segment_id, center, radius, erase=False):
         grid = findings.ct.grid

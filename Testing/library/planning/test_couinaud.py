@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from LiverFuzzySegLib.core.grid import Grid
+from LiverFuzzySegLib.core.volume import Volume
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import VESSEL_ROLES, Findings, Role, Segment
-from LiverFuzzySegLib.grid import Grid
 from LiverFuzzySegLib.phantom.shapes import Tube, paint_tubes
 from LiverFuzzySegLib.planning.boundaries import label_segments
 from LiverFuzzySegLib.planning.couinaud import divide, reset
 from LiverFuzzySegLib.planning.summary import refresh, summarise
-from LiverFuzzySegLib.volume import Volume
+from LiverFuzzySegLib.result.findings import VESSEL_ROLES, Findings, Role, Segment
 
 SQUARE = {
     "cava": (-10, -20, 0),

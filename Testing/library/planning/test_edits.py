@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from LiverFuzzySegLib.codec import decode, encode
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Role, State
 from LiverFuzzySegLib.pipeline import update
 from LiverFuzzySegLib.planning.couinaud import divide, reset
 from LiverFuzzySegLib.planning.resection import ROLES, clear_resection, confirm, plan_resection, with_body
 from LiverFuzzySegLib.planning.summary import refresh, summarise
+from LiverFuzzySegLib.result.codec import decode, encode
+from LiverFuzzySegLib.result.findings import Role, State
 
 IN_VII, IN_II, BESIDE_LIVER = (105, -45, 40), (-35, 45, 38), (-12, 0, 30)
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import Role, Segment, State
 from LiverFuzzySegLib.planning.resection import confirm, plan_resection, with_body
 from LiverFuzzySegLib.planning.summary import summarise
+from LiverFuzzySegLib.result.findings import Role, Segment, State
 
 RIGHT_OF_10 = ((10, 0, 0), (1, 0, 0))
 

@@ -14,10 +14,10 @@ from library.shapes import AXIAL, SAGITTAL, ball_liver, ellipsoid, make_grid, tu
 
 from LiverFuzzySegLib import Findings, InputError, Role, Segment, Settings, Volume, review
 from LiverFuzzySegLib.adoption import adopt
+from LiverFuzzySegLib.anatomy.scan import prepare_ct
 from LiverFuzzySegLib.io.masks import read_records
 from LiverFuzzySegLib.io.reading import read_volume
 from LiverFuzzySegLib.report.dicom_seg import write_dicom_seg
-from LiverFuzzySegLib.scan import prepare_ct
 
 DCMQI = Path(sysconfig.get_path("scripts"), "segimage2itkimage" + ".exe" * (sys.platform == "win32"))
 needs_dcmqi = pytest.mark.skipif(not DCMQI.exists(), reason="dcmqi has no wheel for this platform")

@@ -13,15 +13,16 @@ import pytest
 import SimpleITK as sitk
 from library.shapes import AXIAL, SAGITTAL, ball_liver, make_grid, turned
 
-from LiverFuzzySegLib import Findings, InputError, Role, Segment, Volume, codec, review
+from LiverFuzzySegLib import Findings, InputError, Role, Segment, Volume, review
 from LiverFuzzySegLib.cli.main import main
+from LiverFuzzySegLib.core.source import Notice, Source
 from LiverFuzzySegLib.io.masks import read_records
-from LiverFuzzySegLib.measurements.summary import measure
 from LiverFuzzySegLib.report import voxel_files
 from LiverFuzzySegLib.report.folder import RESULT_FILES, WriteError
 from LiverFuzzySegLib.report.tables import inert
 from LiverFuzzySegLib.report.text import plain_text
-from LiverFuzzySegLib.source import Notice, Source
+from LiverFuzzySegLib.result import codec
+from LiverFuzzySegLib.summary import measure
 
 MARKUP = '=1+1</style><script>"é肝"</script>\\n'
 PATIENT = Source(

@@ -5,13 +5,13 @@ import json
 import numpy as np
 import pytest
 
+from LiverFuzzySegLib.core.grid import Grid
+from LiverFuzzySegLib.core.volume import Volume, union_on
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.findings import VESSEL_ROLES, Findings, Role, Segment
-from LiverFuzzySegLib.grid import Grid
 from LiverFuzzySegLib.phantom.shapes import Tube, paint_tubes
+from LiverFuzzySegLib.result.findings import VESSEL_ROLES, Findings, Role, Segment
 from LiverFuzzySegLib.vessels.centrelines import centrelines
 from LiverFuzzySegLib.vessels.editing import move_branch
-from LiverFuzzySegLib.volume import Volume, union_on
 
 ROOT, FORK, LEFT_TIP, SECOND_FORK, FRONT_TIP, BACK_TIP = np.array(
     [(0, 0, -45), (0, 0, 0), (-40, 0, 25), (32, 0, 22), (48, 26, 42), (48, -26, 42)], float

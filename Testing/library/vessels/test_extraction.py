@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from LiverFuzzySegLib.findings import VESSEL_ROLES, Role
+from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
+from LiverFuzzySegLib.core.threads import set_thread_count, thread_count
+from LiverFuzzySegLib.core.volume import union_on
 from LiverFuzzySegLib.imaging.filters import gaussian
-from LiverFuzzySegLib.parenchyma import model_parenchyma
 from LiverFuzzySegLib.phantom.abdomen import make_phantom
 from LiverFuzzySegLib.phantom.shapes import Tube, ellipsoid, paint_tubes
+from LiverFuzzySegLib.result.findings import VESSEL_ROLES, Role
 from LiverFuzzySegLib.settings import Settings
-from LiverFuzzySegLib.threads import set_thread_count, thread_count
 from LiverFuzzySegLib.vessels import lumen
 from LiverFuzzySegLib.vessels.extraction import extract_vessels
-from LiverFuzzySegLib.volume import union_on
 
 COARSE = (2.5, 1.5, 1.5)
 RIGHT_PORTAL_TRUNK = np.array([56.0, 4.5, -8.2])

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from LiverFuzzySegLib import Volume
-from LiverFuzzySegLib.source import Source
+from LiverFuzzySegLib.core.source import Source
 from LiverFuzzySegLib.worker.transport import Incoming, Outgoing
 
 _TYPES = st.sampled_from(["?", "u1", "<i2", ">i2", "<f4"])

@@ -1,0 +1,1 @@
+"""What all stages need to know about a scan, each found once."""

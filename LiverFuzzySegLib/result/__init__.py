@@ -1,0 +1,1 @@
+"""The findings, their stored form and their appearance. All of it needs only numpy."""

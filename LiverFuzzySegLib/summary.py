@@ -1,0 +1,179 @@
+"""All measurements of a result: the content of `report.json`, and the source of every other output."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from . import __version__
+from .core.threads import slabs
+from .core.volume import Volume, hounsfield, union_on
+from .measurements import cache
+from .measurements.axes import MOST_TARGETS, measurable_from_mm, slice_mm
+from .measurements.lesion import ct_under, measure_lesion, places
+from .result.findings import VESSEL_ROLES, Findings, Mark, Role, Segment, State
+
+FORMAT = 1
+FOREIGN = "adoption-foreign"  # the code of the notice that another program made the outlines
+_TREES = {"portal_vein_mm": Role.PORTAL, "hepatic_vein_mm": Role.HEPATIC}
+_VESSEL_VOLUMES = {"portal_ml": Role.PORTAL, "hepatic_ml": Role.HEPATIC, "unassigned_ml": Role.VESSELS}
+
+
+def measure(findings: Findings) -> dict[str, Any]:
+    """Return the measurements as JSON values that name no patient.
+
+    Suggested and rejected lesions are counted under ``review`` and appear nowhere else. Whatever an
+    earlier call measured on the same voxels is not measured again. `docs/outputs.md` lists the keys.
+    """
+    findings, planning = _planned(findings)
+    organ = _organ(findings)
+    liver = _liver(findings, organ)
+    lesions = _rows(findings, findings.lesions, organ, liver, planning)
+    targets, doubts = _targets(lesions)
+    states = [lesion.state for lesion in findings.with_role(Role.LESION)]
+    return {
+        "format": FORMAT,
+        "version": __version__,
+        "settings": asdict(findings.settings),
+        "foreign": any(notice.code == FOREIGN for notice in findings.notices),
+        "warnings": findings.warnings + doubts,
+        "scan": _scan(findings.ct),
+        "liver": liver,
+        "vessels": _vessels(findings, organ),
+        "tumour": _tumour(findings, organ, lesions),
+        "targets": targets,
+        "review": {
+            "unreviewed": sum(row["state"] == State.UNREVIEWED for row in lesions),
+            "suggested": states.count(State.SUGGESTED),
+            "rejected": states.count(State.REJECTED),
+        },
+        "lesions": lesions,
+        "planning": planning,
+    }
+
+
+def lesion_rows(findings: Findings) -> list[dict[str, Any]]:
+    """Return a row like those of `measure` for every lesion, suggested and rejected ones too."""
+    organ = _organ(findings)
+    liver = _liver(findings, organ)
+    return _rows(findings, findings.with_role(Role.LESION), organ, liver, _planned(findings)[1])
+
+
+def _organ(findings: Findings) -> Segment:
+    return Segment(Role.LIVER, findings.organ)
+
+
+def _planned(findings: Findings) -> tuple[Findings, dict[str, Any]]:
+    """Return the findings with their plan up to date, and its summary. Only a plan needs numba."""
+    if not findings.plan and not findings.with_role(Role.COUINAUD):
+        return findings, {}
+    from .planning.summary import refresh, summarise
+
+    findings = refresh(findings)
+    return findings, summarise(findings)
+
+
+def _rows(
+    findings: Findings,
+    lesions: Sequence[Segment],
+    organ: Segment,
+    liver: dict[str, Any],
+    planning: dict[str, Any],
+) -> list[dict[str, Any]]:
+    """Measure the lesions, but for those whose every voxel has been erased."""
+    ct = findings.ct
+    trees = {name: next(iter(findings.with_role(role)), None) for name, role in _TREES.items()}
+    return [
+        {
+            **measure_lesion(ct, lesion, organ=organ, trees=trees, liver_hu=liver["mean_hu"]),
+            "couinaud": planning.get("lesion_segments", {}).get(lesion.id, ""),
+        }
+        for lesion in lesions
+        if lesion.mask.voxels.any()
+    ]
+
+
+def _scan(ct: Volume) -> dict[str, Any]:
+    return {
+        "modality": ct.source.modality,
+        "series_number": ct.source.series_number,
+        "size": list(ct.voxels.shape[::-1]),
+        "spacing_mm": ct.spacing[::-1].round(4).tolist(),
+        "slice_mm": round(slice_mm(ct), 2),
+        "measurable_from_mm": measurable_from_mm(ct),
+    }
+
+
+def _liver(findings: Findings, organ: Segment) -> dict[str, Any]:
+    others = (*findings.lesions, *findings.with_role(*VESSEL_ROLES))
+    under = ct_under(findings.ct, organ.mask)
+    key = ("parenchyma", places((organ, *others)), cache.content(under))
+    return {
+        "volume_ml": round(organ.mask.volume_ml, 2),
+        **cache.remembered(key, lambda: _parenchyma(under, organ.mask, others)),
+        "state": str(findings.liver.state),
+        "edited": findings.liver.edited,
+    }
+
+
+def _parenchyma(under: np.ndarray, organ: Volume, others: Sequence[Segment]) -> dict[str, float | None]:
+    inside = organ.voxels > union_on(organ.grid, (segment.mask for segment in others))
+    count, total, squares = 0, 0.0, 0.0
+    for slab in slabs(inside.shape):
+        hu = hounsfield(under[slab][inside[slab]]).astype(np.float64)
+        count, total, squares = count + hu.size, total + hu.sum(), squares + np.square(hu).sum()
+    if not count:
+        return {"parenchyma_ml": 0.0, "mean_hu": None, "sd_hu": None}
+    return {
+        "parenchyma_ml": round(count * organ.grid.voxel_ml, 2),
+        "mean_hu": round(float(total / count), 1),
+        "sd_hu": round(float(max(squares / count - (total / count) ** 2, 0) ** 0.5), 1),
+    }
+
+
+def _volume_within(organ: Segment, segments: Sequence[Segment]) -> float:
+    """Return the volume of the organ that the segments fill, counting what they share only once."""
+
+    def volume_ml() -> float:
+        filled = union_on(organ.mask.grid, (segment.mask for segment in segments))
+        return organ.mask.like(np.logical_and(filled, organ.mask.voxels, out=filled)).volume_ml
+
+    return cache.remembered(("within", places((organ, *segments))), volume_ml)
+
+
+def _vessels(findings: Findings, organ: Segment) -> dict[str, float]:
+    volumes = {
+        name: sum(segment.mask.volume_ml for segment in findings.with_role(role))
+        for name, role in _VESSEL_VOLUMES.items()
+    }
+    volumes["in_liver_ml"] = _volume_within(organ, findings.with_role(*VESSEL_ROLES))
+    return {name: round(float(volume), 2) for name, volume in volumes.items()}
+
+
+def _tumour(findings: Findings, organ: Segment, rows: list[dict[str, Any]]) -> dict[str, Any]:
+    volume_ml = _volume_within(organ, [lesion for lesion in findings.lesions if lesion.mark is not Mark.CYST])
+    cysts = sum(row["mark"] == Mark.CYST for row in rows)
+    return {
+        "count": len(rows) - cysts,
+        "cysts": cysts,
+        "volume_ml": round(volume_ml, 4),
+        "burden_percent": round(100 * volume_ml / organ.mask.volume_ml, 3) if volume_ml else 0.0,
+    }
+
+
+def _targets(rows: list[dict[str, Any]]) -> tuple[dict[str, Any], list[str]]:
+    """Return the sum, and warnings where an edit in another editor has broken the rules for targets."""
+    marked = [row for row in rows if row["mark"] == Mark.TARGET]
+    targets = marked[:MOST_TARGETS]
+    doubts = [
+        f"{row['name']} is a target, but its outline is now too small to be measurable by RECIST 1.1."
+        for row in targets
+        if not row["measurable"]
+    ]
+    doubts += [
+        f"{row['name']} is left out of the sum: RECIST 1.1 allows {MOST_TARGETS} targets in the liver."
+        for row in marked[MOST_TARGETS:]
+    ]
+    total = round(sum(row["long_axis_mm"] for row in targets), 1) if targets else None
+    return {"names": [row["name"] for row in targets], "sum_mm": total}, doubts
