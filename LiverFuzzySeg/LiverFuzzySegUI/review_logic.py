@@ -161,7 +161,7 @@ class ReviewLogic(LogicBase):
         findings = FindingsIn(node, Scan(result.volumeNode, resend=False, withFiles=dicomSeg), result.aliases)
         options = {"overwrite": overwrite, "identified": identified, "stl": stl, "dicom_seg": dicomSeg}
         try:
-            yield from self.call("worker.tasks.save", findings, folder, inputs=_filesInUse(), **options)
+            yield from self.call("report.saving.save", findings, folder, inputs=_filesInUse(), **options)
         except Dropped as error:
             raise Dropped(
                 _("The result changed while it was being saved. Save it again, over any files.")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from ..core.progress import Progress, silent
 from ..core.threads import together
 from ..core.volume import Volume
 from ..errors import InputError
@@ -33,6 +34,7 @@ def save(
     stl: bool = False,
     dicom_seg: bool = False,
     inputs: Iterable[PathLike] = (),
+    checkpoint: Progress = silent,
 ) -> dict[str, Any]:
     """Write the segmentation, the label map and the reports, and return the content of `report.json`.
 
@@ -48,6 +50,8 @@ def save(
         Also write a surface for each segment that counts, or a DICOM SEG of them all.
     inputs
         Files that must not be replaced, besides those of the CT.
+    checkpoint
+        Called before the files are written, and before they are moved in. It may raise `Cancelled`.
     """
     check_exports(findings.ct, stl=stl, dicom_seg=dicom_seg)
     if not findings.liver.mask.voxels.any():
@@ -58,6 +62,7 @@ def save(
     exports = [*surfaces, *[_DICOM_SEG] * dicom_seg]
     inputs = (*inputs, *findings.ct.source.files)
     check_free(folder, overwrite, inputs, [*RESULT_FILES, *exports])
+    checkpoint("Writing the report", 0.1)
     report = report_of(findings, identified=identified) | ({"exports": exports} if exports else {})
     with result_folder(folder, overwrite, inputs, earlier_exports(Path(folder))) as staging:
         _write_usual_files(staging, findings, report)
@@ -67,6 +72,7 @@ def save(
 
             write_dicom_seg(staging / _DICOM_SEG, findings, shown)
         _write_text(staging / REPORT, json.dumps(report, indent=2, allow_nan=False))
+        checkpoint("Writing the report", 1)
     return report
 
 

@@ -1,8 +1,7 @@
 """The segmentation and the label map on the CT's own grid, written without ever holding either whole."""
 
+import gzip
 import itertools
-import struct
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 
 from ..core.grid import Box, Grid
 from ..core.labels import LESION, VESSEL
-from ..core.threads import map_threads, slabs
+from ..core.threads import slabs
 from ..core.volume import Volume, union_on
 from ..result.codec import Record
 from ..result.findings import VESSEL_ROLES, Findings
@@ -144,33 +143,13 @@ def _one_line(text: str) -> str:
 
 
 def _write_gzip(file: BinaryIO, prefix: bytes, grid: Grid, patches: Sequence[_Patch]) -> None:
-    """Write `prefix` and the painted grid as one gzip stream (RFC 1952).
-
-    Slabs are deflated apart, so that threads can share them and all empty ones cost a single one.
-    """
+    """Write `prefix` and the painted grid as one gzip stream, a slab at a time."""
     layers = 1 + max(patch.layer for patch in patches)
-    empty: dict[int, bytes] = {}
-
-    def painted(slab: slice) -> tuple[np.ndarray, bytes]:
-        block = np.zeros((slab.stop - slab.start, *grid.shape[1:], layers), np.uint8)
-        present = [
-            each for each in patches if each.box[0].start < slab.stop and each.box[0].stop > slab.start
-        ]
-        for patch in present:
-            patch.paint(block, slab)
-        if not present and block.size not in empty:
-            empty[block.size] = _deflated(block.data)
-        return block, _deflated(block.data) if present else empty[block.size]
-
-    file.write(b"\x1f\x8b\x08\0\0\0\0\0\0\xff" + _deflated(prefix))
-    checksum, size, work = zlib.crc32(prefix), len(prefix), slabs(grid.shape, _SLAB_VOXELS)
-    for first in range(0, len(work), 8):
-        for block, deflated in map_threads(painted, work[first : first + 8]):
-            checksum, size = zlib.crc32(block.data, checksum), size + block.size
-            file.write(deflated)
-    file.write(zlib.compress(b"", wbits=-zlib.MAX_WBITS) + struct.pack("<II", checksum, size % 2**32))
-
-
-def _deflated(data: bytes | memoryview) -> bytes:
-    compressor = zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
-    return compressor.compress(data) + compressor.flush(zlib.Z_SYNC_FLUSH)
+    with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as stream:
+        stream.write(prefix)
+        for slab in slabs(grid.shape, _SLAB_VOXELS):
+            block = np.zeros((slab.stop - slab.start, *grid.shape[1:], layers), np.uint8)
+            for patch in patches:
+                if patch.box[0].start < slab.stop and patch.box[0].stop > slab.start:
+                    patch.paint(block, slab)
+            stream.write(block.data)

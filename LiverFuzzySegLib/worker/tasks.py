@@ -1,7 +1,6 @@
 """Library calls in the form in which Slicer asks for them."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from ..anatomy.scan import prepare_ct
 from ..core.progress import Progress
 from ..core.volume import Volume
 from ..phantom.abdomen import LESIONS, Lesion, make_phantom
-from ..report.folder import check_free, result_folder
 from ..report.tables import LESION_COLUMNS, lesion_cells
 from ..result import codec
 from ..result.findings import Findings, Role, Segment
@@ -39,26 +37,6 @@ def numbers(findings: Findings) -> dict[str, Any]:
     report = measure(findings)
     table = [lesion_cells(row) for row in report["lesions"]]
     return {"report": report, "rows": lesion_rows(findings), "columns": LESION_COLUMNS, "table": table}
-
-
-def save(
-    findings: Findings,
-    folder: Path,
-    checkpoint: Progress,
-    *,
-    overwrite: bool,
-    inputs: list[Path],
-    **options: Any,
-) -> None:
-    """Save a result aside, and put it into its folder unless the job was cancelled meanwhile."""
-    from ..report import saving
-
-    inputs = [*inputs, *findings.ct.source.files]
-    check_free(folder, overwrite, inputs)
-    checkpoint("Writing the report", 0.1)
-    with result_folder(folder, overwrite, inputs, saving.earlier_exports(folder)) as aside:
-        saving.save(findings, aside, **options)
-        checkpoint("Writing the report", 1)
 
 
 def lesion_near(findings: Findings, point: np.ndarray) -> int:
