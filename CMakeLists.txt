@@ -185,6 +185,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/vessels/tubularity.py
   LiverFuzzySegLib/worker/__init__.py
   LiverFuzzySegLib/worker/__main__.py
+  LiverFuzzySegLib/worker/adapters.py
   LiverFuzzySegLib/worker/classes.py
   LiverFuzzySegLib/worker/comparison.py
   LiverFuzzySegLib/worker/differences.py

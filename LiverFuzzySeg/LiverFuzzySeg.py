@@ -22,11 +22,11 @@ _ROOT = _HERE.parent if (_HERE.parent / "LiverFuzzySegLib" / "__init__.py").exis
 if str(_ROOT) not in sys.path:
     sys.path.append(str(_ROOT))
 
-from LiverFuzzySegUI.classes_logic import ClassesLogic  # noqa: E402
-from LiverFuzzySegUI.comparison_logic import ComparisonLogic  # noqa: E402
-from LiverFuzzySegUI.planning_logic import PlanningLogic  # noqa: E402
-from LiverFuzzySegUI.review_logic import ReviewLogic  # noqa: E402
-from LiverFuzzySegUI.segment_logic import SegmentLogic  # noqa: E402
+from LiverFuzzySegUI.logic.classes import ClassesLogic  # noqa: E402
+from LiverFuzzySegUI.logic.comparison import ComparisonLogic  # noqa: E402
+from LiverFuzzySegUI.logic.planning import PlanningLogic  # noqa: E402
+from LiverFuzzySegUI.logic.review import ReviewLogic  # noqa: E402
+from LiverFuzzySegUI.logic.segment import SegmentLogic  # noqa: E402
 
 
 class LiverFuzzySeg(ScriptedLoadableModule):
@@ -58,7 +58,7 @@ class LiverFuzzySegWidget(ScriptedLoadableModuleWidget):
     """Holds the logic and the panel."""
 
     def setup(self) -> None:
-        from LiverFuzzySegUI.panel import Panel
+        from LiverFuzzySegUI.panel.panel import Panel
 
         super().setup()
         self.logic = LiverFuzzySegLogic()
@@ -84,7 +84,7 @@ class LiverFuzzySegTest(ScriptedLoadableModuleTest):
         self.test_phantom()
         tests = _ROOT / "Testing" / "extension"
         if tests.is_dir():
-            suite = unittest.defaultTestLoader.discover(str(tests), "LiverFuzzySeg*Test.py")
+            suite = unittest.defaultTestLoader.discover(str(tests), "LiverFuzzySegTests.py", str(tests))
             self.assertTrue(unittest.TextTestRunner(verbosity=2).run(suite).wasSuccessful())
 
     def test_phantom(self) -> None:

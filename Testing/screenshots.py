@@ -14,13 +14,13 @@ def main():
     sys.path.append(str(TESTING / "extension"))
     import slicer
     from LiverFuzzySegTesting import click, clickRow, expand, screenshot, waitUntil
-    from LiverFuzzySegUI.session import session
+    from LiverFuzzySegUI.logic.session import session
 
     slicer.util.selectModule("LiverFuzzySeg")
     panel = slicer.util.getModuleWidget("LiverFuzzySeg").panel
 
     def settle():
-        waitUntil(lambda: not session().queue.jobs and (panel.resultNode is None or panel.report))
+        waitUntil(lambda: not session().queue.jobs and (panel.state.resultNode is None or panel.state.report))
 
     for button in (panel.segment.phantomButton, panel.segment.applyButton):
         click(button)

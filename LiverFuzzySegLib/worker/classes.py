@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..clustering.images import TissueClasses, cluster
-from ..core.progress import Progress
+from ..core.progress import Progress, silent
 from ..core.volume import Volume
 
 _BINS = 200
@@ -14,7 +14,7 @@ _TAIL = 0.001  # the share of voxels left off each end of the plot, so that meta
 
 
 def tissue_classes(
-    image: Volume, mask: Volume | None, *, progress: Progress, **options: Any
+    image: Volume, mask: Volume | None, *, progress: Progress = silent, **options: Any
 ) -> dict[str, Any]:
     """Run `cluster`, and return its centres, history, seconds, labels, memberships and histogram."""
     started = time.perf_counter()

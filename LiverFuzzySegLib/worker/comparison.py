@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import pipeline
-from ..core.progress import Progress
+from ..core.progress import Progress, silent
 from ..core.volume import Volume
 from ..evaluation.scores import Figures, evaluate
 from ..evaluation.structures import of_image
@@ -22,7 +22,7 @@ def figures(
     return evaluate(findings, reference, structure=structure)
 
 
-def seconds_to_segment(ct: Volume, progress: Progress, **options: Any) -> float:
+def seconds_to_segment(ct: Volume, progress: Progress = silent, **options: Any) -> float:
     """Time the main job alone. Call it after a first run, or the time includes loading the kernels."""
     unseen = replace(ct)  # the stages keep caches for the very object
     started = time.perf_counter()

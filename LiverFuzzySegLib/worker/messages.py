@@ -68,13 +68,13 @@ class FindingsArgument:
 
 @dataclass(frozen=True)
 class Request:
-    """Call `function`, a dotted name under this package's parent.
+    """Call the function that `tasks` has under the name `task`.
 
     With `as_changes`, the function returns findings, and the reply holds the `Changes` that turn the
     segments among the arguments into them or, with `into_blank`, an empty segmentation.
     """
 
-    function: str
+    task: str
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     as_changes: bool = False

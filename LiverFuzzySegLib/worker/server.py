@@ -1,6 +1,5 @@
 """The worker's loop: one request at a time, with a thread that listens for a cancel or Slicer's exit."""
 
-import importlib
 import inspect
 import os
 import queue
@@ -19,7 +18,6 @@ from .messages import Cancel, Reply, Request, Started, Status
 from .store import Store
 from .transport import Incoming, Outgoing
 
-_LIBRARY = __name__.partition(".")[0]
 _GRACE_SECONDS = 1.0  # a stage that does not notice a cancel in this time is ended with the process
 _COMPILING = "Preparing for this computer (only once, up to a minute)"
 
@@ -92,9 +90,9 @@ class _Server:
 
     def _call(self, request: Request) -> Any:
         from ..core.jit import on_first_compilation
+        from . import tasks
 
-        module, _, name = request.function.rpartition(".")
-        function = getattr(importlib.import_module(f"{_LIBRARY}.{module}"), name)
+        function = getattr(tasks, request.task)
         args, kwargs = self._store.resolve(request)
         # Work that reports no progress is short, and is left to finish. So is work that writes files,
         # which takes a `checkpoint` instead, so that it can clear up after itself.

@@ -1,54 +1,55 @@
-"""Library calls in the form in which Slicer asks for them."""
+"""The table of all that Slicer may ask of the worker.
 
-from collections.abc import Iterable
-from typing import Any
+A task that has a parameter `progress` or `checkpoint` gets it from the server.
+"""
 
-import numpy as np
+from .. import pipeline, review
+from ..lesions import clicks
+from ..liver import correction
+from ..planning import couinaud, resection, summary
+from ..report import saving, text
+from ..vessels import editing
+from . import adapters, classes, comparison
 
-from .. import adoption, pipeline
-from ..anatomy.scan import prepare_ct
-from ..core.progress import Progress
-from ..core.volume import Volume
-from ..phantom.abdomen import LESIONS, Lesion, make_phantom
-from ..report.tables import LESION_COLUMNS, lesion_cells
-from ..result import codec
-from ..result.findings import Findings, Role, Segment
-from ..summary import lesion_rows, measure
+# The main job
+warm_up = pipeline.warm_up
+phantom = adapters.phantom
+segment = adapters.segment
+adopt = adapters.adopt
+update = pipeline.update
 
+# Corrections
+correct_liver = correction.correct_liver
+outline_at = clicks.outline_at
+outline_across = clicks.outline_across
+lesion_near = adapters.lesion_near
+recut = clicks.recut
+move_branch = editing.move_branch
 
-def segment(ct: Volume, records: list[codec.Record], progress: Progress, **options: Any) -> Findings:
-    """Run the main job, keeping the user's work among `records`."""
-    previous, ct = None, prepare_ct(ct)
-    if roles := {each.role for each in codec.decode_segments(records).values()}:
-        if Role.LIVER not in roles:  # the user deleted it, or drew lesions first
-            nothing = Segment(Role.LIVER, ct.like(np.zeros((1, 1, 1), bool)))
-            records = records + codec.encode(Findings(ct, (nothing,)))
-        previous = codec.decode(ct, records)
-    return pipeline.segment(ct, progress=progress, previous=previous, **options)
+# Decisions
+accept = review.accept
+accept_all = review.accept_all
+promote = review.promote
+reject = review.reject
+mark = review.mark
+confirm_liver = review.confirm_liver
+move_calipers = review.move_calipers
 
+# Planning
+divide = couinaud.divide
+reset_segments = couinaud.reset
+plan_resection = resection.plan_resection
+clear_resection = resection.clear_resection
+with_body = resection.with_body
+confirm_resection = resection.confirm
+refresh_plan = summary.refresh
 
-def adopt(ct: Volume, records: list[codec.Record]) -> Findings:
-    """Return the findings in a segmentation from elsewhere."""
-    return adoption.adopt(prepare_ct(ct), records)
+# Numbers and reports
+numbers = adapters.numbers
+plain_text = text.plain_text
+save = saving.save
 
-
-def numbers(findings: Findings) -> dict[str, Any]:
-    """Return all that the panel shows: the report, the rows of all lesions, and the table's cells."""
-    report = measure(findings)
-    table = [lesion_cells(row) for row in report["lesions"]]
-    return {"report": report, "rows": lesion_rows(findings), "columns": LESION_COLUMNS, "table": table}
-
-
-def lesion_near(findings: Findings, point: np.ndarray) -> int:
-    """Return the number of the lesion that holds a point, or else of the one whose box is nearest."""
-
-    def distance(lesion: Segment) -> tuple[bool, float]:
-        return not lesion.mask.holds(point), float(np.linalg.norm(lesion.mask.grid.corners().mean(0) - point))
-
-    return min(findings.lesions, key=distance).number
-
-
-def phantom(lesions: Iterable[tuple[Any, ...]] | None = None, **options: Any) -> dict[str, Volume]:
-    """Return the CT and the true masks of `make_phantom` by name. Each lesion is the fields of a `Lesion`."""
-    balls = LESIONS if lesions is None else [Lesion(*fields) for fields in lesions]
-    return dict(vars(make_phantom(lesions=balls, **options)))
+# Classes and comparisons
+tissue_classes = classes.tissue_classes
+figures = comparison.figures
+seconds_to_segment = comparison.seconds_to_segment

@@ -34,8 +34,8 @@ class Bench:
 
     def __init__(self, ct_path):
         import slicer
-        from LiverFuzzySegUI import writing
-        from LiverFuzzySegUI.session import session
+        from LiverFuzzySegUI.logic.session import session
+        from LiverFuzzySegUI.scene import writing
 
         slicer.util.selectModule("LiverFuzzySeg")
         self.slicer, self.queue = slicer, session().queue
@@ -51,7 +51,7 @@ class Bench:
         self.until(self.idle)
 
     def idle(self):
-        result, shown = self.panel.result, self.panel.numbers
+        result, shown = self.panel.state.result, self.panel.state.numbers
         return not self.queue.jobs and (result is None or (shown is not None and shown is result.numbers))
 
     def turn(self, work):
@@ -61,8 +61,8 @@ class Bench:
     def until(self, done):
         while True:
             self.turn(self.slicer.app.processEvents)
-            if self.panel.problem:
-                raise RuntimeError(self.panel.problem)
+            if self.panel.state.problem:
+                raise RuntimeError(self.panel.state.problem)
             if done():
                 return
             time.sleep(0.001)
@@ -74,21 +74,21 @@ class Bench:
 
     def apply(self):
         panel, slicer = self.panel, self.slicer
-        if panel.resultNode is not None:
-            slicer.mrmlScene.RemoveNode(panel.resultNode)
+        if panel.state.resultNode is not None:
+            slicer.mrmlScene.RemoveNode(panel.state.resultNode)
         self.until(self.idle)
         self.surfaces = 0.0
         with slicer.util.RenderBlocker():
-            shown = self.act(panel.segment.applyButton.click, lambda: not panel.busy)
-            if panel.resultNode is None:
+            shown = self.act(panel.segment.applyButton.click, lambda: not panel.state.busy)
+            if panel.state.resultNode is None:
                 raise RuntimeError(panel.segment.messageLabel.text)
             numbers = seconds(lambda: self.until(self.idle))
         return shown, self.surfaces, numbers, seconds(slicer.util.forceRenderAllViews)
 
     def seed_lesions(self):
         """Add dark balls to the liver, far apart, and return the centre of one more that is not outlined."""
-        slicer, node, logic = self.slicer, self.panel.resultNode, self.panel.logic
-        from LiverFuzzySegUI import geometry
+        slicer, node, logic = self.slicer, self.panel.state.resultNode, self.panel.state.logic
+        from LiverFuzzySegUI.scene import geometry
 
         voxels = slicer.util.arrayFromVolume(self.ct)
         grid = geometry.volumeOf(self.ct.GetImageData(), geometry.matrixOf(self.ct.GetIJKToRASMatrix)).grid

@@ -10,10 +10,11 @@ import numpy as np
 import slicer
 import vtk
 from LiverFuzzySegTesting import PanelCase, choose, click, clickRow, waitUntil
-from LiverFuzzySegUI import display
-from LiverFuzzySegUI.logicbase import LogicBase
-from LiverFuzzySegUI.result import attach
-from LiverFuzzySegUI.session import session
+from LiverFuzzySegUI.jobs.tasks import tasks
+from LiverFuzzySegUI.logic.base import LogicBase
+from LiverFuzzySegUI.logic.session import session
+from LiverFuzzySegUI.scene import display
+from LiverFuzzySegUI.scene.result import attach
 
 SPACING_MM = (3.0, 2.0, 2.0)
 # Centre, diameter and contrast. Detection numbers them in this order, by size.
@@ -26,7 +27,7 @@ needsViews = unittest.skipIf(slicer.util.mainWindow() is None, "needs the main w
 @functools.cache
 def truth(lesions=(LARGE, MEDIUM, SMALL), **options):
     options = {"spacing_mm": SPACING_MM, **options}
-    return session().queue.run(LogicBase().call("worker.tasks.phantom", lesions, **options))
+    return session().queue.run(LogicBase().call(tasks.phantom, lesions, **options))
 
 
 def addVolume(volume, name, className="vtkMRMLScalarVolumeNode"):
@@ -142,9 +143,9 @@ class SceneCase(PanelCase):
         """Wait for every job, and for those that the panel starts when one ends."""
         for _ in range(2):
             waitUntil(lambda: not session().queue.jobs)
-            self.panel.refresh()
+            self.panel.state.refresh()
         waitUntil(lambda: not session().queue.jobs)
-        self.panel.refresh()
+        self.panel.state.refresh()
 
     def press(self, button):
         click(button)
@@ -157,7 +158,7 @@ class SceneCase(PanelCase):
         choose(self.panel.segment.liverSelector, "Given")
         self.press(self.panel.segment.applyButton)
         self.assertEqual(self.panel.segment.messageLabel.text, "")
-        return self.panel.resultNode
+        return self.panel.state.resultNode
 
     def applied(self):
         """Return what `apply` does. Only the first test computes it; the others get a copy."""
@@ -173,8 +174,8 @@ class SceneCase(PanelCase):
             node.GetSegmentation().DeepCopy(SceneCase._applied)
             result.dress()
         display.showFirstResult(node, self.ct)
-        self.panel.chooseResult(node, self.ct)
-        self.panel.chooseLiver(addLabels(self.truth["liver"]), "")
+        self.panel.state.chooseResult(node, self.ct)
+        self.panel.state.chooseLiver(addLabels(self.truth["liver"]), "")
         self.settle()
         return node
 
@@ -202,5 +203,5 @@ class SceneCase(PanelCase):
         self.assertEqual(self.rows(), {})
         slicer.util.loadScene(path)
         self.settle()
-        self.ct = self.panel.volumeNode
-        return self.panel.resultNode
+        self.ct = self.panel.state.volumeNode
+        return self.panel.state.resultNode

@@ -9,7 +9,7 @@ from pathlib import Path
 import qt
 import slicer
 import vtk
-from LiverFuzzySegUI import dependencies
+from LiverFuzzySegUI.setup import dependencies
 
 # Long enough for the first compilation of the kernels on a busy machine.
 PATIENCE_S = 900

@@ -49,10 +49,7 @@ INSTALLED = [
     FileList("MODULE_SCRIPTS", REPOSITORY / "LiverFuzzySeg", _MODULE, scripts=True),
     FileList("MODULE_RESOURCES", REPOSITORY / "LiverFuzzySeg", _MODULE, scripts=False),
 ]
-TESTS = FileList(
-    "TEST_SCRIPTS", REPOSITORY / "Testing" / "extension", ("LiverFuzzySeg*Test.py",), scripts=True
-)
 
 if __name__ == "__main__":
-    for each in [*INSTALLED, TESTS]:
+    for each in INSTALLED:
         each.rewrite()

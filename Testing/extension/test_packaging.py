@@ -6,22 +6,23 @@ import shutil
 import subprocess
 import unittest
 
+import LiverFuzzySegTests
 import pytest
 import qt
 import slicer
-from cmake_lists import INSTALLED, REPOSITORY, TESTS
+from cmake_lists import INSTALLED, REPOSITORY
 
 
-@pytest.mark.parametrize("files", [*INSTALLED, TESTS], ids=lambda files: files.variable)
+@pytest.mark.parametrize("files", INSTALLED, ids=lambda files: files.variable)
 def test_cmake_lists_the_files_on_disk(files):
     assert files.listed() == files.on_disk(), "run: python Testing/extension/cmake_lists.py"
 
 
-@pytest.mark.parametrize("name", TESTS.on_disk())
-def test_slicers_runner_finds_tests_in_each_registered_file(name):
+@pytest.mark.parametrize("file", LiverFuzzySegTests.FILES, ids=lambda file: file.stem)
+def test_slicers_runner_finds_tests_in_each_file(file):
     """It passes a file in which it finds none, and Slicer has neither pytest nor the host."""
-    assert unittest.TestLoader().loadTestsFromModule(__import__(name.removesuffix(".py"))).countTestCases()
-    nodes = list(ast.walk(ast.parse((TESTS.folder / name).read_text())))
+    assert f"<{file.stem}." in repr(unittest.TestLoader().loadTestsFromName("LiverFuzzySegTests"))
+    nodes = list(ast.walk(ast.parse(file.read_text())))
     imported = [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
     imported += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     assert not {each.partition(".")[0] for each in imported} & {"pytest", "host", "PyQt5"}

@@ -4,7 +4,8 @@ import ast
 import json
 
 import pytest
-from host import names, problems
+from host import problems
+from host.pythonqt import names
 
 _RECORDING = names.RECORDINGS / "pythonqt-cases.json"
 _CASES = json.loads(_RECORDING.read_text())["cases"] if _RECORDING.exists() else []

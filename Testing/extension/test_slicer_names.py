@@ -6,7 +6,7 @@ import ctk
 import pytest
 import slicer
 from cmake_lists import REPOSITORY
-from host import names
+from host.pythonqt import names
 from PyQt5 import QtCore
 
 _LISTING = names.RECORDINGS / "api.txt"

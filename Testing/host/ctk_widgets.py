@@ -3,7 +3,7 @@
 from PyQt5 import QtCore, QtWidgets
 from PyQt5.QtCore import Qt, pyqtProperty, pyqtSignal
 
-from .properties import delegated, stored
+from .pythonqt.properties import delegated, stored
 
 _HEADER_PX = 24
 

@@ -9,8 +9,8 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 from PyQt5.QtCore import pyqtProperty, pyqtSignal
 
 from .mrml_widgets import qMRMLSegmentEditorWidget, qMRMLWidget
-from .properties import stored
-from .proxies import wrap
+from .pythonqt.properties import stored
+from .pythonqt.proxies import wrap
 
 _LOGICS = {
     "Colors": "vtkMRMLColorLogic",

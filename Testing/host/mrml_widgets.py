@@ -10,7 +10,7 @@ from PyQt5.QtCore import pyqtProperty, pyqtSignal
 
 from . import problems
 from .ctk_widgets import row_of
-from .properties import stored
+from .pythonqt.properties import stored
 
 
 class Watch:

@@ -37,7 +37,7 @@ def _refuse_download(name):
 
 def _install_packages(home):
     """Put this environment's packages where the extension's set-up would put its own."""
-    from LiverFuzzySegUI import dependencies
+    from LiverFuzzySegUI.setup import dependencies
 
     if dependencies.FOLDER_VARIABLE not in os.environ:
         os.environ[dependencies.FOLDER_VARIABLE] = str(home / "packages")
@@ -56,7 +56,8 @@ def start(module_paths=(REPOSITORY / "LiverFuzzySeg",), *, main_window=True):
 
     import slicer
 
-    from . import application, bindings, modules, mrml_widgets, problems, proxies, views, window
+    from . import application, modules, mrml_widgets, problems, views, window
+    from .pythonqt import bindings, proxies
 
     problems.watch()
     app = application.qSlicerApplication(home)

@@ -1,0 +1,1 @@
+"""The operations, as the console and the panel both call them."""

@@ -1,0 +1,114 @@
+"""Results measured against a reference segmentation."""
+
+from typing import Any, NamedTuple
+
+import slicer
+from slicer.i18n import tr as _
+
+from LiverFuzzySegLib.evaluation.figures import FIGURES
+from LiverFuzzySegLib.settings import METHODS, Settings
+
+from ..jobs.tasks import tasks
+from ..library_texts import translated
+from ..scene import display, lesion_table
+from ..scene.inputs import Input, Mask, Records, Scan, isNode
+from ..steps import Steps
+from .base import LogicBase, operation, watching
+
+
+class Comparison(NamedTuple):
+    """The result of `compareMethods`. The first three are keyed by the method.
+
+    Attributes
+    ----------
+    nodes
+        The segmentation nodes.
+    figures
+        What `evaluate` returns for each.
+    seconds
+        Of the computation alone, without the start of the worker and the 3D surfaces.
+    table
+        A table node with a row for each method and structure.
+    """
+
+    nodes: dict[str, Any]
+    figures: dict[str, dict[str, dict[str, Any]]]
+    seconds: dict[str, float]
+    table: Any
+
+
+def referenceOf(node: Any, scan: Scan) -> Mask | Records:
+    """Return a reference as an argument for the worker. A label map stays on its own grid."""
+    return Mask(node, scan) if isNode(node, "vtkMRMLScalarVolumeNode") else Records(node, scan)
+
+
+class ComparisonLogic(LogicBase):
+    """A reference is a segmentation node with names such as "Liver", or a label map numbered as in LiTS."""
+
+    segment: operation  # of `SegmentLogic`
+
+    @operation
+    def evaluate(self, node: Any, referenceNode: Any, *, structure: str | None = None) -> Steps:
+        """Return the figures of `liverfuzzyseg evaluate` for each structure that the reference shows.
+
+        Parameters
+        ----------
+        structure
+            Compare only "liver", "lesions", "vessels", "portal" or "hepatic". A plain mask then shows it;
+            otherwise it shows what the name of its node says, or else the liver.
+        """
+        reference = referenceOf(referenceNode, self.result(node).scan)
+        name = referenceNode.GetName() or ""
+        return (yield from self.ask(node, tasks.figures, reference.sent, name, structure))
+
+    @operation
+    def compareMethods(
+        self, volumeNode: Any, referenceNode: Any, liver: Any = None, **settings: Any
+    ) -> Steps:
+        """Segment a CT with FCM, AFCM and GA-FCM, evaluate each result, and return the `Comparison`.
+
+        `liver` and `settings` are those of `segment`. If one method fails, no node is left.
+        """
+        scan = Scan(volumeNode, resend=False)
+        inputs: list[Input[Any]] = [scan, referenceOf(referenceNode, scan)]
+        given = None if liver is None else Mask(liver, scan).sent
+        nodes, figures, seconds = {}, {}, {}
+
+        def steps() -> Steps:
+            for method in METHODS:
+                node = nodes[method] = yield from self.segment.steps(
+                    volumeNode, liver, method=method, **settings
+                )
+                node.SetName(slicer.mrmlScene.GenerateUniqueName(f"{volumeNode.GetName()} {method.upper()}"))
+                figures[method] = yield from self.evaluate.steps(node, referenceNode)
+                seconds[method] = yield from self.call(
+                    tasks.seconds_to_segment, scan.sent, liver=given, method=method, **settings
+                )
+
+        try:
+            yield from watching(inputs, steps())
+        except BaseException:  # a cancel too
+            for node in nodes.values():
+                slicer.mrmlScene.RemoveNode(node)
+            raise
+        display.showOnly(nodes[Settings().method], list(nodes.values()))
+        return Comparison(nodes, figures, seconds, _addTable(volumeNode.GetName(), figures, seconds))
+
+
+def _addTable(scanName: str, figures: dict[str, Any], seconds: dict[str, float]) -> Any:
+    columns = {"method": _("Method"), "structure": _("Structure"), "seconds": _("Time (s)")}
+    columns |= {key: translated(heading) for key, (heading, _digits) in FIGURES.items()}
+    rows = [
+        {"method": method.upper(), "structure": structure, "seconds": round(seconds[method], 2)}
+        | {
+            key: round(found[key], digits)
+            for key, (_heading, digits) in FIGURES.items()
+            if found.get(key) is not None
+        }
+        for method, structures in figures.items()
+        for structure, found in structures.items()
+    ]
+    table = lesion_table.newTable(_("{name} methods").format(name=scanName))
+    table.SetSaveWithScene(True)  # it records a run, and does not follow later edits
+    lesion_table.fillTable(table, columns, rows)
+    return table

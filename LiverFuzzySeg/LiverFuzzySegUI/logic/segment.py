@@ -1,0 +1,144 @@
+"""The main job and the corrections of its outlines. Points are RAS millimetres, as the views show them."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec
+
+import numpy as np
+import slicer
+from numpy.typing import ArrayLike
+from slicer.i18n import tr as _
+
+from LiverFuzzySegLib.core.volume import Volume
+from LiverFuzzySegLib.result.findings import Findings
+from LiverFuzzySegLib.settings import Settings
+
+from ..jobs.tasks import tasks
+from ..scene import display
+from ..scene.inputs import Mask, Records, Scan
+from ..scene.result import attach, checkOutput, scanNodeOf
+from ..steps import Steps
+from .base import LogicBase, operation
+
+_P = ParamSpec("_P")
+
+
+class SegmentLogic(LogicBase):
+    """Every edit is one undo step and returns the node."""
+
+    def installPackages(self, wheels: str | Path | None = None) -> None:
+        """Install the worker's packages into a private folder, from the internet or a folder of wheels."""
+        from ..setup.installing import install
+
+        install(wheels)
+
+    @operation
+    def warmUp(self) -> Steps:
+        """Start the worker and load its kernels, so that the first run need not."""
+        yield from self.call(tasks.warm_up)
+
+    @operation
+    def loadPhantom(self, **options: Any) -> Steps:
+        """Add a generated CT of an abdomen to the scene. `options` go to `make_phantom`."""
+        ct = (yield from self.call(tasks.phantom, **options))["ct"]
+        name = slicer.mrmlScene.GenerateUniqueName(_("Phantom"))
+        node = slicer.util.addVolumeFromArray(ct.voxels, ct.ijk_to_ras, name)
+        display.showInLiverWindow(node)
+        return node
+
+    @operation
+    def segment(
+        self, volumeNode: Any, liver: Any = None, output: Any = None, method: str = "afcm", **settings: Any
+    ) -> Steps:
+        """Segment the liver, its lesions and its vessels, and return the segmentation node.
+
+        Parameters
+        ----------
+        liver
+            A label map, a segmentation with a segment named liver, or a pair of a node and a label, a
+            segment's ID or its name. Without one, the liver is found.
+        output
+            A segmentation node to update. What the user decided, edited or added in it is kept.
+        **settings
+            Fields of `Settings`.
+        """
+        options, scan = asdict(Settings.of(method=method, **settings)), Scan(volumeNode)
+        options["liver"] = None if liver is None else Mask(liver, scan).sent
+        if output is not None:
+            checkOutput(output, volumeNode)
+            if scanNodeOf(output) is not None:
+                yield from self.keepCalipers(output)
+        records = [] if output is None else Records(output, scan).sent
+        return (yield from self._produce(scan, output, tasks.segment, records, **options))
+
+    @operation
+    def adopt(self, source: Any, volumeNode: Any) -> Steps:
+        """Return a new result with the outlines of a segmentation or a label map, which is left as it is."""
+        scan = Scan(volumeNode)
+        return (yield from self._produce(scan, None, tasks.adopt, Records(source, scan).sent))
+
+    @operation
+    def correctLiver(self, node: Any, point: ArrayLike, *, include: bool = True) -> Steps:
+        """Add the region around a point to the liver, or take it out. Call `update` after the last one."""
+        point = self.result(node).scan.toScan(point)
+        return (yield from self.edit(node, tasks.correct_liver, point, include=include))
+
+    @operation
+    def update(self, node: Any) -> Steps:
+        """Find lesions and vessels again within the present liver, keeping the user's work."""
+        return (yield from self.edit(node, tasks.update))
+
+    @operation
+    def addLesion(self, node: Any, point: ArrayLike, across: ArrayLike | None = None) -> Steps:
+        """Outline the lesion at a point, or between it and a point `across`, and return its number."""
+        points = [self.result(node).scan.toScan(each) for each in (point, across) if each is not None]
+        before = self._counted(node)
+        if across is None:
+            yield from self.edit(node, tasks.outline_at, points[0])
+        else:
+            yield from self.edit(node, tasks.outline_across, points[0], points[1])
+        if added := self._counted(node) - before:
+            return max(added)
+        return (yield from self.ask(node, tasks.lesion_near, np.mean(points, axis=0)))
+
+    @operation
+    def moveBranch(self, node: Any, point: ArrayLike, to: str | None) -> Steps:
+        """Move the branch at a point and all downstream to "portal" or "hepatic"; None removes it."""
+        point = self.result(node).scan.toScan(point)
+        return (yield from self.edit(node, tasks.move_branch, point, to))
+
+    def _produce(
+        self,
+        scan: Scan,
+        output: Any,
+        task: Callable[Concatenate[Volume, _P], Findings],
+        /,
+        *args: _P.args,
+        **kwargs: _P.kwargs,
+    ) -> Steps:
+        isBlank = output is None or not output.GetSegmentation().GetNumberOfSegments()
+        if isBlank:
+            segmentation = slicer.vtkSegmentation()
+            toNode = scan.matrixTo(scan.node) if scan.sharedTransformId else np.eye(4)
+        else:
+            segmentation, toNode = output.GetSegmentation(), scan.matrixTo(output)
+        computed = yield from self.compute(segmentation, toNode, task, scan.sent, *args, **kwargs)
+        with display.pausedViews():
+            node = output or _newResultNode(scan.node)
+            if isBlank:
+                node.SetAndObserveTransformNodeID(scan.sharedTransformId)
+            attach(node, scan.node)
+            self.apply(self.result(node), *computed)
+            node.CreateClosedSurfaceRepresentation()
+            if isBlank:
+                display.showFirstResult(node, scan.node)
+        return node
+
+    def _counted(self, node: Any) -> set[int]:
+        return {number for number, lesion in self.result(node).lesions().items() if lesion.counted}
+
+
+def _newResultNode(volumeNode: Any) -> Any:
+    name = slicer.mrmlScene.GenerateUniqueName(_("Liver of {name}").format(name=volumeNode.GetName()))
+    return slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)

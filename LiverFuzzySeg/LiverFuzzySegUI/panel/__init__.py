@@ -1,0 +1,1 @@
+"""The module's panel. Its sections share a `PanelState`, and know nothing of each other."""

@@ -1,0 +1,91 @@
+"""The panel: its sections from top to bottom."""
+
+from typing import Any
+
+import slicer
+from slicer.util import VTKObservationMixin
+
+from ..logic.session import session
+from ..setup import dependencies
+from .section import Section
+from .sections.classes import ClassesSection
+from .sections.comparison import ComparisonSection
+from .sections.correction import CorrectionSection
+from .sections.export import ExportSection
+from .sections.planning import PlanningSection
+from .sections.review import ReviewSection
+from .sections.segment import SegmentSection
+from .sections.settings import SettingsSection
+from .sections.setup import SetupSection
+from .state import PanelState
+
+
+class Panel(VTKObservationMixin):
+    """Lays the sections out, and has them show the `state` whenever that changes."""
+
+    def __init__(self, logic: Any, layout: Any) -> None:
+        super().__init__()
+        self.sections: list[Section] = []
+        self.state = state = PanelState(
+            logic,
+            show=self._show,
+            onOtherResult=self._onOtherResult,
+            onCalipersRefused=lambda text: self.review.say(text),
+        )
+        self.setup = SetupSection(self._getReady)
+        self.segment = SegmentSection(state, self._openReview)
+        self.parameters = SettingsSection(state)
+        self.review: ReviewSection = ReviewSection(state)
+        self.correction = CorrectionSection(state)
+        self.planning = PlanningSection(state)
+        self.export = ExportSection(state)
+        self.classes = ClassesSection(state)
+        self.comparison = ComparisonSection(state)
+        self.sections = [each for each in vars(self).values() if isinstance(each, Section)]
+        for widget in (self.setup.widget, *(section.box for section in self.sections)):
+            layout.addWidget(widget)
+        layout.addStretch(1)
+        self.addObserver(slicer.mrmlScene, slicer.mrmlScene.StartCloseEvent, self._stopPlacing)
+        state.refresh()
+
+    def enter(self) -> None:
+        """Take the keys, and get the worker ready while the user chooses a CT."""
+        self.review.keys.enable(True)
+        self.state.problem = ""
+        self._getReady()
+
+    def exit(self) -> None:
+        """Give the keys and the mouse back."""
+        self.review.keys.enable(False)
+        self._stopPlacing()
+
+    def cleanup(self) -> None:
+        """Let go of the scene, and end the worker."""
+        self.removeObservers()
+        self.state.close()
+        for section in self.sections:
+            section.cleanup()
+        self.setup.cleanup()
+        session().stop()
+
+    def _getReady(self) -> None:
+        self.state.refresh()
+        if dependencies.is_installed() and not session().worker.running and not session().queue.jobs:
+            self.state.logic.warmUp.start()
+
+    def _show(self) -> None:
+        for section in self.sections:
+            section.refresh()
+
+    def _openReview(self) -> None:
+        self.review.box.collapsed = False
+
+    def _onOtherResult(self) -> None:
+        self._stopPlacing()
+        for section in self.sections:
+            if section is not self.segment:
+                section.say("")  # it was about another result
+
+    def _stopPlacing(self, *_event: object) -> None:
+        for section in self.sections:
+            section.stopPlacing()

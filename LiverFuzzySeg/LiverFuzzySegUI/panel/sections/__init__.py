@@ -1,0 +1,1 @@
+"""The collapsible parts of the panel, a subject each."""

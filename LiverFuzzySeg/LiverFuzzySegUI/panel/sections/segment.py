@@ -1,0 +1,197 @@
+"""The first section: choose a CT and a method, and apply."""
+
+from collections.abc import Callable
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from LiverFuzzySegLib.result.findings import Role
+from LiverFuzzySegLib.settings import METHODS
+
+from ...scene import display
+from ...scene.inputs import describe
+from ...scene.result import FORMAT_ATTRIBUTE, scanNodeOf
+from ..controls import button, nodeSelector, quietly, require, row
+from ..section import Section
+from ..state import PanelState
+
+
+class SegmentSection(Section):
+    """The inputs, the Apply button, and two CTs to try it on."""
+
+    def __init__(self, state: PanelState, onSegmented: Callable[[], None]) -> None:
+        super().__init__(state, _("Segment"), collapsed=False)
+        self._afterSegmenting = onSegmented
+        self.volumeSelector = nodeSelector(
+            ["vtkMRMLScalarVolumeNode"], _("An abdominal CT, best in the portal phase.")
+        )
+        self.liverSelector = nodeSelector(
+            ["vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode"],
+            _("A liver that you have already: drawn by hand, say, or from TotalSegmentator."),
+            _("Find it automatically"),
+        )
+        self.segmentSelector = qt.QComboBox()
+        self.segmentSelector.toolTip = _("The segment that is the liver.")
+        self.segmentSelector.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLengthWithIcon)
+        self.segmentSelector.minimumContentsLength = 10
+        self.methodSelector = qt.QComboBox()
+        self.methodSelector.addItems([method.upper() for method in METHODS])
+        self.methodSelector.toolTip = _(
+            "FCM is plain fuzzy c-means. AFCM resists outliers. GA-FCM finds its start by a genetic search."
+        )
+        self.resultSelector = nodeSelector(
+            ["vtkMRMLSegmentationNode"],
+            _("The segmentation to review. Apply updates it, and keeps what you decided, edited or added."),
+            _("A new segmentation"),
+        )
+        self.resultSelector.addAttribute("vtkMRMLSegmentationNode", FORMAT_ATTRIBUTE)
+        self.measureButton = button(
+            _("Measure only"),
+            _("Review the outlines chosen as Liver, lesions and vessels too, without segmenting."),
+            self._measureGiven,
+        )
+        self.applyButton = button(
+            _("Apply"), _("Segment the liver, its lesions and its vessels."), self._apply
+        )
+        self.applyButton.minimumHeight = 2 * self.applyButton.fontMetrics().height()
+        self.phantomButton = button(_("Load phantom"), _("Generate a CT to try this on."), self._loadPhantom)
+        self.sampleButton = button(
+            _("Download CTLiver"), _("Get Slicer's sample CT of a liver with tumours."), self._loadSample
+        )
+        self._arrange()
+        self._segmentIds: list[str] = []
+        self._segmentNames: list[str] = []
+        for role, selector in self._selectors().items():
+            for signal in ("currentNodeChanged(vtkMRMLNode*)", "nodeActivated(vtkMRMLNode*)"):
+                selector.connect(signal, lambda node, *, role=role: self._onChosen(role, node))
+        self.segmentSelector.connect("activated(int)", self._onSegment)
+        self.methodSelector.connect(
+            "currentIndexChanged(int)", lambda index: state.setSettings(method=METHODS[index])
+        )
+
+    def _arrange(self) -> None:
+        self.layout.addRow(_("CT:"), self.volumeSelector)
+        self.layout.addRow("", row(self.phantomButton, self.sampleButton))
+        self._givenRow = row(self.segmentSelector, self.measureButton)
+        liverField = qt.QWidget()
+        column = qt.QVBoxLayout(liverField)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
+        for widget in (self.liverSelector, self._givenRow):
+            column.addWidget(widget)
+        self.layout.addRow(_("Liver:"), liverField)
+        self.layout.addRow(_("Method:"), self.methodSelector)
+        self.layout.addRow(_("Result:"), self.resultSelector)
+        self.layout.addRow(self.applyButton)
+
+    def refresh(self) -> None:
+        state = self.state
+        if state.volumeNode is None and (volumeNode := display.likelyScan()) is not None:
+            state.chooseVolume(volumeNode)
+        for selector, node in zip(self._selectors().values(), self._chosen().values(), strict=True):
+            with quietly(selector):
+                selector.setCurrentNodeID(node.GetID() if node is not None else "")
+            selector.enabled = not state.busy
+        self._showSegments(*state.liver or (None, None))
+        with quietly(self.methodSelector):
+            self.methodSelector.currentIndex = METHODS.index(state.settings()["method"])
+        require(self.applyButton, state.missingWorker() or self._missingInput())
+        self._givenRow.setVisible(state.liver is not None)
+        require(
+            self.measureButton, state.missingWorker() or ("" if state.volumeNode else _("Load a CT first."))
+        )
+        require(self.phantomButton, state.missingWorker())
+        require(self.sampleButton, _("Wait for the run to finish, or cancel it.") if state.busy else "")
+
+    def _selectors(self) -> dict[str, Any]:
+        return {"CT": self.volumeSelector, "Liver": self.liverSelector, "Result": self.resultSelector}
+
+    def _onChosen(self, role: str, node: Any) -> None:
+        # A list also signals by itself, as nodes come, go or are renamed. `refresh` puts it back.
+        if self.state.settled and node is not self._chosen()[role]:
+            {"CT": self._onVolume, "Liver": self._onLiver, "Result": self._onResult}[role](node)
+
+    def _chosen(self) -> dict[str, Any]:
+        state = self.state
+        return {"CT": state.volumeNode, "Liver": state.liver and state.liver[0], "Result": state.resultNode}
+
+    def _missingInput(self) -> str:
+        if self.state.volumeNode is None:
+            return _("Load a CT first.")
+        if not self.segmentSelector.isHidden() and self.segmentSelector.currentIndex < 0:
+            return _("Choose the segment that is the liver.")
+        return ""
+
+    def _showSegments(self, node: Any, segmentId: str | None) -> None:
+        isSegmentation = node is not None and bool(node.IsA("vtkMRMLSegmentationNode"))
+        self.segmentSelector.setVisible(isSegmentation)
+        self._segmentIds = list(node.GetSegmentation().GetSegmentIDs()) if isSegmentation else []
+        names = [node.GetSegmentation().GetSegment(key).GetName() or "" for key in self._segmentIds]
+        if names != self._segmentNames:
+            self._segmentNames = names
+            self.segmentSelector.clear()
+            self.segmentSelector.addItems(names)
+        self.segmentSelector.currentIndex = (
+            self._segmentIds.index(segmentId) if segmentId in self._segmentIds else -1
+        )
+
+    def _onVolume(self, node: Any) -> None:
+        self.state.chooseVolume(node)
+        if node is not None:
+            display.showScan(node)
+
+    def _onLiver(self, node: Any) -> None:
+        likely = []
+        if node is not None and node.IsA("vtkMRMLSegmentationNode"):
+            segmentIds = node.GetSegmentation().GetSegmentIDs()
+            likely = [key for key, each in describe(node).items() if each.role is Role.LIVER]
+            likely += segmentIds if len(segmentIds) == 1 else []
+        self.state.chooseLiver(node, next(iter(likely), ""))
+
+    def _onSegment(self, index: int) -> None:
+        self.state.chooseLiver(self.liverSelector.currentNode(), self._segmentIds[index])
+
+    def _onResult(self, node: Any) -> None:
+        if node is None:
+            self.state.chooseResult(None, self.state.volumeNode)
+        elif scanNodeOf(node) is None:
+            self.say(_("Its CT has gone. Load that, choose this as Liver, and click Measure only."))
+            self.state.refreshSoon()
+        else:
+            self._show(node)
+
+    def _measureGiven(self) -> None:
+        job = self.logic.adopt.start(self.liverSelector.currentNode(), self.state.volumeNode)
+        self.run(job, self._onSegmented, exclusive=True)
+
+    def _apply(self) -> None:
+        state = self.state
+        job = self.logic.segment.start(state.volumeNode, state.liver, state.resultNode, **state.settings())
+        self.run(job, self._onSegmented, exclusive=True)
+
+    def _onSegmented(self, node: Any) -> None:
+        self._afterSegmenting()
+        self._show(node)
+
+    def _show(self, node: Any) -> None:
+        self.state.chooseResult(node, scanNodeOf(node))
+        display.showScan(scanNodeOf(node))
+
+    def _loadPhantom(self) -> None:
+        self.run(self.logic.loadPhantom.start(), self._onVolume, exclusive=True)
+
+    def _loadSample(self) -> None:
+        import SampleData
+
+        self.say("")
+        try:
+            with slicer.util.WaitCursor():
+                node = SampleData.downloadSample("CTLiver")
+        except (IndexError, OSError, RuntimeError, ValueError):
+            node = None
+        if node:
+            self._onVolume(node)
+        else:
+            self.say(_("The sample could not be downloaded. The phantom needs no internet."))

@@ -1,0 +1,1 @@
+"""Nodes, their geometry and display, calipers and undo."""

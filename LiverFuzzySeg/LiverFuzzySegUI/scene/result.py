@@ -1,0 +1,262 @@
+"""A segmentation node that holds findings, with what is derived from it: numbers, calipers and a table."""
+
+import re
+from collections.abc import Callable, Hashable, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+from slicer.i18n import tr as _
+from slicer.util import VTKObservationMixin
+
+from LiverFuzzySegLib.errors import InputError
+from LiverFuzzySegLib.result import codec
+from LiverFuzzySegLib.result.findings import Findings, Role, Segment, State
+from LiverFuzzySegLib.worker import messages
+
+from ..steps import Steps
+from . import display, lesion_table
+from .calipers import Calipers
+from .history import History
+from .inputs import FindingsIn, Input, Records, Scan, describe, isNode, labelsOf, recordsWithoutVoxels
+
+FORMAT = 1
+FORMAT_ATTRIBUTE = "LiverFuzzySeg.Format"
+_SCAN_ROLE = "LiverFuzzySegScan"
+SEGMENT_EVENTS = ("SegmentAdded", "SegmentRemoved", "SegmentModified", "SourceRepresentationModified")
+
+
+def scanNodeOf(node: Any) -> Any:
+    """Return the CT that a segmentation node is a result of, or None."""
+    return node.GetNodeReference(_SCAN_ROLE)
+
+
+def resultsOf(volumeNode: Any) -> list[Any]:
+    """Return the segmentation nodes that are results of a CT, the oldest first."""
+    nodes = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+    return [node for node in nodes if volumeNode is not None and scanNodeOf(node) is volumeNode]
+
+
+def checkFormat(node: Any) -> None:
+    """Refuse a node that a later version wrote."""
+    if int(node.GetAttribute(FORMAT_ATTRIBUTE) or FORMAT) > FORMAT:
+        raise InputError(
+            _("This scene was saved by a newer LiverFuzzySeg. Update the extension to work on it.")
+        )
+
+
+def checkOutput(node: Any, volumeNode: Any) -> None:
+    """Refuse a node that cannot hold the findings of this CT."""
+    if not isNode(node, "vtkMRMLSegmentationNode"):
+        raise InputError(_("The output must be a segmentation node of the scene."))
+    checkFormat(node)
+    if scanNodeOf(node) not in (None, volumeNode):
+        raise InputError(_("This segmentation is the result of another CT. Choose a new one."))
+
+
+def attach(node: Any, volumeNode: Any) -> None:
+    """Record that a segmentation node holds the findings of a CT."""
+    node.SetAttribute(FORMAT_ATTRIBUTE, str(FORMAT))
+    node.SetNodeReferenceID(_SCAN_ROLE, volumeNode.GetID())
+    node.SetNodeReferenceID(node.GetReferenceImageGeometryReferenceRole(), volumeNode.GetID())
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """The measurements of one state of a result, with points in the scan's frame.
+
+    Attributes
+    ----------
+    report
+        The content of `report.json`.
+    rows
+        Of all lesions, suggested and rejected ones too.
+    columns, table
+        The headings and the rows of `lesions.csv`.
+    """
+
+    report: dict[str, Any]
+    rows: list[dict[str, Any]]
+    columns: dict[str, str]
+    table: list[dict[str, Any]]
+
+
+class Result(Input[Findings], VTKObservationMixin):
+    """As an argument for the worker it arrives as `Findings`.
+
+    Parameters
+    ----------
+    onChanged
+        Called whenever the node, its CT or its calipers may have changed.
+    """
+
+    def __init__(self, node: Any, onChanged: Callable[[], None]) -> None:
+        VTKObservationMixin.__init__(self)
+        self.node, self.volumeNode, self._onChanged = node, scanNodeOf(node), onChanged
+        self.scan = Scan(self.volumeNode, resend=False)
+        self.aliases: dict[Hashable, messages.Key] = {}
+        self.history, self.calipers = History(node), Calipers(self._onCalipersMoved)
+        self.selected: int | None = None  # the number of the lesion whose calipers are shown
+        self.tableNode: Any = None
+        self._numbers: Numbers | None = None
+        self._measured: Hashable = None
+        self._described: tuple[Hashable, dict[str, Segment]] = None, {}
+        self._looks = {key: True for key, segment in self.segments().items() if segment.counted}
+        self.dress()
+        for name in SEGMENT_EVENTS:
+            self.addObserver(node, getattr(slicer.vtkSegmentation, name), self._onEvent)
+        voxelEvent = slicer.vtkSegmentation.SourceRepresentationModified
+        self.addObserver(node.GetSegmentation(), voxelEvent, self._onVoxels, priority=1)
+        self.addObserver(self.volumeNode, self.volumeNode.ImageDataModifiedEvent, self._onEvent)
+        self.addObserver(self.volumeNode, vtk.vtkCommand.ModifiedEvent, self._onEvent)
+        for each in (node, self.volumeNode):
+            self.addObserver(each, each.TransformModifiedEvent, self._onMoved)
+
+    def close(self) -> None:
+        """Let go of the node, and remove what was derived from it."""
+        self.removeObservers()
+        self.history.close()
+        self.calipers.remove()
+        self._forgetNumbers()
+
+    @property
+    def inScene(self) -> bool:
+        """Whether the node and its CT are still there, and still belong together."""
+        present = self.node.GetScene() is not None and self.volumeNode.GetScene() is not None
+        return present and scanNodeOf(self.node) is self.volumeNode
+
+    def records(self) -> Records:
+        """Return the segments as an argument for the worker."""
+        return Records(self.node, self.scan, self.aliases)
+
+    def stamp(self) -> Hashable:
+        return self.records().stamp() if self.inScene else None
+
+    def argument(self, held: Set[messages.Key]) -> Steps:
+        return FindingsIn(self.records()).argument(held)
+
+    def segments(self) -> dict[str, Segment]:
+        """Return the role, number and state of the module's segments, without voxels, by their IDs."""
+        if (labels := labelsOf(self.node)) != self._described[0]:
+            self._described = labels, describe(self.node)
+        return self._described[1]
+
+    def lesions(self) -> dict[int, Segment]:
+        """Return the lesions in every state, without voxels, by their numbers."""
+        return {each.number: each for each in self.segments().values() if each.role is Role.LESION}
+
+    def segmentId(self, number: int | None) -> str:
+        """Return the ID in the node of the lesion with this number, or else of the liver."""
+        wanted = str(Role.LIVER) if number is None else f"{Role.LESION}-{number}"
+        for key, segment in self.segments().items():
+            if segment.id == wanted:
+                return key
+        raise InputError(_("The result has no segment {name}.").format(name=wanted))
+
+    def unnamedSegments(self) -> list[str]:
+        """Return the names of segments that the user added and has not named, which nothing measures."""
+        ours = self.segments()
+        names = (each.name for each in recordsWithoutVoxels(self.node) if each.id not in ours)
+        return [name for name in names if re.fullmatch(r"Segment_\d+", name)]
+
+    def lesionStamps(self) -> dict[int, Hashable]:
+        """Return for each lesion a value that changes whenever its measurements may have."""
+        masks, segments = self.records().maskStamps(), self.segments()
+        around = tuple(masks[key] for key, each in segments.items() if each.role is not Role.LESION)
+        moved = None if self.calipers.moved() is None else self.calipers.drawnFor
+        return {
+            each.number: (masks[key], each.name, each.calipers, each.number == moved, around)
+            for key, each in segments.items()
+            if each.role is Role.LESION
+        }
+
+    def showOutlines(self, shown: bool) -> None:
+        """Show or hide all that is drawn over the slices."""
+        self.node.GetDisplayNode().SetVisibility2D(shown)
+        self._drawCalipers()
+
+    def select(self, number: int | None) -> bool:
+        """Show a lesion, even a hidden one, with its calipers, and tell whether the views could go to it."""
+        previous, self.selected = self.selected, number
+        for key, segment in self.segments().items():
+            if segment.role is Role.LESION and not segment.counted and segment.number in (previous, number):
+                self.node.GetDisplayNode().SetSegmentVisibility(key, segment.number == number)
+        self._drawCalipers()
+        if (row := self._selectedRow()) is not None:
+            display.keepScanInView(self.volumeNode)
+            display.centreOn(self.scan.toWorld(np.mean(row["calipers_ras"][:2], axis=0)))
+        self._onChanged()
+        return row is not None
+
+    @property
+    def plan(self) -> dict[str, Any]:
+        """The landmarks and the resection, as `planning` stored them."""
+        records = [each for each in recordsWithoutVoxels(self.node) if codec.FINDINGS_TAG in each.tags]
+        return dict(codec.decode(records[0].mask, records[:1]).plan) if records else {}
+
+    @property
+    def numbers(self) -> Numbers | None:
+        """The measurements, or None if anything has changed since they were made."""
+        if self._numbers is not None and self.stamp() != self._measured:
+            self._forgetNumbers()
+        return self._numbers if self.calipers.moved() is None else None
+
+    def setNumbers(self, numbers: Numbers) -> None:
+        """Take the measurements of the present state, and show them."""
+        self._numbers, self._measured = numbers, self.stamp()
+        self.showNumbers()
+        self._onChanged()
+
+    def showNumbers(self) -> None:
+        """Bring the calipers and the table up to date."""
+        if (numbers := self.numbers) is not None and isNode(self.tableNode, "vtkMRMLTableNode"):
+            lesion_table.fillTable(self.tableNode, numbers.columns, numbers.table)
+        self._drawCalipers()
+
+    def dress(self) -> None:
+        """Style the segments that are new or have changed their state. The user's choices stay for others."""
+        if self.node.GetDisplayNode() is None:
+            display.prepareDisplay(self.node)
+        segments = self.segments()
+        with slicer.util.NodeModify(self.node.GetDisplayNode()):
+            for key, segment in segments.items():
+                if self._looks.get(key) != segment.counted:
+                    inView = segment.state is State.SUGGESTED and segment.number == self.selected
+                    display.dress(self.node.GetDisplayNode(), key, segment, shown=segment.counted or inView)
+        self._looks = {key: segment.counted for key, segment in segments.items()}
+
+    def _selectedRow(self) -> dict[str, Any] | None:
+        rows = numbers.rows if (numbers := self.numbers) else []
+        return next((row for row in rows if row["number"] == self.selected), None)
+
+    def _drawCalipers(self) -> None:
+        if (row := self._selectedRow()) is not None and self.node.GetDisplayNode().GetVisibility2D():
+            self.calipers.draw(row["number"], [self.scan.toWorld(point) for point in row["calipers_ras"]])
+        elif self.calipers.moved() is None:
+            self.calipers.hide()
+
+    def _forgetNumbers(self) -> None:
+        self._numbers = None
+        self.calipers.hide()
+        self._emptyTable()
+
+    def _emptyTable(self) -> None:
+        if isNode(self.tableNode, "vtkMRMLTableNode"):
+            self.tableNode.RemoveAllColumns()
+
+    def _onCalipersMoved(self) -> None:
+        self._emptyTable()
+        self._onChanged()
+
+    def _onVoxels(self, *_event: object) -> None:
+        self.history.voxelsChanged()
+
+    def _onEvent(self, *_event: object) -> None:
+        if self.numbers is None:
+            self._onChanged()
+
+    def _onMoved(self, *_event: object) -> None:
+        self.showNumbers()
+        self._onEvent()

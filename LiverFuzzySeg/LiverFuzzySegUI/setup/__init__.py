@@ -1,0 +1,1 @@
+"""Installing the worker's packages, and starting processes that use them."""

@@ -1,0 +1,22 @@
+"""The form of all long work: a generator of small steps."""
+
+from collections.abc import Generator
+from contextlib import closing
+from typing import Any
+
+Steps = Generator[tuple[str, float] | None, None, Any]
+"""Yields None to wait for the next tick, or a stage and the share that is done to carry on when it can.
+
+A cancel closes the generator at a yield, so steps change the scene only after their last one.
+"""
+
+
+def within(steps: Steps, start: float, stop: float) -> Steps:
+    """Take steps that make up `start` to `stop` of a job."""
+    with closing(steps):
+        while True:
+            try:
+                status = next(steps)
+            except StopIteration as end:
+                return end.value
+            yield status and (status[0], start + status[1] * (stop - start))

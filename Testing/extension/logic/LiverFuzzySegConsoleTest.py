@@ -1,0 +1,102 @@
+"""The logic as scripts use it, and the worker behind it."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import slicer
+from LiverFuzzySegScenes import SceneCase, addLabels, addVolume, segmentationNodes
+from LiverFuzzySegTesting import waitUntil
+from LiverFuzzySegUI.logic.session import session
+
+from LiverFuzzySegLib import InputError
+
+REPOSITORY = Path(__file__).resolve().parents[3]
+_WITHOUT_WINDOW = """
+import os, pathlib, sys, slicer
+assert slicer.util.mainWindow() is None
+for example in {examples!r}:
+    exec(example)
+assert (folder / "report.html").exists() and "Lesion" in text
+assert len(logic.measure(node)["lesions"]) == tableNode.GetNumberOfRows()
+assert figures["liver"]["dice"] > 0.99 and len(classes.centers) == 3
+assert logic.measure(node)["targets"]["sum_mm"] == round(longAxis.GetLineLengthWorld(), 1)
+assert "numba" not in sys.modules
+pathlib.Path({done!r}).touch()
+"""
+
+
+class LiverFuzzySegConsoleTest(SceneCase):
+    def test_documented_examples_run_without_a_main_window(self):
+        examples = re.findall(
+            r"```python\n(.*?)```", (REPOSITORY / "docs" / "console.md").read_text("utf-8"), re.DOTALL
+        )
+        script, done = self.folder / "examples.py", self.folder / "done"
+        script.write_text(_WITHOUT_WINDOW.format(examples=examples, done=str(done)))
+        command = [slicer.app.launcherExecutableFilePath, "--no-splash", "--no-main-window", "--testing"]
+        command += ["--additional-module-paths", REPOSITORY / "LiverFuzzySeg", "--python-script", script]
+        ran = subprocess.run(
+            command, capture_output=True, text=True, env=os.environ | {"TMPDIR": str(self.scratch)}
+        )
+        self.assertTrue(done.exists(), ran.stdout + ran.stderr)
+        self.assertEqual(ran.returncode, 0, ran.stderr)
+
+    def test_bad_input_is_refused_in_words_and_changes_nothing(self):
+        ct, liver, logic = self.truth["ct"], self.truth["liver"], self.logic
+        organs = addLabels(ct.like((liver.voxels * 5 + (ct.voxels > 400) * 9).astype("uint8")))
+        refusals = {
+            "Choose a CT": lambda: logic.segment(None),
+            "is empty": lambda: logic.segment(slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode")),
+            "no method": lambda: logic.segment(self.ct, method="k-means"),
+            "no setting": lambda: logic.segment(self.ct, fuzzyness=2),
+            "must be a segmentation": lambda: logic.segment(self.ct, output=self.ct),
+            "mask is empty": lambda: logic.segment(self.ct, addLabels(ct.like(liver.voxels & False))),
+            "several organs": lambda: logic.segment(self.ct, organs),
+            "mask": lambda: logic.segment(addLabels(liver)),
+            "3D": lambda: logic.segment(addVolume(ct.like(ct.voxels[40:41]), "Slice")),
+            "Choose a result": lambda: logic.measure(self.ct),
+        }
+        for words, call in refusals.items():
+            with self.subTest(words), self.assertRaisesRegex(InputError, words):
+                call()
+        self.assertEqual(segmentationNodes(), [])
+        node = logic.segment(self.ct, (organs, 5))
+        for words, call in {
+            "lesion-99": lambda: logic.reject(node, 99),
+            "three numbers": lambda: logic.addLesion(node, (1, 2)),
+            "outside the scan": lambda: logic.correctLiver(node, (0, 0, 5000)),
+        }.items():
+            with self.subTest(words), self.assertRaisesRegex(InputError, words):
+                call()
+        self.assertFalse(logic.result(node).history.canUndo)
+
+    def test_one_worker_serves_every_call_and_exits_when_its_input_closes(self):
+        node = self.logic.segment(self.ct, addLabels(self.truth["liver"]))
+        process = session().worker.process
+        sys.modules["LiverFuzzySeg"].LiverFuzzySegLogic().reject(node, 1)
+        self.assertIs(session().worker.process, process)
+        job = self.logic.segment.start(self.ct)
+        waitUntil(lambda: job.stage.startswith("Finding"))
+        (folder,) = self.scratch.iterdir()
+        process.stdin.close()  # as when Slicer crashes: nobody else is left to clean up
+        self.assertEqual(process.wait(60), 0)
+        self.assertFalse(folder.exists())
+        session().worker.stop()
+        job.cancel()
+
+    def test_self_test_of_the_module_passes(self):
+        sys.modules["LiverFuzzySeg"].LiverFuzzySegTest("test_phantom").test_phantom()
+        self.assertEqual([node.GetName() for node in segmentationNodes()], ["Liver of Phantom"])
+
+    def test_temporary_files_hold_no_names(self):
+        self.ct.SetName("Quixote")
+        job = self.logic.segment.start(self.ct)
+        waitUntil(lambda: job.stage.startswith("Finding"))
+        files = [path for path in self.scratch.rglob("*") if path.is_file()]
+        self.assertTrue(files)
+        self.assertFalse(
+            [path for path in files if b"Quixote" in path.read_bytes() or "Quixote" in str(path)]
+        )
+        job.cancel()

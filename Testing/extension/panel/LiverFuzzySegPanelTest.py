@@ -1,0 +1,210 @@
+"""Apply, its inputs and settings, and the ways in which a run can end early."""
+
+import errno
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import qt
+import slicer
+from LiverFuzzySegScenes import (
+    SceneCase,
+    addSegmentation,
+    addVolume,
+    ball,
+    contentOf,
+    dice,
+    needsViews,
+    segmentationNodes,
+    truth,
+    voxelsOf,
+)
+from LiverFuzzySegTesting import choose, click, expand, pressKey, waitUntil
+from LiverFuzzySegUI.logic.session import session
+from LiverFuzzySegUI.setup import dependencies
+
+from LiverFuzzySegLib.settings import DESCRIPTIONS
+
+
+class LiverFuzzySegPanelTest(SceneCase):
+    def startApply(self):
+        """Click Apply, and return once the worker has the request."""
+        self.settle()
+        click(self.panel.segment.applyButton)
+        waitUntil(lambda: self.panel.state.exclusiveJob.stage == "Finding the liver")
+
+    def test_one_click_segments_with_each_method(self):
+        for method in ("FCM", "AFCM", "GA-FCM"):
+            with self.subTest(method):
+                self.settle()
+                choose(self.panel.segment.methodSelector, method)
+                self.press(self.panel.segment.applyButton)
+                (node,) = segmentationNodes()
+                self.assertEqual(self.panel.state.report["settings"]["method"], method.lower())
+                self.assertGreater(dice(voxelsOf(node, "liver", self.ct), self.truth["liver"].voxels), 0.9)
+                self.assertEqual(len(self.panel.state.report["lesions"]), 3)
+
+    def test_result_is_a_translucent_liver_with_solid_lesions_and_veins(self):
+        node = self.apply()
+        display, segmentation = node.GetDisplayNode(), node.GetSegmentation()
+        self.assertLess(display.GetSegmentOpacity3D("liver"), 0.5)
+        for key, code in (("liver", "10200004"), ("lesion-1", "4147007"), ("portal", "32764006")):
+            segment = segmentation.GetSegment(key)
+            self.assertGreater(segment.GetRepresentation("Closed surface").GetNumberOfPoints(), 100)
+            self.assertIn(code, segment.GetTerminology())
+            self.assertEqual(display.GetSegmentOpacity2DFill(key), 0)
+        self.assertEqual(display.GetSegmentOpacity3D("lesion-1"), 1)
+        self.assertEqual(self.ct.GetDisplayNode().GetWindow(), 250)
+        self.assertGreater(dice(voxelsOf(node, "lesion-1", self.ct), self.truth["lesions"].voxels == 1), 0.8)
+
+    @needsViews
+    def test_views_are_centred_and_one_key_hides_the_outlines(self):
+        node = self.apply()
+        bounds = np.zeros(6)
+        node.GetRASBounds(bounds)
+        camera = slicer.util.getNodesByClass("vtkMRMLCameraNode")[0]
+        np.testing.assert_allclose(camera.GetFocalPoint(), bounds.reshape(3, 2).mean(1), atol=1)
+        for shown in (False, True):
+            pressKey(self.review.table, "H")
+            self.assertEqual(bool(node.GetDisplayNode().GetVisibility2D()), shown)
+        slicer.util.selectModule("SegmentEditor")
+        pressKey(slicer.util.mainWindow(), "H")
+        self.assertTrue(node.GetDisplayNode().GetVisibility2D(), "the keys belong to the open module")
+
+    def test_liver_is_taken_from_a_chosen_segment(self):
+        liver, spleen = self.truth["liver"].voxels, ball(self.truth["ct"], (-110, -50, 0), 40)
+        addSegmentation(self.ct, "Organs", {"spleen": spleen, "Leber": liver})
+        self.settle()
+        choose(self.panel.segment.liverSelector, "Organs")
+        self.settle()
+        self.assertEqual(self.panel.segment.applyButton.toolTip, "Choose the segment that is the liver.")
+        choose(self.panel.segment.segmentSelector, "Leber")
+        self.settle()
+        self.press(self.panel.segment.applyButton)
+        self.assertGreater(dice(voxelsOf(self.panel.state.resultNode, "liver", self.ct), liver), 0.995)
+
+    def test_disabled_buttons_say_what_is_missing(self):
+        slicer.mrmlScene.RemoveNode(self.ct)
+        self.settle()
+        for button, text in (
+            (self.panel.segment.applyButton, "Load a CT"),
+            (self.review.acceptButton, "Segment a CT"),
+        ):
+            self.assertFalse(button.enabled)
+            self.assertIn(text, button.toolTip)
+        self.press(self.panel.segment.phantomButton)
+        self.assertEqual(self.panel.state.volumeNode.GetName(), "Phantom")
+        self.assertTrue(self.panel.segment.applyButton.enabled)
+        self.assertIn("Segment the liver", self.panel.segment.applyButton.toolTip)
+
+    def test_sample_button_loads_the_sample_or_says_why_not(self):
+        with mock.patch("SampleData.downloadSample", side_effect=IndexError):  # Slicer's, when offline
+            self.press(self.panel.segment.sampleButton)
+        self.assertIn("could not be downloaded", self.panel.segment.messageLabel.text)
+        with mock.patch("SampleData.downloadSample", lambda name: addVolume(self.truth["ct"], name)):
+            self.press(self.panel.segment.sampleButton)
+        self.assertEqual(self.panel.state.volumeNode.GetName(), "CTLiver")
+
+    def test_every_setting_has_a_field_that_reaches_the_run_and_can_be_reset(self):
+        form = self.panel.parameters
+        expand(form.box)
+        self.addCleanup(setattr, form.box, "collapsed", True)
+        self.assertEqual({*form.fields, "method"}, set(DESCRIPTIONS))
+        self.assertTrue(all(field.toolTip for field in form.fields.values()))
+        self.settle()
+        self.assertEqual((form.fields["fuzziness"].minimum, form.fields["tolerance"].value), (1.1, 1e-4))
+        pressKey(form.fields["seed"], "Up")
+        click(form.fields["detect"])
+        self.apply()
+        self.assertEqual(
+            [self.panel.state.report["settings"][name] for name in ("seed", "detect")], [1, False]
+        )
+        self.assertIn("not looked for", self.review.summaryLabel.text)
+        self.assertEqual(form.box.text, "Settings (changed)")
+        self.press(form.resetButton)
+        self.assertEqual((form.fields["seed"].value, form.fields["detect"].checked), (0, True))
+
+    def test_settings_that_contradict_each_other_are_refused_in_words(self):
+        self.panel.state.setSettings(crossover=0.9)
+        self.settle()
+        self.press(self.panel.segment.applyButton)
+        self.assertIn("shares of one population", self.panel.segment.messageLabel.text)
+
+    def test_warnings_and_an_empty_liver_are_said_in_the_panel(self):
+        slicer.mrmlScene.RemoveNode(self.ct)
+        self.truth = truth((), enhanced=False)
+        addVolume(self.truth["ct"], "Unenhanced")
+        self.apply()
+        self.assertIn("No lesion found", self.review.summaryLabel.text)
+        self.assertIn("enhanced", self.review.warningLabel.text)
+
+    def test_scan_without_a_liver_is_refused_and_changes_nothing(self):
+        slicer.util.arrayFromVolume(self.ct)[:] = -1000
+        slicer.util.arrayFromVolumeModified(self.ct)
+        self.settle()
+        self.press(self.panel.segment.applyButton)
+        self.assertRegex(self.panel.segment.messageLabel.text, "(?i)no liver")
+        self.assertEqual(segmentationNodes(), [])
+
+    def test_cancel_acts_at_once_and_the_next_run_works(self):
+        self.startApply()
+        section = self.panel.segment
+        self.assertFalse(section.applyButton.enabled)
+        self.assertTrue(section.progressBar.format)
+        click(section.cancelButton)
+        self.assertTrue(section.applyButton.enabled)
+        self.assertIn("Cancelled", section.messageLabel.text)
+        self.settle()
+        self.assertEqual(segmentationNodes(), [])
+        self.apply()
+        self.assertEqual(len(self.panel.state.report["lesions"]), 3)
+
+    def test_killed_worker_gives_a_message_and_leaves_the_result(self):
+        node = self.applied()
+        before, report = contentOf(node, self.ct), self.panel.state.report
+        choose(self.panel.segment.liverSelector, "Find it automatically")
+        self.startApply()
+        dependencies.kill(session().worker.process)
+        self.settle()
+        self.assertIn("stopped unexpectedly", self.panel.segment.messageLabel.text)
+        self.assertEqual(contentOf(node, self.ct), before)
+        self.logic.reject(node, 2)
+        self.logic.undo(node)
+        self.assertEqual(self.logic.measure(node), report, "a new worker gives the same numbers")
+
+    def test_numbers_come_although_the_worker_is_killed_while_measuring(self):
+        node = self.applied()
+        node.GetSegmentation().GetSegment("lesion-1").SetName("Renamed")
+        self.panel.state.refresh()
+        session().queue.tick()
+        dependencies.kill(session().worker.process)
+        self.settle()
+        self.assertEqual(self.panel.state.report["lesions"][0]["name"], "Renamed")
+
+    def test_full_disk_gives_a_message_and_leaves_the_scene(self):
+        self.settle()
+        opened = Path.open
+
+        def full(path, *args, **kwargs):
+            if path.is_relative_to(self.scratch):
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return opened(path, *args, **kwargs)
+
+        with mock.patch.object(Path, "open", full):
+            self.press(self.panel.segment.applyButton)
+        self.assertIn("No space left", self.panel.segment.messageLabel.text)
+        self.assertEqual(segmentationNodes(), [])
+
+    def test_names_are_never_rich_text(self):
+        node = self.applied()
+        node.GetSegmentation().GetSegment("lesion-1").SetName("<b>mine</b>")
+        self.settle()
+        self.selectLesion(1)
+        self.assertIn("<b>mine</b>", self.review.detailLabel.text)
+        labels = (
+            self.review.detailLabel,
+            self.review.summaryLabel,
+            self.review.warningLabel,
+            self.review.messageLabel,
+        )
+        self.assertEqual({label.textFormat for label in labels}, {qt.Qt.PlainText})

@@ -1,0 +1,1 @@
+"""PyQt5 made to behave like PythonQt, the binding that Slicer uses."""
