@@ -1,5 +1,6 @@
 """Every setting, declared once for the library, the command line and the panel."""
 
+from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
@@ -31,7 +32,7 @@ LESIONS, STAGES = "Lesions", "Stages"
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The choices behind a result. The clustering defaults are the papers' own."""
+    """The choices behind a result. The clustering defaults are the papers' own, but for `starts`."""
 
     method: str = _setting("afcm", CLUSTERING, "Method", "The clustering method: fcm, afcm or ga-fcm.")
     fuzziness: float = _setting(
@@ -45,6 +46,9 @@ class Settings:
     )
     smoothing_mm: float = _setting(
         1.5, CLUSTERING, "Smoothing (mm)", "The sigma of the Gaussian pre-filter; 0 for none.", (0, 10)
+    )
+    starts: int = _setting(
+        12, CLUSTERING, "Random starts", "FCM and AFCM go on from the best of this many.", (1, 1000)
     )
     seed: int = _setting(0, CLUSTERING, "Seed", "The same seed gives the same result.", (0, 2**31 - 1))
     spatial: bool = _setting(
@@ -84,7 +88,9 @@ class Settings:
     def __post_init__(self) -> None:
         for setting in fields(self):
             object.__setattr__(self, setting.name, _checked(setting, getattr(self, setting.name)))
-        if self.crossover + self.mutation + self.elite > 1 + 1e-9:
+        if self.as_published:
+            object.__setattr__(self, "starts", 1)
+        if self.method == "ga-fcm" and self.crossover + self.mutation + self.elite > 1 + 1e-9:
             raise InputError(
                 "Crossover, mutation and elite are shares of one population: keep their sum to 1."
             )
@@ -102,6 +108,37 @@ class Settings:
 
 
 DESCRIPTIONS: dict[str, Description] = {each.name: each.metadata["description"] for each in fields(Settings)}
+
+
+@dataclass(frozen=True)
+class Idleness:
+    """Some settings cannot act while another has one of some values."""
+
+    names: tuple[str, ...]
+    while_setting: str
+    is_among: tuple[object, ...]
+    reason: str
+
+
+IDLENESS = (
+    Idleness(
+        ("population", "generations", "crossover", "mutation", "elite"),
+        "method",
+        ("fcm", "afcm"),
+        "Only GA-FCM has a genetic search.",
+    ),
+    Idleness(("starts",), "method", ("ga-fcm",), "GA-FCM starts from its genetic search."),
+    Idleness(("starts",), "as_published", (True,), "The papers use one random start."),
+    Idleness(("window_mm", "own_power", "neighbour_power"), "spatial", (False,), "Neighbours are not used."),
+    Idleness(("sensitivity", "min_lesion_mm"), "detect", (False,), "Lesions are not looked for."),
+    Idleness(("sensitivity",), "as_published", (True,), "The papers count every dark region as a lesion."),
+)
+
+
+def idle_settings(chosen: Mapping[str, Any]) -> dict[str, str]:
+    """Return the settings that cannot act on these choices, each with the reason."""
+    applying = (each for each in IDLENESS if chosen[each.while_setting] in each.is_among)
+    return {name: each.reason for each in applying for name in each.names}
 
 
 def _checked(setting: Field[Any], value: Any) -> Any:

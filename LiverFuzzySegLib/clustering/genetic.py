@@ -12,7 +12,7 @@ _STEPS = 1  # FCM steps that a chromosome takes before its cost is read
 def search(
     problem: Problem, classes: int, settings: Settings, rng: np.random.Generator, start: np.ndarray | None
 ) -> np.ndarray:
-    """Return the best centres of the last generation. A given `start` joins the first one."""
+    """Return the best centres of the first population, which `start` joins, and of each generation."""
     low, high = problem.samples.min(axis=1), problem.samples.max(axis=1)
     sketch = problem.sketch(rng)
     size = settings.population
@@ -24,12 +24,14 @@ def search(
         population[0] = start
     population = np.take_along_axis(population, population[..., :1].argsort(axis=1), axis=1)  # genes line up
     cost = sketch.improve(population, _STEPS)
+    fittest = [population[cost.argmin()]]
     for _ in range(settings.generations):
         order = np.argsort(cost, kind="stable")
         chance = rng.random((size, 4 + classes + len(low)))
         population, cost = _bred(population, order, elite, crossed, mutated, low, high, chance), cost[order]
         cost[elite:] = sketch.improve(population[elite:], _STEPS)
-    return population[cost.argmin()]
+        fittest.append(population[cost.argmin()])
+    return np.array(fittest)
 
 
 @kernel

@@ -13,8 +13,7 @@ from . import genetic
 from .solver import Problem
 
 MOST_CLASSES = 32
-# One random start often puts two AFCM centres in one class, so a few are tried for a few steps each.
-_MORE_STARTS, _TRIAL_STEPS = 11, 8
+_TRIAL_STEPS = 8  # from each random start: enough to see that two centres are stuck in one class
 _COLLAPSED_SPREADS = 1e-3
 
 
@@ -30,12 +29,20 @@ class Partition:
         The objective at the start and after each step.
     converged
         Whether the centres came to rest before `max_iterations`.
+    fittest
+        Of GA-FCM: the best centres of the first population and of each generation.
     """
 
     centers: np.ndarray
     history: np.ndarray = field(repr=False)
     converged: bool
     problem: Problem = field(repr=False)
+    fittest: np.ndarray | None = field(default=None, repr=False)
+
+    @property
+    def generations(self) -> np.ndarray:
+        """The objective of each of the `fittest`, and empty for the other methods."""
+        return np.zeros(0) if self.fittest is None else self.problem.improve(self.fittest.copy(), 0)
 
     @property
     def objective(self) -> float:
@@ -78,6 +85,12 @@ class Partition:
             raise InputError(
                 f"Two centres ran together: the data do not hold {count} classes. Ask for fewer."
             )
+
+
+def percent_above_last(objective: np.ndarray) -> np.ndarray:
+    """Return a course of the objective in a form to plot: its own values differ only in late digits."""
+    last = max(objective[-1], 1e-6 * objective.max(), 1e-300)  # it is 0 if every sample lies on a centre
+    return (100 * (objective - objective[-1]) / last).round(4) + 0.0
 
 
 def fuzzy_cmeans(
@@ -126,16 +139,23 @@ def fit(
     given = None if start is None else _table(start).T
     if given is not None and given.shape != drawn.shape:
         raise InputError(f"The start needs {classes} centres of {len(samples)} values each.")
+    fittest = None
     if settings.method == "ga-fcm":
-        given = genetic.search(problem, classes, settings, rng, given)
+        fittest = genetic.search(problem, classes, settings, rng, given)
+        given = fittest[-1]
+    elif given is None and settings.starts == 1:
+        given = drawn
     elif given is None:
-        starts = np.array(
-            [drawn, *(_distinct_samples(samples, weights, classes, rng) for _ in range(_MORE_STARTS))]
-        )
+        others = (_distinct_samples(samples, weights, classes, rng) for _ in range(settings.starts - 1))
+        starts = np.array([drawn, *others])
         given = starts[problem.sketch(rng).improve(starts.copy(), _TRIAL_STEPS).argmin()]
     centers, history = problem.solve(given, settings.tolerance, settings.max_iterations)
     return Partition(
-        centers[np.lexsort(centers.T[::-1])], history, len(history) <= settings.max_iterations, problem
+        centers[np.lexsort(centers.T[::-1])],
+        history,
+        len(history) <= settings.max_iterations,
+        problem,
+        fittest,
     )
 
 

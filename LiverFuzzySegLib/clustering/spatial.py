@@ -53,7 +53,9 @@ class SpatialTerm:
                 trail.clear()
             trail = [*trail[-len(centers) :], (moved.ravel(), residual)]
             centers = _extrapolated(trail, self.levels.values)[:, None]
-        return Partition(np.sort(moved, axis=0), np.array(history), converged, partition.problem)
+        return replace(
+            partition, centers=np.sort(moved, axis=0), history=np.array(history), converged=converged
+        )
 
     def step(self, partition: Partition) -> tuple[np.ndarray, float]:
         """Return the centres after one step, and the objective before it."""

@@ -12,7 +12,7 @@ from PIL import Image
 
 from .. import __version__
 from ..clustering.images import TissueClasses
-from ..clustering.methods import MOST_CLASSES
+from ..clustering.methods import MOST_CLASSES, percent_above_last
 from ..core.volume import Volume
 from ..result.appearance import class_colors
 from .folder import result_folder
@@ -47,6 +47,7 @@ def save_classes(
             "centers": classes.centers.tolist(),
             "converged": classes.partition.converged,
             "history": classes.history.tolist(),
+            "generations": classes.partition.generations.tolist(),
         }
         numbers.write_text(json.dumps(content, indent=2), encoding="utf-8")
         for index in range(len(classes.centers) if memberships else 0):
@@ -74,10 +75,12 @@ def _picture(image: Volume, classes: TissueClasses) -> Image.Image:
 
 
 def _plot(classes: TissueClasses) -> Figure:
-    """Return the histogram with the centres, the memberships, and the objective at each step."""
+    """Return the histogram with the centres, the memberships, and the objective by generation and step."""
     values, counts = classes.histogram
-    figure = Figure(figsize=(7, 8), layout="constrained")
-    histogram, memberships, convergence = figure.subplots(3)
+    courses = {"Generation": classes.partition.generations, "Step": classes.history}
+    courses = {name: course for name, course in courses.items() if course.size}
+    figure = Figure(figsize=(7, 5.5 + 2.5 * len(courses)), layout="constrained")
+    histogram, memberships, *descents = figure.subplots(2 + len(courses))
     memberships.sharex(histogram)
     step = np.diff(values).min()
     width = step * np.ceil(np.ptp(values) / step / _BARS)  # whole levels, or the bars would alternate
@@ -95,6 +98,8 @@ def _plot(classes: TissueClasses) -> Figure:
     histogram.legend(title="Centres", ncols=1 + len(curves) // 8)
     histogram.set(title=f"{classes.settings.method.upper()}, {len(curves)} classes", ylabel="Voxels")
     memberships.set(xlabel="Intensity", ylabel="Membership")
-    convergence.plot(classes.history, color="0.2")
-    convergence.set(xlabel="Step", ylabel="Objective")
+    for axes, (name, course) in zip(descents, courses.items(), strict=True):
+        axes.plot(percent_above_last(course), color="0.2")
+        axes.set(xlabel=name, ylabel="Objective above\nits last value (%)")
+        axes.ticklabel_format(style="plain")
     return figure

@@ -19,7 +19,7 @@ from ..settings import Settings
 from . import appearance
 from .findings import NUMERALS, Findings, Mark, Role, Segment, State, scan_digest
 
-FORMAT = 1
+FORMAT = 2
 SEGMENT_TAG = "LiverFuzzySeg.Segment"
 FINDINGS_TAG = "LiverFuzzySeg.Findings"  # on the liver, so that undo restores it with the voxels
 TERMINOLOGY_TAG = "TerminologyEntry"
@@ -80,7 +80,7 @@ def decode(ct: Volume, records: Iterable[Record]) -> Findings:
         names = ", ".join(repr(record.name) for record in listed) or "none"
         raise InputError(f"No segment is the liver. Name one 'Liver'; the segments are: {names}.")
     notices = tuple(Notice(**notice) for notice in shared.get("notices", ()))
-    settings = Settings.of(**shared.get("settings", {}))
+    settings = Settings.of(**shared.get("settings", {}))  # format 1 lacks `starts`, and used its default
     liver = by_id.pop(Role.LIVER)
     if "annexed" in shared and not is_of_another_scan(ct, listed):
         liver = replace(liver, annexed=_unpacked(ct, shared["annexed"]))

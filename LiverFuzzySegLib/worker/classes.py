@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..clustering.images import TissueClasses, cluster
+from ..clustering.methods import percent_above_last
 from ..core.progress import Progress, silent
 from ..core.volume import Volume
 
@@ -16,17 +17,19 @@ _TAIL = 0.001  # the share of voxels left off each end of the plot, so that meta
 def tissue_classes(
     image: Volume, mask: Volume | None, *, progress: Progress = silent, **options: Any
 ) -> dict[str, Any]:
-    """Run `cluster`, and return its centres, history, seconds, labels, memberships and histogram."""
+    """Run `cluster`, and return its centres, history, seconds, labels, memberships and curves."""
     started = time.perf_counter()
     found = cluster(image, mask, progress=progress, **options)
     seconds = time.perf_counter() - started
-    memberships = []
+    generations, memberships = found.partition.generations, []
     for index in range(len(found.centers)):
         progress("Membership maps", (index + 1) / (len(found.centers) + 1))
         memberships.append(found.membership(index))
     return {
         "centers": found.centers,
         "history": found.history,
+        "convergence": percent_above_last(found.history),
+        "generations": percent_above_last(generations) if generations.size else None,
         "seconds": seconds,
         "labels": found.labels,
         "memberships": memberships,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from LiverFuzzySegLib.evaluation.figures import FIGURES
 from LiverFuzzySegLib.planning.terms import LANDMARKS, OPERATIONS
-from LiverFuzzySegLib.settings import DESCRIPTIONS
+from LiverFuzzySegLib.settings import DESCRIPTIONS, IDLENESS
 
 FILE = Path(__file__).resolve().parents[2] / "LiverFuzzySeg" / "LiverFuzzySegUI" / "library_texts.py"
 _HEAD = '''"""The labels that the library declares, as literals that Slicer's translation tools can extract.
@@ -27,6 +27,7 @@ MARKED = (
 
 def texts():
     found = [text for each in DESCRIPTIONS.values() for text in (each.group, each.label, each.help)]
+    found += [each.reason for each in IDLENESS]
     found += [*LANDMARKS.values(), *(label for label, _ in (*OPERATIONS.values(), *FIGURES.values()))]
     return list(dict.fromkeys(found))
 

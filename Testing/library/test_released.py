@@ -17,6 +17,7 @@ def test_decisions_calipers_and_the_confirmed_plan_survive_opening_and_saving_ag
     again = measured(tmp_path / "first" / "segmentation.seg.nrrd", tmp_path / "second")
     assert readers_work(opened) == readers_work(again) == readers_work(REPORT)
     assert not opened["foreign"]
+    assert opened["settings"]["starts"] == 12, "as many as the release drew"
 
 
 def test_the_report_keeps_every_key_that_it_had(tmp_path):

@@ -12,8 +12,11 @@ from LiverFuzzySegLib.result.appearance import class_colors
 
 from .inputs import Scan
 
-_ROLES = [f"LiverFuzzySeg{role}" for role in ("Membership", "Histogram", "Convergence", "Colours", "Part")]
-_MEMBERSHIP, _HISTOGRAM, _CONVERGENCE, _COLOURS, _PART = _ROLES
+_ROLES = [
+    f"LiverFuzzySeg{role}"
+    for role in ("Membership", "Histogram", "Convergence", "Generations", "Colours", "Part")
+]
+_MEMBERSHIP, _HISTOGRAM, _CONVERGENCE, _GENERATIONS, _COLOURS, _PART = _ROLES
 _OVERLAY_OPACITY = 0.5
 _FAINTEST_MEMBERSHIP = 0.01  # below it the map is clear, which shows the CT outside the mask
 _GREY = (0.4, 0.4, 0.4)
@@ -47,6 +50,11 @@ class ClassNodes:
     def convergence(self) -> Any:
         """The chart of the objective at each step."""
         return self.labels.GetNodeReference(_CONVERGENCE)
+
+    @property
+    def generations(self) -> Any:
+        """The chart of the best objective in each generation of GA-FCM, or None."""
+        return self.labels.GetNodeReference(_GENERATIONS)
 
     @property
     def legend(self) -> list[tuple[str, Colour]]:
@@ -118,10 +126,15 @@ def addClassNodes(scan: Scan, found: dict[str, Any], images: list[Any], method: 
     chart.SetYAxisTitle(_("Membership; voxels (peak = 1)"))
     labels.SetNodeReferenceID(_HISTOGRAM, chart.GetID())
 
-    steps = np.column_stack([np.arange(len(found["history"])) + 1, found["history"]])
-    chart = _chart(labels, _named(stem, _("convergence")), steps, [_("Step"), _("Objective")], colours[:1])
-    chart.SetYAxisTitle(_("Objective"))
-    labels.SetNodeReferenceID(_CONVERGENCE, chart.GetID())
+    for role, name, axis, course in (
+        (_CONVERGENCE, _("convergence"), _("Step"), found["convergence"]),
+        (_GENERATIONS, _("generations"), _("Generation"), found["generations"]),
+    ):
+        if course is not None:
+            values = np.column_stack([np.arange(len(course)), course])
+            chart = _chart(labels, _named(stem, name), values, [axis, _("Objective")], colours[:1])
+            chart.SetYAxisTitle(_("Objective above its last value (%)"))
+            labels.SetNodeReferenceID(role, chart.GetID())
     return ClassNodes(labels)
 
 

@@ -65,7 +65,16 @@ class ClassesLogicTest(PanelCase):
         self.assertEqual(np.interp(70, intensities, heights), 0)
         for number, level in enumerate(LEVELS, 1):
             self.assertGreater(np.interp(level, *plotted(found.nodes.histogram, number)), 0.99)
-        np.testing.assert_array_equal(plotted(found.nodes.convergence, 0)[1], found.history)
+        percent = 100 * (found.history / found.history[-1] - 1)
+        np.testing.assert_allclose(plotted(found.nodes.convergence, 0)[1], percent, atol=1e-4)
+        self.assertIsNone(found.nodes.generations)
+
+    def test_the_generations_of_ga_fcm_are_plotted_in_percent(self):
+        image, mask, _truth = addStripes()
+        nodes = self.logic.cluster(image, mask, "ga-fcm", 6, generations=15, spatial=True).nodes
+        generations, percent = plotted(nodes.generations, 0)
+        self.assertEqual(generations.tolist(), list(range(16)))
+        self.assertTrue(0 == percent[-1] < percent[0] < 100)
 
     def test_maps_are_copied_in_steps_before_the_scene_changes(self):
         image, mask, _truth = addStripes()

@@ -125,10 +125,25 @@ class LiverFuzzySegPanelTest(SceneCase):
         self.assertEqual((form.fields["seed"].value, form.fields["detect"].checked), (0, True))
 
     def test_settings_that_contradict_each_other_are_refused_in_words(self):
-        self.panel.state.setSettings(crossover=0.9)
+        self.panel.state.setSettings(crossover=0.9, method="ga-fcm")
         self.settle()
         self.press(self.panel.segment.applyButton)
         self.assertIn("shares of one population", self.panel.segment.messageLabel.text)
+
+    def test_settings_that_cannot_act_are_disabled_with_the_reason_and_refuse_nothing(self):
+        fields = self.panel.parameters.fields
+        self.panel.state.setSettings(crossover=0.9, own_power=0, neighbour_power=0)
+        self.apply()
+        self.assertEqual(
+            [fields[name].enabled for name in ("starts", "elite", "window_mm")], [True, False, False]
+        )
+        self.assertEqual(fields["elite"].toolTip, "Only GA-FCM has a genetic search.")
+        self.panel.state.setSettings(method="ga-fcm", spatial=True)
+        self.settle()
+        self.assertEqual(
+            [fields[name].enabled for name in ("starts", "elite", "window_mm")], [False, True, True]
+        )
+        self.assertIn("From 0 to 1", fields["elite"].toolTip)
 
     def test_warnings_and_an_empty_liver_are_said_in_the_panel(self):
         slicer.mrmlScene.RemoveNode(self.ct)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_iris
 
 import LiverFuzzySegLib as lfs
+from LiverFuzzySegLib.clustering.methods import percent_above_last
 from LiverFuzzySegLib.settings import METHODS
 
 BUTTERFLY = [
@@ -53,6 +54,34 @@ def test_the_genetic_search_escapes_a_start_that_traps_fcm():
     assert freed.objective < trapped.objective / 10
 
 
+def test_from_one_start_as_published_fcm_is_sometimes_trapped_and_ga_fcm_never():
+    rng = np.random.default_rng(0)
+    samples = np.concatenate([rng.normal(mean, 4, size) for mean, size in ((0, 900), (100, 50), (160, 50))])
+
+    def trapped(method, **options):
+        runs = (lfs.fuzzy_cmeans(samples, 3, method, seed=seed, **options) for seed in range(20))
+        return [abs(run.centers[1, 0] - 100) > 5 for run in runs]
+
+    published = trapped("fcm", as_published=True)
+    assert published == trapped("fcm", starts=1)
+    assert sum(published) > sum(trapped("fcm", starts=50)) == sum(trapped("ga-fcm", as_published=True)) == 0
+
+
+def test_the_generations_descend_to_where_the_steps_of_fcm_begin():
+    found = lfs.fuzzy_cmeans(load_iris().data, 5, "ga-fcm", generations=12)
+    assert len(found.generations) == 13
+    assert np.all(np.diff(found.generations) <= 0)
+    assert found.generations[0] > found.generations[-1] == pytest.approx(found.history[0])
+    assert not lfs.fuzzy_cmeans(load_iris().data, 5, "fcm").generations.size
+
+
+@pytest.mark.parametrize(
+    ("objective", "percent"), [([111713500, 111713000], [0.0004, 0]), ([3, 2], [50, 0]), ([0, 0], [0, 0])]
+)
+def test_a_course_is_plotted_as_percent_above_its_end(objective, percent):
+    assert percent_above_last(np.array(objective, float)).tolist() == percent
+
+
 @pytest.mark.parametrize("fuzziness", [1.5, 2, 3])
 def test_fcm_agrees_with_scikit_fuzzy(fuzziness):
     samples = np.random.default_rng(1).normal(size=(3, 400, 2)) + np.array([0, 5, 11])[:, None, None]
@@ -87,7 +116,7 @@ def test_samples_on_the_centres_belong_to_them_alone(method):
         (range(9), {"start": [1, 2]}, "3 centres"),
         (range(9), {"start": [4, 4, 4]}, "ran together"),
         (range(9), {"spatial": True}, "needs an image"),
-        (range(9), {"elite": 0.5}, "sum"),
+        (range(9), {"elite": 0.5, "method": "ga-fcm"}, "sum"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(samples, options, message):

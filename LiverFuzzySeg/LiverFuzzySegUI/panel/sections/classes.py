@@ -46,13 +46,20 @@ class ClassesSection(Section):
         self.convergenceButton = button(
             _("Convergence"), _("Plot the objective at each step."), lambda: self._plot("convergence")
         )
+        self.generationsButton = button(
+            _("Generations"),
+            _("Plot the best objective in each generation."),
+            lambda: self._plot("generations"),
+        )
         self.legendLabel = qt.QLabel()
         self.legendLabel.setTextFormat(qt.Qt.RichText)
         self.layout.addRow(_("Divide:"), row(self.regionSelector, self.countBox))
         self.layout.addRow(self.clusterButton)
         self.layout.addRow(self.legendLabel)
         self.layout.addRow(_("Show:"), self.overlaySelector)
-        self.layout.addRow(_("Plot:"), row(self.histogramButton, self.convergenceButton))
+        self.layout.addRow(
+            _("Plot:"), row(self.histogramButton, self.generationsButton, self.convergenceButton)
+        )
         self.regionSelector.connect("activated(int)", lambda index: self._store(_WHOLE, index))
         self.countBox.connect("valueChanged(int)", lambda count: self._store(_COUNT, count))
         self.overlaySelector.connect("activated(int)", self._overlay)
@@ -75,6 +82,9 @@ class ClassesSection(Section):
         require(self.overlaySelector, missing)
         require(self.histogramButton, "" if nodes and nodes.histogram else _("Cluster first."))
         require(self.convergenceButton, "" if nodes and nodes.convergence else _("Cluster first."))
+        require(
+            self.generationsButton, "" if nodes and nodes.generations else _("Cluster with GA-FCM first.")
+        )
         self._showNodes(nodes)
 
     def _missingInput(self) -> str:

@@ -39,7 +39,8 @@ class SegmentSection(Section):
         self.methodSelector = qt.QComboBox()
         self.methodSelector.addItems([method.upper() for method in METHODS])
         self.methodSelector.toolTip = _(
-            "FCM is plain fuzzy c-means. AFCM resists outliers. GA-FCM finds its start by a genetic search."
+            "FCM is plain fuzzy c-means. AFCM resists outliers. GA-FCM is FCM from a start that a genetic "
+            "search finds, so the two often give the same result."
         )
         self.resultSelector = nodeSelector(
             ["vtkMRMLSegmentationNode"],

@@ -6,10 +6,10 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.settings import DESCRIPTIONS, LESIONS, Description, Settings
+from LiverFuzzySegLib.settings import DESCRIPTIONS, LESIONS, Description, Settings, idle_settings
 
 from ...library_texts import translated
-from ..controls import button, checkBox, quietly
+from ..controls import button, checkBox, quietly, require
 from ..section import Section
 from ..state import PanelState
 
@@ -44,7 +44,9 @@ class SettingsSection(Section):
 
     def refresh(self) -> None:
         settings = self.state.settings()
+        idle = idle_settings(settings)
         for name, field in self.fields.items():
+            require(field, translated(idle[name]) if name in idle else "")
             if settings[name] != self._shown.get(name):  # setting the same value would undo half-typed text
                 with quietly(field):
                     setattr(
