@@ -26,6 +26,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/panel/sections/comparison.py
   LiverFuzzySegUI/panel/sections/correction.py
   LiverFuzzySegUI/panel/sections/export.py
+  LiverFuzzySegUI/panel/sections/methods.py
   LiverFuzzySegUI/panel/sections/planning.py
   LiverFuzzySegUI/panel/sections/planning_cut.py
   LiverFuzzySegUI/panel/sections/planning_views.py
@@ -34,6 +35,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/panel/sections/segment.py
   LiverFuzzySegUI/panel/sections/settings.py
   LiverFuzzySegUI/panel/sections/setup.py
+  LiverFuzzySegUI/panel/sections/structures.py
   LiverFuzzySegUI/panel/state.py
   LiverFuzzySegUI/scene/__init__.py
   LiverFuzzySegUI/scene/calipers.py
@@ -46,6 +48,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/scene/lesion_table.py
   LiverFuzzySegUI/scene/planning_markups.py
   LiverFuzzySegUI/scene/result.py
+  LiverFuzzySegUI/scene/side_by_side.py
   LiverFuzzySegUI/scene/writing.py
   LiverFuzzySegUI/setup/__init__.py
   LiverFuzzySegUI/setup/bootstrap.py

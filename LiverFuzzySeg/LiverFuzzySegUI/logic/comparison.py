@@ -24,7 +24,7 @@ class Comparison(NamedTuple):
     nodes
         The segmentation nodes.
     figures
-        What `evaluate` returns for each.
+        What `evaluate` returns for each; empty without a reference.
     seconds
         Of the computation alone, without the start of the worker and the 3D surfaces.
     table
@@ -63,14 +63,18 @@ class ComparisonLogic(LogicBase):
 
     @operation
     def compareMethods(
-        self, volumeNode: Any, referenceNode: Any, liver: Any = None, **settings: Any
+        self, volumeNode: Any, referenceNode: Any = None, liver: Any = None, **settings: Any
     ) -> Steps:
-        """Segment a CT with FCM, AFCM and GA-FCM, evaluate each result, and return the `Comparison`.
+        """Segment a CT with FCM, AFCM and GA-FCM, and return the `Comparison`.
 
-        `liver` and `settings` are those of `segment`. If one method fails, no node is left.
+        Each result is evaluated against any reference. `liver` and `settings` are those of `segment`.
+        If one method fails, no node is left.
         """
+        Settings.of(**settings, method="ga-fcm")  # on which most settings act: refuse before the first run
         scan = Scan(volumeNode, resend=False)
-        inputs: list[Input[Any]] = [scan, referenceOf(referenceNode, scan)]
+        inputs: list[Input[Any]] = (
+            [scan] if referenceNode is None else [scan, referenceOf(referenceNode, scan)]
+        )
         given = None if liver is None else Mask(liver, scan).sent
         nodes, figures, seconds = {}, {}, {}
 
@@ -80,7 +84,9 @@ class ComparisonLogic(LogicBase):
                     volumeNode, liver, method=method, **settings
                 )
                 node.SetName(slicer.mrmlScene.GenerateUniqueName(f"{volumeNode.GetName()} {method.upper()}"))
-                figures[method] = yield from self.evaluate.steps(node, referenceNode)
+                figures[method] = (
+                    {} if referenceNode is None else (yield from self.evaluate.steps(node, referenceNode))
+                )
                 seconds[method] = yield from self.call(
                     tasks.seconds_to_segment, scan.sent, liver=given, method=method, **settings
                 )
@@ -97,7 +103,8 @@ class ComparisonLogic(LogicBase):
 
 def _addTable(scanName: str, figures: dict[str, Any], seconds: dict[str, float]) -> Any:
     columns = {"method": _("Method"), "structure": _("Structure"), "seconds": _("Time (s)")}
-    columns |= {key: translated(heading) for key, (heading, _digits) in FIGURES.items()}
+    if any(figures.values()):
+        columns |= {key: translated(heading) for key, (heading, _digits) in FIGURES.items()}
     rows = [
         {"method": method.upper(), "structure": structure, "seconds": round(seconds[method], 2)}
         | {
@@ -106,7 +113,7 @@ def _addTable(scanName: str, figures: dict[str, Any], seconds: dict[str, float])
             if found.get(key) is not None
         }
         for method, structures in figures.items()
-        for structure, found in structures.items()
+        for structure, found in (structures or {"": {}}).items()
     ]
     table = lesion_table.newTable(_("{name} methods").format(name=scanName))
     table.SetSaveWithScene(True)  # it records a run, and does not follow later edits

@@ -113,7 +113,7 @@ def table(headings: Sequence[str]) -> Any:
     return widget
 
 
-def fillTable(widget: Any, rows: Sequence[Sequence[object]]) -> None:
+def fillTable(widget: Any, rows: Sequence[Sequence[object]], mostRows: int = _MOST_ROWS) -> None:
     """Show rows of cells, touching only the rows that differ, and fit the table's height to them."""
     content, before = [[str(cell) for cell in cells] for cells in rows], widget.property("content")
     if before == json.dumps(content):
@@ -130,7 +130,7 @@ def fillTable(widget: Any, rows: Sequence[Sequence[object]]) -> None:
                     widget.setItem(index, column, item)
     for column in range(widget.columnCount - 1):
         widget.resizeColumnToContents(column)
-    shown = min(max(len(rows), _LEAST_ROWS), _MOST_ROWS) * widget.verticalHeader().defaultSectionSize
+    shown = min(max(len(rows), _LEAST_ROWS), mostRows) * widget.verticalHeader().defaultSectionSize
     widget.setFixedHeight(shown + widget.horizontalHeader().sizeHint.height() + 2 * widget.frameWidth)
 
 

@@ -12,6 +12,7 @@ from .sections.classes import ClassesSection
 from .sections.comparison import ComparisonSection
 from .sections.correction import CorrectionSection
 from .sections.export import ExportSection
+from .sections.methods import MethodsSection
 from .sections.planning import PlanningSection
 from .sections.review import ReviewSection
 from .sections.segment import SegmentSection
@@ -41,6 +42,7 @@ class Panel(VTKObservationMixin):
         self.export = ExportSection(state)
         self.classes = ClassesSection(state)
         self.comparison = ComparisonSection(state)
+        self.methods = MethodsSection(state)
         self.sections = [each for each in vars(self).values() if isinstance(each, Section)]
         for widget in (self.setup.widget, *(section.box for section in self.sections)):
             layout.addWidget(widget)

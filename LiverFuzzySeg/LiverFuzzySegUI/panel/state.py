@@ -16,7 +16,7 @@ from LiverFuzzySegLib.settings import Settings
 
 from ..jobs.queue import Dropped, Job
 from ..logic.session import session
-from ..scene import display
+from ..scene import display, side_by_side
 from ..scene.result import Numbers, Result, resultsOf, scanNodeOf
 from ..setup import dependencies
 from .messages import explain
@@ -108,6 +108,11 @@ class PanelState(VTKObservationMixin):
         return None if node is None else (node, self.parameterNode.GetParameter("LiverSegment") or None)
 
     @property
+    def referenceNode(self) -> Any:
+        """The segmentation or label map that results are compared with, or None."""
+        return self._reference("Reference")
+
+    @property
     def report(self) -> dict[str, Any] | None:
         """The content of `report.json`, or None while it is not current."""
         return None if self.numbers is None else self.numbers.report
@@ -125,19 +130,30 @@ class PanelState(VTKObservationMixin):
     def chooseResult(self, node: Any, volumeNode: Any) -> None:
         """Review this result, and hide the others so that no outline lies over another patient's CT."""
         if self.volumeNode not in (None, volumeNode):
-            self.chooseLiver(None, "")  # it belonged to the last CT
+            self.chooseLiver(None, "")  # both belonged to the last CT
+            self.chooseReference(None)
         self._setReference("CT", volumeNode)
         self._setReference("Result", node)
-        display.showOnly(
-            node,
-            [each for each in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if scanNodeOf(each)],
-        )
+        self.showOnly(node)
         self.refreshSoon()
+
+    def showOnly(self, node: Any) -> None:
+        """Show one result in every view, or none, and hide the others."""
+        results = [
+            each for each in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if scanNodeOf(each)
+        ]
+        for each in results:
+            side_by_side.release(each)
+        display.showOnly(node, results)
 
     def chooseLiver(self, node: Any, segmentId: str) -> None:
         """Use this segment as the liver; with no node, find the liver."""
         self._setReference("Liver", node)
         self.parameterNode.SetParameter("LiverSegment", segmentId)
+
+    def chooseReference(self, node: Any) -> None:
+        """Compare results with this node."""
+        self._setReference("Reference", node)
 
     def settings(self) -> dict[str, Any]:
         """Return the chosen settings as keywords."""

@@ -78,20 +78,31 @@ def showInLiverWindow(volumeNode: Any) -> None:
 def showFirstResult(node: Any, volumeNode: Any) -> None:
     """Show the CT in a liver window, and centre the slice and 3D views on the result."""
     showInLiverWindow(volumeNode)
-    bounds = np.zeros(6)
-    node.GetRASBounds(bounds)
-    low, high = bounds[::2], bounds[1::2]
     for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
-        sliceNode.JumpSliceByCentering(*((low + high) / 2))
-        width, height, depth = sliceNode.GetFieldOfView()
-        zoom = _FRAME_MARGIN * float(max(high - low)) / min(width, height)
-        sliceNode.SetFieldOfView(zoom * width, zoom * height, depth)
+        frameInSlice(sliceNode, node)
     if _hasViews():
         slicer.util.resetThreeDViews()
     for viewNode in slicer.util.getNodesByClass("vtkMRMLViewNode"):
         _clear(viewNode)
     for cameraNode in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
-        _frame(cameraNode, (low + high) / 2, float(max(high - low)) / 2)
+        _frame(cameraNode, *_extentOf(node))
+
+
+def frameInSlice(sliceNode: Any, node: Any) -> None:
+    """Centre a slice view on a node, and zoom until that fills it."""
+    centre, radiusMm = _extentOf(node)
+    sliceNode.JumpSliceByCentering(*centre)
+    width, height, depth = sliceNode.GetFieldOfView()
+    zoom = _FRAME_MARGIN * 2 * radiusMm / min(width, height)
+    sliceNode.SetFieldOfView(zoom * width, zoom * height, depth)
+
+
+def _extentOf(node: Any) -> tuple[np.ndarray, float]:
+    """Return the centre of a node's box, and half its longest side."""
+    bounds = np.zeros(6)
+    node.GetRASBounds(bounds)
+    low, high = bounds[::2], bounds[1::2]
+    return (low + high) / 2, float(max(high - low)) / 2
 
 
 def centreOn(point: Point) -> None:

@@ -2,7 +2,9 @@
 
 import numpy as np
 import slicer
+from LiverFuzzySegScenes import SceneCase, needsViews, segmentationNodes
 from LiverFuzzySegTesting import PanelCase, choose, click, expand, waitUntil
+from LiverFuzzySegUI.scene import side_by_side
 
 from LiverFuzzySegLib.errors import Cancelled, InputError
 
@@ -134,3 +136,61 @@ class MethodsTest(PanelCase):
         job.cancel()
         self.assertIsInstance(job.error, Cancelled)
         self.assertEqual(self.results(), [self.reference])
+
+    def test_without_a_reference_the_table_has_the_times(self):
+        comparison = self.logic.compareMethods(self.ct, detect=False)
+        self.assertEqual(comparison.figures, {"fcm": {}, "afcm": {}, "ga-fcm": {}})
+        self.assertEqual(
+            [comparison.table.GetCellText(row, 0) for row in range(3)], ["FCM", "AFCM", "GA-FCM"]
+        )
+
+    def test_settings_that_ga_fcm_refuses_are_refused_before_any_run(self):
+        with self.assertRaisesRegex(InputError, "shares"):
+            next(self.logic.compareMethods.steps(self.ct, crossover=0.9))
+
+
+@needsViews
+class MethodsPanelTest(SceneCase):
+    def setUp(self):
+        super().setUp()
+        self.section, self.layouts = self.panel.methods, slicer.app.layoutManager()
+        expand(self.section.box)
+        self.addCleanup(setattr, self.section.box, "collapsed", True)
+        self.node, self.usualLayout = self.applied(), self.layouts.layout
+
+    def cells(self):
+        table = self.section.table
+        rows = [[table.item(row, column).text() for column in range(4)] for row in range(table.rowCount)]
+        return {heading: cells for heading, *cells in rows}
+
+    def shownIn(self, viewName):
+        view = self.layouts.sliceWidget(viewName).mrmlSliceNode().GetID()
+        return [node.GetName() for node in segmentationNodes() if node.GetDisplayNode().GetVisibility(view)]
+
+    def test_each_method_gets_a_view_and_a_column_and_the_reading_comes_back(self):
+        self.panel.state.chooseReference(self.node)
+        self.press(self.section.runButton)
+        cells = self.cells()
+        self.assertTrue(self.section.table.visible)
+        self.assertEqual((cells["Lesions"], cells["Dice: Lesions"][1]), (["3"] * 3, "1.000"))
+        self.assertTrue(all(float(each) > 0 for each in cells["Time (s)"]))
+        for method in ("fcm", "afcm", "ga-fcm"):
+            self.assertEqual(self.shownIn(side_by_side.viewName(method)), [f"CT {method.upper()}"])
+        self.press(self.section.viewsButton)
+        self.assertEqual((self.layouts.layout, self.shownIn("Red")), (self.usualLayout, ["Liver of CT"]))
+
+        self.press(self.section.viewsButton)
+        choose(self.panel.segment.resultSelector, "CT FCM")
+        self.settle()
+        self.assertEqual((self.layouts.layout, self.shownIn("Red")), (self.usualLayout, ["CT FCM"]))
+
+    def test_a_second_run_replaces_the_first_but_for_a_result_that_was_worked_on(self):
+        self.press(self.section.runButton)
+        self.assertEqual([heading for heading in self.cells() if "Dice" in heading], [])
+        edited = slicer.util.getNode("CT GA-FCM")
+        self.logic.reject(edited, 1)
+        self.settle()
+        self.assertFalse(self.section.table.visible)
+        self.press(self.section.runButton)
+        self.assertEqual(segmentationNodes()[:2], [self.node, edited])
+        self.assertEqual(len(segmentationNodes()), 5)

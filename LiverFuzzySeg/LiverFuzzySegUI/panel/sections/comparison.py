@@ -16,8 +16,7 @@ from ...scene.result import SEGMENT_EVENTS
 from ..controls import button, fillTable, nodeSelector, quietly, require, table
 from ..section import Section
 from ..state import PanelState
-
-_REFERENCE = "Reference"
+from .structures import structureTitles
 
 
 class ComparisonSection(Section):
@@ -25,13 +24,7 @@ class ComparisonSection(Section):
 
     def __init__(self, state: PanelState) -> None:
         super().__init__(state, _("Compare with a reference"))
-        self._titles = {
-            "liver": _("Liver"),
-            "lesions": _("Lesions"),
-            "vessels": _("Vessels"),
-            "portal": _("Portal"),
-            "hepatic": _("Hepatic"),
-        }
+        self._titles = structureTitles()
         self.referenceSelector = nodeSelector(
             ["vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode"],
             _("Segments named Liver, Lesion 1 and so on, or a label map of 1 liver, 2 lesion and 3 vessel."),
@@ -50,7 +43,7 @@ class ComparisonSection(Section):
         self.layout.addRow(_("Structure:"), self.structureSelector)
         self.layout.addRow(self.compareButton)
         self.layout.addRow(self.tabs)
-        self.referenceSelector.connect("nodeActivated(vtkMRMLNode*)", self._onReference)
+        self.referenceSelector.connect("nodeActivated(vtkMRMLNode*)", state.chooseReference)
         self.structureSelector.connect("activated(int)", lambda: self.refresh())
         self._observers = VTKObservationMixin()
         self._compared: Hashable = None
@@ -60,7 +53,7 @@ class ComparisonSection(Section):
         self._observers.removeObservers()
 
     def refresh(self) -> None:
-        reference, missing = self._reference, self.state.missingResult()
+        reference, missing = self.state.referenceNode, self.state.missingResult()
         with quietly(self.referenceSelector):
             self.referenceSelector.setCurrentNodeID(reference.GetID() if reference is not None else "")
         if not missing and (reference is None or reference is self.state.resultNode):
@@ -72,25 +65,20 @@ class ComparisonSection(Section):
         self.tabs.setVisible(self._compared is not None)
 
     @property
-    def _reference(self) -> Any:
-        return self.state.parameterNode.GetNodeReference(_REFERENCE)
-
-    @property
     def _structure(self) -> str | None:
         return [None, *self._titles][self.structureSelector.currentIndex]
 
     def _stamp(self) -> Hashable:
-        result, reference = self.state.result, self._reference
+        result, reference = self.state.result, self.state.referenceNode
         if result is None or reference is None:
             return None
         return result.stamp(), referenceOf(reference, result.scan).stamp(), self._structure
 
-    def _onReference(self, node: Any) -> None:
-        self.state.parameterNode.SetNodeReferenceID(_REFERENCE, node.GetID() if node is not None else None)
-
     def _compare(self) -> None:
         stamp = self._stamp()
-        job = self.logic.evaluate.start(self.state.resultNode, self._reference, structure=self._structure)
+        job = self.logic.evaluate.start(
+            self.state.resultNode, self.state.referenceNode, structure=self._structure
+        )
         self.run(job, lambda figures: self._show(figures, stamp))
 
     def _show(self, figures: dict[str, dict[str, Any]], stamp: Hashable) -> None:
@@ -104,7 +92,7 @@ class ComparisonSection(Section):
                 [(translated(heading), f"{found[key]:.{digits}f}") for key, heading, digits in known],
             )
             self.tabs.addTab(self.tables[name], self._titles[name])
-        self._compared, reference = stamp, self._reference
+        self._compared, reference = stamp, self.state.referenceNode
         self._observers.removeObservers()
         edits = [getattr(slicer.vtkSegmentation, name) for name in SEGMENT_EVENTS]
         for event in (
