@@ -38,6 +38,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/panel/sections/structures.py
   LiverFuzzySegUI/panel/state.py
   LiverFuzzySegUI/scene/__init__.py
+  LiverFuzzySegUI/scene/acquisition.py
   LiverFuzzySegUI/scene/calipers.py
   LiverFuzzySegUI/scene/classes_nodes.py
   LiverFuzzySegUI/scene/display.py
@@ -46,8 +47,10 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/scene/identity.py
   LiverFuzzySegUI/scene/inputs.py
   LiverFuzzySegUI/scene/lesion_table.py
+  LiverFuzzySegUI/scene/nodes.py
   LiverFuzzySegUI/scene/planning_markups.py
   LiverFuzzySegUI/scene/result.py
+  LiverFuzzySegUI/scene/scan.py
   LiverFuzzySegUI/scene/side_by_side.py
   LiverFuzzySegUI/scene/writing.py
   LiverFuzzySegUI/setup/__init__.py

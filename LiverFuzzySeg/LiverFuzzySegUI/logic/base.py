@@ -14,7 +14,7 @@ from LiverFuzzySegLib.worker.messages import Changes, Request
 from ..jobs.queue import Dropped, Job
 from ..jobs.tasks import tasks
 from ..scene import display, writing
-from ..scene.inputs import Input
+from ..scene.nodes import Input
 from ..scene.result import Numbers, Result
 from ..steps import Steps, within
 from .session import session

@@ -7,7 +7,8 @@ import numpy as np
 from ..jobs.tasks import tasks
 from ..scene import display, geometry
 from ..scene.classes_nodes import ClassNodes, addClassNodes
-from ..scene.inputs import Mask, Scan
+from ..scene.inputs import Mask
+from ..scene.scan import Scan
 from ..steps import Steps
 from .base import LogicBase, operation, watching
 

@@ -11,7 +11,9 @@ from LiverFuzzySegLib.settings import METHODS, Settings
 from ..jobs.tasks import tasks
 from ..library_texts import translated
 from ..scene import display, lesion_table
-from ..scene.inputs import Input, Mask, Records, Scan, isNode
+from ..scene.inputs import Mask, Records
+from ..scene.nodes import Input, isNode
+from ..scene.scan import Scan
 from ..steps import Steps
 from .base import LogicBase, operation, watching
 

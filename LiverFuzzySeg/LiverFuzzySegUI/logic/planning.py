@@ -12,7 +12,7 @@ from LiverFuzzySegLib.planning.choices import Cut
 from LiverFuzzySegLib.result.findings import Point
 
 from ..jobs.tasks import tasks
-from ..scene.inputs import isNode
+from ..scene.nodes import isNode
 from ..scene.planning_markups import planeOf
 from ..steps import Steps
 from .base import LogicBase, operation

@@ -15,8 +15,10 @@ from ..jobs.queue import Dropped
 from ..jobs.tasks import tasks
 from ..scene import display, lesion_table
 from ..scene.history import History
-from ..scene.inputs import FindingsIn, Records, Scan, isNode
+from ..scene.inputs import FindingsIn, Records
+from ..scene.nodes import isNode
 from ..scene.result import Result
+from ..scene.scan import Scan
 from ..steps import Steps
 from .base import LogicBase, operation
 

@@ -16,8 +16,9 @@ from LiverFuzzySegLib.settings import Settings
 
 from ..jobs.tasks import tasks
 from ..scene import display
-from ..scene.inputs import Mask, Records, Scan
+from ..scene.inputs import Mask, Records
 from ..scene.result import attach, checkOutput, scanNodeOf
+from ..scene.scan import Scan
 from ..steps import Steps
 from .base import LogicBase, operation
 
@@ -120,7 +121,7 @@ class SegmentLogic(LogicBase):
         isBlank = output is None or not output.GetSegmentation().GetNumberOfSegments()
         if isBlank:
             segmentation = slicer.vtkSegmentation()
-            toNode = scan.matrixTo(scan.node) if scan.sharedTransformId else np.eye(4)
+            toNode = scan.matrixToShared
         else:
             segmentation, toNode = output.GetSegmentation(), scan.matrixTo(output)
         computed = yield from self.compute(segmentation, toNode, task, scan.sent, *args, **kwargs)

@@ -12,7 +12,7 @@ from LiverFuzzySegLib.errors import InputError
 
 from ..jobs.client import WorkerClient
 from ..jobs.queue import Dropped, JobQueue
-from ..scene.inputs import isNode
+from ..scene.nodes import isNode
 from ..scene.result import Result, checkFormat, scanNodeOf
 
 

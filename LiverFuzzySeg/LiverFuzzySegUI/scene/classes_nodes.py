@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.result.appearance import class_colors
 
-from .inputs import Scan
+from .scan import Scan
 
 _ROLES = [
     f"LiverFuzzySeg{role}"

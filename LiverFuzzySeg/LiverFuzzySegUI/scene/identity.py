@@ -22,9 +22,7 @@ def sourceOf(volumeNode: Any, *, withFiles: bool = False) -> Source:
 
     slices = volumeNode.GetImageData().GetDimensions()[2]
     numbers = (volumeNode.GetAttribute("DICOM.instanceNumbers") or "").split()
-    # A cropped copy inherits the attribute, and a warp moves the slices.
-    parent = volumeNode.GetParentTransformNode()
-    numbered = len(numbers) == slices and (parent is None or parent.IsTransformToWorldLinear())
+    numbered = len(numbers) == slices  # a cropped copy inherits the attribute
     return Source(
         modality=tag("Modality"),
         patient_name=tag("PatientName"),

@@ -1,151 +1,25 @@
-"""Nodes as arguments for the worker.
+"""Segmentations and masks as arguments for the worker."""
 
-The library works in the scan's frame. Under a rigid transform that is the scanner's own, so that
-registering a CT changes none of its measurements. Any other transform changes sizes, so the frame
-is then the world, as the views show it.
-"""
-
-from abc import ABC, abstractmethod
 from collections.abc import Hashable, Set
-from typing import Any, Generic, TypeVar, cast
+from typing import Any
 
 import numpy as np
-import slicer
 import vtk
-from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.core.grid import Grid
-from LiverFuzzySegLib.core.volume import AIR_HU, Volume
+from LiverFuzzySegLib.core.volume import Volume
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.result import codec
-from LiverFuzzySegLib.result.findings import Findings, Point, Role, Segment
+from LiverFuzzySegLib.result.findings import Findings, Role, Segment
 from LiverFuzzySegLib.worker import messages
 
 from ..steps import Steps
-from . import geometry
-from .identity import sourceOf
+from .nodes import Input, isNode
+from .scan import Scan
 
 LABELMAP = "Binary labelmap"
 _TAGS = (codec.SEGMENT_TAG, codec.FINDINGS_TAG, codec.TERMINOLOGY_TAG)
 _NO_VOXELS = Segment(Role.LIVER, Volume(np.zeros((1, 1, 1), bool), np.eye(4))).mask
-_T = TypeVar("_T", covariant=True)
-
-
-class Input(ABC, Generic[_T]):
-    """Something in the scene that a job reads, and that arrives in the worker as a `_T`."""
-
-    @property
-    def sent(self) -> _T:
-        """This input as the argument of a task, with the type that it has there."""
-        return cast(_T, self)
-
-    @abstractmethod
-    def stamp(self) -> Hashable:
-        """Return a value that changes whenever the content does, and is None once it is deleted."""
-
-    @abstractmethod
-    def argument(self, held: Set[messages.Key]) -> Steps:
-        """Return the message for the worker, without the voxels that it holds."""
-
-
-def isNode(node: Any, className: str) -> bool:
-    """Tell whether this is a node of the scene, of that class."""
-    return isinstance(node, slicer.vtkMRMLNode) and bool(node.IsA(className)) and node.GetScene() is not None
-
-
-class Scan(Input[Volume]):
-    """A volume node. It arrives as a `Volume`.
-
-    Parameters
-    ----------
-    resend
-        Send the voxels although the worker has them: a script may change an array without telling Slicer.
-    withFiles
-        Look up its DICOM files.
-    """
-
-    def __init__(self, node: Any, *, resend: bool = True, withFiles: bool = False) -> None:
-        if not isNode(node, "vtkMRMLVolumeNode"):
-            raise InputError(_("Choose a CT: a volume node of the scene."))
-        if node.GetImageData() is None or node.GetImageData().GetNumberOfPoints() == 0:
-            raise InputError(_("The chosen volume is empty."))
-        self.node, self._resend, self._withFiles = node, resend, withFiles
-
-    @property
-    def worldMatrix(self) -> np.ndarray:
-        """From the scan's frame to the world."""
-        matrix = geometry.linearToWorld(self.node)
-        return matrix if matrix is not None and geometry.isRigid(matrix) else np.eye(4)
-
-    @property
-    def sharedTransformId(self) -> str | None:
-        """The transform under which results are put."""
-        return None if geometry.linearToWorld(self.node) is None else self.node.GetTransformNodeID()
-
-    def toScan(self, point: ArrayLike) -> Point:
-        """Return a point of the views in the scan's frame."""
-        return _moved(np.linalg.inv(self.worldMatrix), point)
-
-    def toWorld(self, point: ArrayLike) -> Point:
-        """Return a point of the scan's frame as the views show it."""
-        return _moved(self.worldMatrix, point)
-
-    def matrixFrom(self, node: Any) -> np.ndarray | None:
-        """Return the matrix from a node's coordinates to the scan's frame, or None if there is none."""
-        toWorld = geometry.linearToWorld(node)
-        return None if toWorld is None else (np.linalg.inv(self.worldMatrix) @ toWorld).round(9) + 0.0
-
-    def matrixTo(self, node: Any) -> np.ndarray:
-        """Return the matrix from the scan's frame to the coordinates of a node that is to be written."""
-        matrix = self.matrixFrom(node)
-        if matrix is None:
-            raise InputError(
-                _("The segmentation is under a non-linear transform. Harden it in the Data module.")
-            )
-        return np.linalg.inv(matrix)
-
-    def placeOf(self, node: Any) -> Hashable:
-        """Return a value that changes whenever a node moves in the scan's frame."""
-        matrix = self.matrixFrom(node)
-        if matrix is not None:
-            return matrix.tobytes()
-        return node.GetParentTransformNode().GetTransformToWorldMTime(), self.worldMatrix.tobytes()
-
-    def stampOf(self, node: Any) -> Hashable:
-        """Return the stamp of a volume node."""
-        if node.GetScene() is None or node.GetImageData() is None:
-            return None
-        ijkToRas = geometry.matrixOf(node.GetIJKToRASMatrix)
-        return node.GetID(), node.GetImageData().GetMTime(), ijkToRas.tobytes(), self.placeOf(node)
-
-    def read(self, node: Any, image: Any, *, isMask: bool = True) -> Steps:
-        """Return the image of a volume node, or a layer of a segmentation node, in the scan's frame."""
-        getter = node.GetIJKToRASMatrix if node.IsA("vtkMRMLVolumeNode") else image.GetImageToWorldMatrix
-        volume, matrix = geometry.volumeOf(image, geometry.matrixOf(getter)), self.matrixFrom(node)
-        if matrix is None:
-            source, outside = (volume.trimmed(), 0) if isMask else (volume, AIR_HU)
-            transform = node.GetParentTransformNode()
-            volume = yield from geometry.warped(source, transform, outside=outside, interpolate=not isMask)
-            matrix = np.linalg.inv(self.worldMatrix)
-        return Volume(volume.voxels, matrix @ volume.ijk_to_ras)
-
-    def addVolume(self, grid: Grid, name: str, className: str = "vtkMRMLScalarVolumeNode") -> Any:
-        """Add a volume node, as yet without voxels, that lies on a grid of the scan's frame."""
-        node = slicer.mrmlScene.AddNewNodeByClass(className, name)
-        node.CreateDefaultDisplayNodes()
-        node.SetAndObserveTransformNodeID(self.sharedTransformId)
-        node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(self.matrixTo(node) @ grid.ijk_to_ras))
-        return node
-
-    def stamp(self) -> Hashable:
-        return self.stampOf(self.node)
-
-    def argument(self, held: Set[messages.Key]) -> Steps:
-        key, volume = self.stamp(), None
-        if self._resend or key not in held:
-            volume = yield from self.read(self.node, self.node.GetImageData(), isMask=False)
-        return messages.ScanArgument(key, volume, sourceOf(self.node, withFiles=self._withFiles))
 
 
 class Records(Input[list[codec.Record]]):
@@ -301,11 +175,3 @@ def _segmentId(node: Any, wanted: str | None) -> str:
         names = ", ".join(repr(segment.GetName()) for segment in segments.values()) or _("none")
         raise InputError(_("Say which segment is the liver. The segments are: {names}.").format(names=names))
     return found[0]
-
-
-def _moved(matrix: np.ndarray, point: ArrayLike) -> Point:
-    try:
-        right, anterior, superior = (matrix[:3, :3] @ np.asarray(point, float) + matrix[:3, 3]).tolist()
-    except (TypeError, ValueError) as error:
-        raise InputError(_("A point is three numbers: R, A and S in millimetres.")) from error
-    return right, anterior, superior

@@ -20,7 +20,9 @@ from ..steps import Steps
 from . import display, lesion_table
 from .calipers import Calipers
 from .history import History
-from .inputs import FindingsIn, Input, Records, Scan, describe, isNode, labelsOf, recordsWithoutVoxels
+from .inputs import FindingsIn, Records, describe, labelsOf, recordsWithoutVoxels
+from .nodes import Input, isNode
+from .scan import Scan
 
 FORMAT = 1
 FORMAT_ATTRIBUTE = "LiverFuzzySeg.Format"

@@ -16,6 +16,7 @@ from pydicom.dataset import Dataset
 from ...core.source import Source
 from ...errors import InputError
 from ..stored import LPS_TO_RAS
+from .stack import Slice
 
 PREAMBLE_BYTES = 132
 _BARE_STARTS = (b"\x08\x00\x00\x00", b"\x08\x00\x05\x00", b"\x08\x00\x08\x00", b"\x08\x00\x16\x00")
@@ -26,13 +27,11 @@ _TO_RAS = LPS_TO_RAS[:3, :3]
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Frame(Slice):
     """One image: a file, or one frame of a multi-frame file.
 
     Attributes
     ----------
-    position, steps
-        The first pixel in RAS, and the steps to the next row and the next column.
     phase_keys
         Values that may tell contrast phases apart, the most telling first.
     segment
@@ -43,11 +42,6 @@ class Frame:
     index: int
     image_uid: str = field(repr=False)
     series_uid: str = field(repr=False)
-    number: int
-    shape: tuple[int, int]
-    position: np.ndarray
-    steps: np.ndarray
-    thickness_mm: float
     slope: float
     intercept: float
     is_scout: bool

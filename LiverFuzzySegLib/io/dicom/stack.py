@@ -1,13 +1,13 @@
-"""From the true positions of parallel slices to an evenly spaced grid."""
+"""From the true positions of parallel slices to an evenly spaced grid. Slicer's process uses this too."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...core.grid import Grid
+from ...core.source import Notice, Source
 from ...errors import InputError
-from .headers import Frame
 
 SAME_PLANE_MM = 0.02
 _ROUNDING_MM = 0.25  # positions that stray less than this from an even stack were only rounded
@@ -19,6 +19,23 @@ _MOST_GAP_SHARE = 0.2  # long steps that are commoner than this are the scan's o
 _NEIGHBOURS = 3
 _LONGEST_STEP_MM = 15.0  # no CT is reconstructed more coarsely
 _MOST_REFINEMENT = 5  # one odd, short step must not multiply the size of the scan
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """Where an image lies.
+
+    Attributes
+    ----------
+    position, steps
+        The first pixel in RAS, and the steps to the next row and the next column.
+    """
+
+    number: int
+    shape: tuple[int, int]
+    position: np.ndarray
+    steps: np.ndarray
+    thickness_mm: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,26 +59,51 @@ class Stack:
         if self.is_even:
             return slices
         voxels = np.empty(self.grid.shape, slices.dtype)
-        for index, place in enumerate(self.places):
-            below = min(int(place), len(slices) - 2)
-            share = np.float32(place - below)
-            blend = (1 - share) * slices[below] + share * slices[below + 1]
-            voxels[index] = blend if slices.dtype.kind == "f" else np.rint(blend)
+        for index in range(len(voxels)):
+            voxels[index] = self.slice_among(slices, index)
         return voxels
 
+    def slice_among(self, slices: np.ndarray, index: int) -> np.ndarray:
+        """Return one slice of the grid, rounded if the given ones hold whole numbers."""
+        below = min(int(self.places[index]), len(slices) - 2)
+        share = np.float32(self.places[index] - below)
+        blend = (1 - share) * slices[below] + share * slices[below + 1]
+        return blend if slices.dtype.kind == "f" else np.rint(blend)
 
-def normal(frame: Frame) -> np.ndarray:
+    def described(self, source: Source, frames: Sequence[Slice]) -> Source:
+        """Return a source with the image numbers of the grid's slices, and what resampling has done."""
+        numbers = tuple(frames[round(place)].number for place in self.places)
+        source = replace(source, image_numbers=numbers if any(numbers) else ())
+        if self.is_even:
+            return source
+        steps = np.diff(heights(frames))
+        text = (
+            f"The slices are {steps.min():.3g} to {steps.max():.3g} mm apart. They were resampled from their "
+            f"true positions to an even {self.grid.spacing[0]:.3g} mm, the grid of the results."
+        )
+        return replace(
+            source, widest_step_mm=float(steps.max()), notices=(Notice("scan-uneven-slices", text),)
+        )
+
+
+def normal(frame: Slice) -> np.ndarray:
     """Return the unit vector across a slice that makes i, j, k right-handed."""
     across = np.cross(frame.steps[1], frame.steps[0])
     return across / np.linalg.norm(across)
 
 
-def heights(frames: Sequence[Frame]) -> np.ndarray:
+def heights(frames: Sequence[Slice]) -> np.ndarray:
     """Return the position of each of some parallel frames along their normal, in millimetres."""
     return np.array([frame.position for frame in frames]) @ normal(frames[0])
 
 
-def stack_at(positions: np.ndarray, like: Frame) -> Stack:
+def stack_of(frames: Sequence[Slice]) -> Stack:
+    """Fit a grid to sorted frames, unless a position repeats or slices are missing."""
+    _check_complete(frames)
+    return stack_at(np.array([frame.position for frame in frames]), frames[0])
+
+
+def stack_at(positions: np.ndarray, like: Slice) -> Stack:
     """Fit a grid to slices at sorted positions. Its third axis follows them, so a tilt becomes a shear."""
     levels, count = positions @ normal(like), len(positions)
     if count == 1:
@@ -122,8 +164,7 @@ def _counted_gaps(levels: np.ndarray, jumps: np.ndarray) -> dict[int, float]:
     }
 
 
-def check_complete(frames: Sequence[Frame]) -> None:
-    """Refuse sorted frames among which a position repeats or slices are missing."""
+def _check_complete(frames: Sequence[Slice]) -> None:
     levels = heights(frames)
     if (repeats := np.flatnonzero(np.diff(levels) < SAME_PLANE_MM)).size:
         first, second = frames[repeats[0]], frames[repeats[0] + 1]

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.source import Notice
 from ...core.volume import Volume
 from ...errors import InputError
 from ..folders import files_under
@@ -16,7 +15,7 @@ from .headers import Frame, Listing, damaged, list_frames
 from .pixels import stored_pixels
 from .segments import open_segments
 from .series import Series, check_whole, choose, list_series
-from .stack import Stack, check_complete, heights, stack_at
+from .stack import Stack, heights, stack_of
 
 
 def open_dicom(path: Path, wanted: str | None) -> Stored:
@@ -50,8 +49,7 @@ def open_series(series: Series) -> Stored:
         return open_segments(frames)
     if len(frames) > 1 and frames[0].is_scout:
         raise InputError("These DICOM images are scouts, films or screen captures, not slices of a 3D CT.")
-    check_complete(frames)
-    stack = stack_at(np.array([frame.position for frame in frames]), frames[0])
+    stack = stack_of(frames)
     is_whole = all(frame.slope.is_integer() and frame.intercept.is_integer() for frame in frames)
     return Stored(stack.grid.shape, 2 if is_whole else 4, partial(_read, frames, stack))
 
@@ -85,21 +83,5 @@ def _read(frames: list[Frame], stack: Stack) -> Volume:
         for place, pixels in stored_pixels(frames)
     )
     voxels = stack.resampled(stacked((len(frames), *frames[0].shape), rescaled))
-    numbers = tuple(frames[round(place)].number for place in stack.places)
-    source = replace(
-        frames[0].source,
-        image_numbers=numbers if any(numbers) else (),
-        files=tuple(dict.fromkeys(frame.path for frame in frames)),
-        widest_step_mm=0.0 if stack.is_even else float(np.diff(heights(frames)).max()),
-        notices=() if stack.is_even else (_uneven(frames, stack),),
-    )
-    return Volume(voxels, stack.grid.ijk_to_ras, source)
-
-
-def _uneven(frames: list[Frame], stack: Stack) -> Notice:
-    steps = np.diff(heights(frames))
-    return Notice(
-        "scan-uneven-slices",
-        f"The slices are {steps.min():.3g} to {steps.max():.3g} mm apart. They were resampled from their "
-        f"true positions to an even {stack.grid.spacing[0]:.3g} mm, the grid of the results.",
-    )
+    source = replace(frames[0].source, files=tuple(dict.fromkeys(frame.path for frame in frames)))
+    return Volume(voxels, stack.grid.ijk_to_ras, stack.described(source, frames))
