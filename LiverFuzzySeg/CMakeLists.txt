@@ -43,6 +43,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/scene/classes_nodes.py
   LiverFuzzySegUI/scene/display.py
   LiverFuzzySegUI/scene/geometry.py
+  LiverFuzzySegUI/scene/hierarchy.py
   LiverFuzzySegUI/scene/history.py
   LiverFuzzySegUI/scene/identity.py
   LiverFuzzySegUI/scene/inputs.py

@@ -60,6 +60,16 @@ def addTransform(matrix):
     return node
 
 
+def putInOneStudy(*nodes):
+    hierarchy = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(slicer.mrmlScene)
+    study = hierarchy.CreateStudyItem(
+        hierarchy.CreateSubjectItem(hierarchy.GetSceneItemID(), "Patient"), "Study"
+    )
+    for node in nodes:
+        hierarchy.CreateItem(study, node)
+    return hierarchy, study
+
+
 def ball(volume, centre, diameter):
     ras = volume.grid.to_ras(np.moveaxis(np.indices(volume.voxels.shape), 0, -1))
     return np.linalg.norm(ras - centre, axis=-1) <= diameter / 2

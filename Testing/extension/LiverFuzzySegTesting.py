@@ -80,13 +80,25 @@ def pressKey(widget, keys):
     slicer.app.processEvents()
 
 
-def choose(selector, text):
-    """Pick the entry `text` of a combo box or a node selector with the arrow keys."""
+def _comboWith(selector, text):
     combos = [selector] if selector.inherits("QComboBox") else slicer.util.findChildren(selector)
     combos = [combo for combo in combos if combo.inherits("QComboBox") and combo.findText(text) >= 0]
     if not combos:
         raise AssertionError(f"The list does not offer {text!r}")
-    combo = combos[0]
+    return combos[0]
+
+
+def hoverOver(selector, text):
+    """Open a list, move to the entry `text`, and close the list without choosing."""
+    combo = _comboWith(selector, text)
+    combo.showPopup()
+    combo.view().setCurrentIndex(combo.model().index(combo.findText(text), 0, combo.rootModelIndex()))
+    combo.hidePopup()
+
+
+def choose(selector, text):
+    """Pick the entry `text` of a combo box or a node selector with the arrow keys."""
+    combo = _comboWith(selector, text)
     for _ in range(combo.count):
         if combo.currentText != text:
             pressKey(combo, "Down" if combo.currentIndex < combo.findText(text) else "Up")

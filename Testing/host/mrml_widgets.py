@@ -76,13 +76,14 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def __init__(self, parent=None):
         super().__init__(parent, enabled=False)
-        self._scene, self._id, self._activated, self._attributes = None, "", "", {}
+        self._scene, self._id, self._highlighted, self._attributes = None, "", "", {}
         self._combo = QtWidgets.QComboBox(minimumContentsLength=8)
         self._combo.setSizeAdjustPolicy(QtWidgets.QComboBox.AdjustToMinimumContentsLengthWithIcon)
         row_of(self, self._combo)
         self.setSizePolicy(QtWidgets.QSizePolicy.Expanding, QtWidgets.QSizePolicy.Fixed)
         self._combo.currentIndexChanged.connect(self._announce)
         self._combo.activated.connect(self._onActivated)
+        self._combo.highlighted.connect(self._onHighlighted)
         self._sceneWatch, self._nodeWatch = Watch(self._refresh), Watch(self._refresh)
 
     def setMRMLScene(self, scene):
@@ -133,8 +134,11 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
             self.currentNodeIDChanged.emit(chosen)
 
     def _onActivated(self):
-        self._activated = self._id
+        self._highlighted = self._id
         self._nodeActivated.emit(self.currentNode())
+
+    def _onHighlighted(self, index):
+        self._highlighted = self._combo.itemData(index)
 
     def currentNode(self):
         return self._scene.GetNodeByID(self._id) if self._id else None
@@ -145,12 +149,14 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def setCurrentNodeID(self, nodeID):
         if not isinstance(nodeID, str):
             raise TypeError("a node ID is a string")
+        if nodeID and nodeID == self._highlighted and self._combo.findData(nodeID) >= 0:
+            return  # as the real one does, even if the box shows another entry
         index = self._combo.findData(nodeID)
         self._combo.setCurrentIndex(0 if index < 0 and self.noneEnabled else index)
         # The real one picks the node by sending Enter to its list, as if the user had.
         if index < 0 or not nodeID:
-            self._activated = ""
-        elif nodeID != self._activated:
+            self._highlighted = ""
+        else:
             self._onActivated()
 
     def nodeCount(self):

@@ -95,6 +95,15 @@ def quietly(widget: Any) -> Iterator[None]:
         widget.blockSignals(wasBlocked)
 
 
+def showNode(selector: Any, node: Any) -> None:
+    """Make a list of nodes show this one, or none, without a signal."""
+    wanted = "" if node is None else node.GetID()
+    if selector.currentNodeID != wanted:
+        with quietly(selector):
+            selector.setCurrentNodeID("")  # or the list ignores an entry that the mouse was last over
+            selector.setCurrentNodeID(wanted)
+
+
 def table(headings: Sequence[str]) -> Any:
     """Return a read-only table whose rows are selected one at a time."""
     widget = qt.QTableWidget()

@@ -139,9 +139,7 @@ class PanelState(VTKObservationMixin):
 
     def showOnly(self, node: Any) -> None:
         """Show one result in every view, or none, and hide the others."""
-        results = [
-            each for each in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if scanNodeOf(each)
-        ]
+        results = _results()
         for each in results:
             side_by_side.release(each)
         display.showOnly(node, results)
@@ -188,6 +186,7 @@ class PanelState(VTKObservationMixin):
         self.settled = True
         self._followParameterNode()
         self._followResult()
+        self._followViews()
         self._show()
 
     def _followParameterNode(self) -> None:
@@ -197,6 +196,14 @@ class PanelState(VTKObservationMixin):
                 self.removeObserver(self.parameterNode, vtk.vtkCommand.ModifiedEvent, self.refreshSoon)
             self.parameterNode = node
             self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self.refreshSoon)
+
+    def _followViews(self) -> None:
+        for view in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+            if not self.hasObserver(view, vtk.vtkCommand.ModifiedEvent, self.refreshSoon):
+                self.addObserver(view, vtk.vtkCommand.ModifiedEvent, self.refreshSoon)
+        for node in _results():
+            if display.followScan(node, scanNodeOf(node)) and self.result and node is self.result.node:
+                self.result.showNumbers()
 
     def _followResult(self) -> None:
         previous, self.result, self.numbers = self.result, None, None
@@ -246,3 +253,7 @@ class PanelState(VTKObservationMixin):
 
     def _setReference(self, role: str, node: Any) -> None:
         self.parameterNode.SetNodeReferenceID(role, node.GetID() if node is not None else None)
+
+
+def _results() -> list[Any]:
+    return [each for each in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if scanNodeOf(each)]

@@ -8,6 +8,8 @@ import slicer
 
 from LiverFuzzySegLib.result.findings import Point, Role, Segment
 
+from .hierarchy import studyOf
+
 
 class Style(NamedTuple):
     """Opacities, from 0 to 1. The outline in slices is always solid."""
@@ -23,6 +25,7 @@ STYLES = {
     Role.RESECTED: Style(surface=0.35, fill=0.15),
 }
 LIVER_WINDOW_HU, LIVER_LEVEL_HU = 250, 90  # holds an enhanced liver, its lesions and its veins
+_AWAY = "LiverFuzzySeg.HiddenWithScan"
 _OUTLINE_PIXELS = 2
 _FRAME_MARGIN = 1.25
 
@@ -139,6 +142,24 @@ def showOnly(shown: Any, nodes: list[Any]) -> None:
     """Show one of these nodes, or none, and hide the others."""
     for node in nodes:
         node.SetDisplayVisibility(node is shown)
+        node.RemoveAttribute(_AWAY)
+
+
+def followScan(node: Any, volumeNode: Any) -> bool:
+    """Hide a result while the views show only other studies, or show it again. Tell whether that changed."""
+    views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+    keys = {
+        key for view in views for key in (view.GetBackgroundVolumeID(), view.GetForegroundVolumeID()) if key
+    }
+    shown, study = [slicer.mrmlScene.GetNodeByID(key) for key in keys], studyOf(volumeNode)
+    isAway = bool(shown) and not any(
+        each is volumeNode or (study and studyOf(each) == study) for each in shown
+    )
+    if isAway == bool(node.GetAttribute(_AWAY)) or (isAway and not node.GetDisplayVisibility()):
+        return False
+    node.SetAttribute(_AWAY, "1" if isAway else None)
+    node.SetDisplayVisibility(not isAway)
+    return True
 
 
 def likelyScan() -> Any:

@@ -11,9 +11,10 @@ import vtk
 from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
+from LiverFuzzySegLib.core.volume import Volume
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.result import codec
-from LiverFuzzySegLib.result.findings import Findings, Role, Segment, State
+from LiverFuzzySegLib.result.findings import Findings, Role, Segment, State, scan_digest
 from LiverFuzzySegLib.worker import messages
 
 from ..steps import Steps
@@ -26,7 +27,7 @@ from .scan import Scan
 
 FORMAT = 1
 FORMAT_ATTRIBUTE = "LiverFuzzySeg.Format"
-_SCAN_ROLE = "LiverFuzzySegScan"
+_SCAN_ROLE, _VOXELS_ATTRIBUTE = "LiverFuzzySegScan", "LiverFuzzySeg.ScanVoxels"
 SEGMENT_EVENTS = ("SegmentAdded", "SegmentRemoved", "SegmentModified", "SourceRepresentationModified")
 
 
@@ -56,11 +57,30 @@ def checkOutput(node: Any, volumeNode: Any) -> None:
     checkFormat(node)
     if scanNodeOf(node) not in (None, volumeNode):
         raise InputError(_("This segmentation is the result of another CT. Choose a new one."))
+    _checkVoxels(node, volumeNode)
+
+
+def _checkVoxels(node: Any, volumeNode: Any) -> None:
+    """Refuse a result whose volume node holds other voxels now, as after a step through a sequence."""
+    recorded = node.GetAttribute(_VOXELS_ATTRIBUTE)
+    if recorded and scanNodeOf(node) is volumeNode and recorded != _voxelsOf(volumeNode):
+        raise InputError(
+            _(
+                "The CT now holds other images than this result was made on. If it is a sequence, step back "
+                "to that phase. Or start a new result, with Apply or with Measure only."
+            )
+        )
+
+
+def _voxelsOf(volumeNode: Any) -> str:
+    """Return a fingerprint that no transform changes."""
+    return scan_digest(Volume(Scan(volumeNode).stored.voxels, np.eye(4)))
 
 
 def attach(node: Any, volumeNode: Any) -> None:
     """Record that a segmentation node holds the findings of a CT."""
     node.SetAttribute(FORMAT_ATTRIBUTE, str(FORMAT))
+    node.SetAttribute(_VOXELS_ATTRIBUTE, _voxelsOf(volumeNode))
     node.SetNodeReferenceID(_SCAN_ROLE, volumeNode.GetID())
     node.SetNodeReferenceID(node.GetReferenceImageGeometryReferenceRole(), volumeNode.GetID())
 
@@ -98,6 +118,8 @@ class Result(Input[Findings], VTKObservationMixin):
         VTKObservationMixin.__init__(self)
         self.node, self.volumeNode, self._onChanged = node, scanNodeOf(node), onChanged
         self.scan = Scan(self.volumeNode, resend=False)
+        if node.GetAttribute(_VOXELS_ATTRIBUTE) is None:  # version 0.1.0 did not record it
+            node.SetAttribute(_VOXELS_ATTRIBUTE, _voxelsOf(self.volumeNode))
         self.aliases: dict[Hashable, messages.Key] = {}
         self.history, self.calipers = History(node), Calipers(self._onCalipersMoved)
         self.selected: int | None = None  # the number of the lesion whose calipers are shown
@@ -137,6 +159,7 @@ class Result(Input[Findings], VTKObservationMixin):
         return self.records().stamp() if self.inScene else None
 
     def argument(self, held: Set[messages.Key]) -> Steps:
+        _checkVoxels(self.node, self.volumeNode)
         return FindingsIn(self.records()).argument(held)
 
     def segments(self) -> dict[str, Segment]:
@@ -234,7 +257,8 @@ class Result(Input[Findings], VTKObservationMixin):
         return next((row for row in rows if row["number"] == self.selected), None)
 
     def _drawCalipers(self) -> None:
-        if (row := self._selectedRow()) is not None and self.node.GetDisplayNode().GetVisibility2D():
+        shown = self.node.GetDisplayNode()
+        if (row := self._selectedRow()) is not None and shown.GetVisibility() and shown.GetVisibility2D():
             self.calipers.draw(row["number"], [self.scan.toWorld(point) for point in row["calipers_ras"]])
         elif self.calipers.moved() is None:
             self.calipers.hide()

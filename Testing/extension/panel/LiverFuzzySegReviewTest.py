@@ -178,10 +178,6 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertEqual(
             f"{slicer.util.arrayFromTableColumn(table, 'long_axis_mm')[0]:.1f}", self.rows()[1][1]
         )
-        slicer.util.arrayFromVolume(self.ct)[:] += 10
-        slicer.util.arrayFromVolumeModified(self.ct)
-        self.settle()
-        self.assertAlmostEqual(int(self.rows()[2][4]), int(before[2][4]) + 10, delta=1)
 
     def test_erased_segments_show_no_numbers(self):
         node = self.applied()

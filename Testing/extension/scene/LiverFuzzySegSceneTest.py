@@ -15,12 +15,15 @@ from LiverFuzzySegScenes import (
     ball,
     contentOf,
     dice,
+    lines,
+    needsViews,
     paint,
+    putInOneStudy,
     segmentationNodes,
     truth,
     voxelsOf,
 )
-from LiverFuzzySegTesting import choose, waitUntil
+from LiverFuzzySegTesting import choose, hoverOver, waitUntil
 from LiverFuzzySegUI.jobs.queue import JobError
 
 from LiverFuzzySegLib import InputError, Volume
@@ -274,3 +277,53 @@ class LiverFuzzySegSceneTest(SceneCase):
         self.applied()
         slicer.util.arrayFromVolume(self.ct)[:] = truth((LARGE,))["ct"].voxels
         self.assertEqual(len(self.logic.measure(self.segment())["lesions"]), 1)
+
+    def test_a_step_to_another_phase_of_a_sequence_is_not_measured_and_the_step_back_is(self):
+        node = self.logic.accept(self.applied(), 1)
+        sequence = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceNode")
+        for index, phase in enumerate((self.ct, addVolume(truth(enhanced=False)["ct"], "Unenhanced"))):
+            sequence.SetDataNodeAtValue(phase, str(index))
+        before = self.logic.measure(node)
+
+        def stepTo(index):  # as the Sequences module overwrites its proxy
+            self.ct.SetAndObserveImageData(sequence.GetNthDataNode(index).GetImageData())
+            self.settle()
+
+        stepTo(1)
+        self.assertIn("step back to that phase", self.review.summaryLabel.text)
+        self.assertEqual(self.rows()[1][4], "...")
+        for call in (
+            lambda: self.logic.export(node, self.folder),
+            lambda: self.logic.tighten(node, 1),
+            lambda: self.segment(output=node),
+        ):
+            with self.assertRaisesRegex(InputError, "other images"):
+                call()
+        stepTo(0)
+        self.assertEqual(self.panel.state.report, before)
+
+    def test_the_lists_name_the_patient_that_is_worked_on_after_an_entry_was_only_hovered_over(self):
+        self.applied()
+        other = addVolume(self.truth["ct"], "Other patient")
+        self.panel.state.chooseResult(self.logic.adopt(addLabels(self.truth["liver"]), other), other)
+        self.settle()
+        hoverOver(self.panel.segment.volumeSelector, "CT")
+        choose(self.panel.segment.resultSelector, "Liver of CT")
+        self.settle()
+        self.assertIs(self.panel.state.volumeNode, self.ct)
+        self.assertIs(self.panel.segment.volumeSelector.currentNode(), self.ct)
+
+    @needsViews
+    def test_outlines_and_calipers_leave_the_views_with_their_ct_and_come_back_with_it(self):
+        node = self.applied()
+        self.selectLesion(1)
+
+        def shownOver(volumeNode):
+            slicer.util.setSliceViewerLayers(background=volumeNode)
+            self.settle()
+            return [bool(each.GetDisplayVisibility()) for each in (node, *lines())]
+
+        other = addVolume(self.truth["ct"], "Loaded since")
+        self.assertEqual((shownOver(other), shownOver(self.ct)), ([False] * 3, [True] * 3))
+        putInOneStudy(self.ct, other)
+        self.assertEqual(shownOver(other), [True] * 3, "another phase of its study")

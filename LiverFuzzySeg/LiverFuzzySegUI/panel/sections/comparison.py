@@ -13,7 +13,7 @@ from LiverFuzzySegLib.evaluation.figures import FIGURES
 from ...library_texts import translated
 from ...logic.comparison import referenceOf
 from ...scene.result import SEGMENT_EVENTS
-from ..controls import button, fillTable, nodeSelector, quietly, require, table
+from ..controls import button, fillTable, nodeSelector, require, showNode, table
 from ..section import Section
 from ..state import PanelState
 from .structures import structureTitles
@@ -54,8 +54,7 @@ class ComparisonSection(Section):
 
     def refresh(self) -> None:
         reference, missing = self.state.referenceNode, self.state.missingResult()
-        with quietly(self.referenceSelector):
-            self.referenceSelector.setCurrentNodeID(reference.GetID() if reference is not None else "")
+        showNode(self.referenceSelector, reference)
         if not missing and (reference is None or reference is self.state.resultNode):
             missing = _("Choose a reference other than the result.")
         require(self.compareButton, missing or (_("Wait for the comparison.") if self.working else ""))

@@ -130,6 +130,7 @@ class PlanningSection(Section):
         )
         if not self.working:
             wanted = divided and not self.box.collapsed and self.cut.plane.node is None
+            wanted = wanted and bool(self.state.resultNode.GetDisplayVisibility())
             points = self.logic.landmarks(self.state.resultNode) if wanted else {}
             self.landmarks.draw(np.array([points[name] for name in LANDMARKS]) if points else None)
         text = summary.get("text", {})

@@ -72,7 +72,7 @@ class CutControls:
                 Cut(**{**resection.get("cut", {}), "plane": plane}),
                 bool(resection.get("painted")),
             )
-            self.plane.draw(plane)
+            self.plane.draw(plane if result and result.node.GetDisplayVisibility() else None)
         segments = result.segments().values() if result else ()
         self._listLesions(
             {each.number: each.name for each in segments if each.role is Role.LESION and each.counted}

@@ -13,7 +13,7 @@ from LiverFuzzySegLib.settings import METHODS
 from ...scene import display
 from ...scene.inputs import describe
 from ...scene.result import FORMAT_ATTRIBUTE, scanNodeOf
-from ..controls import button, nodeSelector, quietly, require, row
+from ..controls import button, nodeSelector, quietly, require, row, showNode
 from ..section import Section
 from ..state import PanelState
 
@@ -92,8 +92,7 @@ class SegmentSection(Section):
         if state.volumeNode is None and (volumeNode := display.likelyScan()) is not None:
             state.chooseVolume(volumeNode)
         for selector, node in zip(self._selectors().values(), self._chosen().values(), strict=True):
-            with quietly(selector):
-                selector.setCurrentNodeID(node.GetID() if node is not None else "")
+            showNode(selector, node)
             selector.enabled = not state.busy
         self._showSegments(*state.liver or (None, None))
         with quietly(self.methodSelector):
