@@ -189,6 +189,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/worker/classes.py
   LiverFuzzySegLib/worker/comparison.py
   LiverFuzzySegLib/worker/differences.py
+  LiverFuzzySegLib/worker/erased.py
   LiverFuzzySegLib/worker/messages.py
   LiverFuzzySegLib/worker/server.py
   LiverFuzzySegLib/worker/store.py

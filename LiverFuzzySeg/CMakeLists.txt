@@ -42,6 +42,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/scene/calipers.py
   LiverFuzzySegUI/scene/classes_nodes.py
   LiverFuzzySegUI/scene/display.py
+  LiverFuzzySegUI/scene/editor_guard.py
   LiverFuzzySegUI/scene/geometry.py
   LiverFuzzySegUI/scene/hierarchy.py
   LiverFuzzySegUI/scene/history.py

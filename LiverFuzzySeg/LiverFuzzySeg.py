@@ -27,6 +27,8 @@ from LiverFuzzySegUI.logic.comparison import ComparisonLogic  # noqa: E402
 from LiverFuzzySegUI.logic.planning import PlanningLogic  # noqa: E402
 from LiverFuzzySegUI.logic.review import ReviewLogic  # noqa: E402
 from LiverFuzzySegUI.logic.segment import SegmentLogic  # noqa: E402
+from LiverFuzzySegUI.logic.session import session  # noqa: E402
+from LiverFuzzySegUI.setup import dependencies  # noqa: E402
 
 
 class LiverFuzzySeg(ScriptedLoadableModule):
@@ -46,6 +48,8 @@ class LiverFuzzySeg(ScriptedLoadableModule):
         )
         parent.acknowledgementText = _("Research software, not a medical device.")
         parent.icon = qt.QIcon(str(_ROOT / "Resources" / "Icons" / "LiverFuzzySeg.png"))
+        # A saved result may go into Segment Editor before this module is ever opened.
+        slicer.app.connect("startupCompleted()", lambda: session())
 
 
 class LiverFuzzySegLogic(
@@ -90,5 +94,7 @@ class LiverFuzzySegTest(ScriptedLoadableModuleTest):
     def test_phantom(self) -> None:
         slicer.mrmlScene.Clear(0)
         logic = LiverFuzzySegLogic()
+        if not dependencies.is_installed():
+            logic.installPackages()
         report = logic.measure(logic.segment(logic.loadPhantom()))
         self.assertAlmostEqual(report["lesions"][0]["long_axis_mm"], 36, delta=4)

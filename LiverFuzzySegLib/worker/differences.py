@@ -7,17 +7,21 @@ import numpy as np
 
 from ..core.volume import Volume
 from ..result import appearance, codec
-from ..result.findings import Findings, Segment
-from .messages import Change, Changes, Key
+from ..result.findings import Findings, Role, Segment
+from .messages import PLACES_TAG, Change, Changes, Key
 
 _NO_VOXELS = Volume(np.zeros((1, 1, 1), bool), np.eye(4))
 
 
-def differences(records: list[codec.Record], findings: Findings, keep: Callable[[Volume], Key]) -> Changes:
+def differences(
+    records: list[codec.Record], findings: Findings, places: str, keep: Callable[[Volume], Key]
+) -> Changes:
     """Compare `records` with `findings`. Records that are none of the module's are left alone.
 
     Parameters
     ----------
+    places
+        The liver's `PLACES_TAG`.
     keep
         Gives the key of a mask that is about to be written.
     """
@@ -29,6 +33,8 @@ def differences(records: list[codec.Record], findings: Findings, keep: Callable[
     for segment, record in zip(findings.segments, codec.encode(findings), strict=True):
         first, *copies = homes.pop(segment.id, [_free_id(segment.id, by_id)])
         record, old = replace(record, id=first), before.get(first)
+        if segment.role is Role.LIVER:
+            record = replace(record, tags={**record.tags, PLACES_TAG: places})
         order += [first, *copies]
         if old is None:
             written.append(Change(segment.role, record, keep(record.mask), recolor=True))

@@ -11,6 +11,9 @@ from ..core.volume import Volume
 from ..result.codec import Record
 from ..result.findings import Role
 
+PLACES_TAG = "LiverFuzzySeg.Places"
+"""Of the liver in a scene: where its lesions have been. See `erased`."""
+
 Key = Hashable
 """Names voxels. Equal keys mean equal voxels, so the worker may keep them between requests."""
 

@@ -30,6 +30,11 @@ class _Server:
         # On Windows, loading numpy's DLLs waits for any thread that is reading standard input itself.
         self._input = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+        from . import (
+            tasks,  # before the worker says that it is ready, so that a broken package stops its start
+        )
+
+        self._tasks = tasks
         self._sending = threading.Lock()
         self._requests: queue.SimpleQueue[Incoming] = queue.SimpleQueue()
         self._cancelled, self._finished = threading.Event(), threading.Event()
@@ -90,9 +95,8 @@ class _Server:
 
     def _call(self, request: Request) -> Any:
         from ..core.jit import on_first_compilation
-        from . import tasks
 
-        function = getattr(tasks, request.task)
+        function = getattr(self._tasks, request.task)
         args, kwargs = self._store.resolve(request)
         # Work that reports no progress is short, and is left to finish. So is work that writes files,
         # which takes a `checkpoint` instead, so that it can clear up after itself.

@@ -11,6 +11,7 @@ from ..measurements import cache
 from ..result import codec
 from ..result.findings import Findings, Role, Segment
 from .differences import differences
+from .erased import erased_places, places_tag, with_rejected
 from .messages import (
     Changes,
     FindingsArgument,
@@ -53,7 +54,10 @@ class Store:
         from ..planning.summary import refresh
 
         self._prepared = findings.ct  # the stages keep their own caches for this very object
-        return differences([] if into_blank else self._target, refresh(findings), self._keep)
+        target = [] if into_blank else self._target
+        erased = erased_places(target)
+        findings = refresh(with_rejected(findings, erased))
+        return differences(target, findings, places_tag(findings, erased), self._keep)
 
     def _resolved(self, value: Any) -> Any:
         match value:

@@ -1,6 +1,8 @@
 """What a user does with mouse and keyboard, in terms that work in Slicer and in the test host."""
 
 import contextlib
+import os
+import subprocess
 import tempfile
 import time
 import unittest
@@ -25,6 +27,16 @@ def waitUntil(predicate, seconds=PATIENCE_S):
             raise AssertionError(f"Still waiting after {seconds} s")
         time.sleep(0.01)
         slicer.app.processEvents()
+
+
+def runInNewSlicer(*options, **environment):
+    """Start this Slicer again with the module, and return once it has ended."""
+    executable = (
+        slicer.app.launcherExecutableFilePath or slicer.app.applicationFilePath()
+    )  # macOS has no launcher
+    command = [executable, "--no-splash", "--testing", *options]
+    command += ["--additional-module-paths", dependencies.PINS.parents[1]]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
 
 
 def _requireUsable(widget):

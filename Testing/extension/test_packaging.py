@@ -71,7 +71,7 @@ def test_the_module_loads_and_computes_from_the_installed_layout(tmp_path):
         for name in files.listed():
             (modules / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(files.folder / name, modules / name)
-    command = [slicer.app.launcherExecutableFilePath, "--testing", "--no-main-window"]
+    command = [slicer.app.applicationFilePath(), "--testing", "--no-main-window"]
     command += ["--additional-module-paths", modules, "--python-code", _USE_THE_INSTALLED_MODULE]
     finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (finished.returncode, finished.stdout) == (0, "10.0 200.0\n"), finished.stderr

@@ -20,7 +20,7 @@ class qSlicerApplication(QtWidgets.QApplication):
     temporaryPath = pyqtProperty(str, lambda self: str(self._home / "temporary"))
     cachePath = pyqtProperty(str, lambda self: str(self._home / "cache"))
     defaultScenePath = pyqtProperty(str, lambda self: str(self._home))
-    launcherExecutableFilePath = pyqtProperty(str, lambda self: str(Path(__file__).parent / "bin" / "Slicer"))
+    launcherExecutableFilePath = pyqtProperty(str, lambda self: "")  # as on macOS
     majorVersion = pyqtProperty(int, lambda self: 5)
     minorVersion = pyqtProperty(int, lambda self: 12)
 
@@ -63,6 +63,9 @@ class qSlicerApplication(QtWidgets.QApplication):
         elif time.monotonic() - self._lastFree > _UNANSWERED_DIALOG_S:
             problems.report(f"Nobody answered the dialog {dialog.windowTitle()!r}")
             dialog.reject()
+
+    def applicationFilePath(self):
+        return str(Path(__file__).parent / "bin" / "Slicer")
 
     def testingEnabled(self):
         return True

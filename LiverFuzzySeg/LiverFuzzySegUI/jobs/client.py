@@ -51,7 +51,7 @@ class WorkerClient:
         if not self.running:
             self._start()
             yield _("Starting"), 0.0
-            yield from self._reply(_("Starting"))
+            yield from self._reply(_("Starting"), starting=True)
 
     def send(self, request: Request, stage: str) -> Steps:
         """Have an idle worker answer a request, and return the value."""
@@ -104,7 +104,7 @@ class WorkerClient:
                 self.process.stdin.write(outgoing.line)
                 self.process.stdin.flush()
 
-    def _reply(self, stage: str) -> Steps:
+    def _reply(self, stage: str, *, starting: bool = False) -> Steps:
         while True:
             running = self.running
             for incoming in self._messages():
@@ -112,8 +112,12 @@ class WorkerClient:
                     return incoming
                 yield incoming.message.stage or stage, incoming.message.done
             if not running:
-                logging.warning("The LiverFuzzySeg worker ended: %s", self._log.decode(errors="replace"))
+                log = self._log.decode(errors="replace")
+                logging.warning("The LiverFuzzySeg worker ended: %s", log)
                 self.stop()
+                if starting:  # it has seen no scan yet, so its words name no patient
+                    text = _("The computation could not start: {cause}")
+                    raise JobError(text.format(cause=dependencies.last_line(log)))
                 raise JobError(
                     _(
                         "The computation stopped unexpectedly, perhaps for lack of memory. "

@@ -12,6 +12,7 @@ from LiverFuzzySegLib.errors import InputError
 
 from ..jobs.client import WorkerClient
 from ..jobs.queue import Dropped, JobQueue
+from ..scene.editor_guard import EditorGuard
 from ..scene.nodes import isNode
 from ..scene.result import Result, checkFormat, scanNodeOf
 
@@ -30,6 +31,7 @@ class Session(VTKObservationMixin):
         self.worker, self.queue = WorkerClient(), JobQueue()
         self.listeners: list[Callable[[], None]] = []
         self._results: dict[str, Result] = {}
+        self._guard = EditorGuard()
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
         self.addObserver(scene, scene.NodeRemovedEvent, self._dropGone)
@@ -54,6 +56,7 @@ class Session(VTKObservationMixin):
         self.worker.stop()
 
     def _notify(self) -> None:
+        self._guard.check()  # a node may have become a result while an editor had it
         for listener in self.listeners:
             listener()
 

@@ -18,7 +18,7 @@ from .nodes import Input, isNode
 from .scan import Scan
 
 LABELMAP = "Binary labelmap"
-_TAGS = (codec.SEGMENT_TAG, codec.FINDINGS_TAG, codec.TERMINOLOGY_TAG)
+_TAGS = (codec.SEGMENT_TAG, codec.FINDINGS_TAG, codec.TERMINOLOGY_TAG, messages.PLACES_TAG)
 _NO_VOXELS = Segment(Role.LIVER, Volume(np.zeros((1, 1, 1), bool), np.eye(4))).mask
 
 

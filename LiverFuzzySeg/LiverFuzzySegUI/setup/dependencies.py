@@ -10,6 +10,7 @@ import importlib.metadata
 import importlib.resources
 import importlib.util
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -110,3 +111,9 @@ def kill(process: subprocess.Popen[Any]) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
     process.wait()
+
+
+def last_line(output: str) -> str:
+    """Return the last words of a process, which are its error if it failed."""
+    lines = [line for line in output.splitlines() if re.search("[A-Za-z]{2}", line)]
+    return lines[-1] if lines else _("the process ended without a message.")

@@ -130,7 +130,7 @@ def _compile(staging: Path) -> Steps:
     )
     if failure is not None:
         text = _("The packages do not work on this computer, and were removed again: {cause}")
-        raise SetupError(text.format(cause=_last_line(failure)))
+        raise SetupError(text.format(cause=dependencies.last_line(failure)))
 
 
 def _watch(
@@ -190,9 +190,4 @@ def _explain_pip(output: str, *, offline: bool) -> SetupError:
         text = _("The package index offers no wheel of {package} for this Slicer and this kind of computer.")
     else:
         text = _("The packages could not be installed: {cause}")
-    return SetupError(text.format(package=missing and missing[1], cause=_last_line(output)))
-
-
-def _last_line(output: str) -> str:
-    lines = [line for line in output.splitlines() if re.search("[A-Za-z]{2}", line)]
-    return lines[-1] if lines else _("the process ended without a message.")
+    return SetupError(text.format(package=missing and missing[1], cause=dependencies.last_line(output)))

@@ -1,15 +1,16 @@
 """The logic as scripts use it, and the worker behind it."""
 
-import os
 import re
-import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import slicer
 from LiverFuzzySegScenes import SceneCase, addLabels, addVolume, segmentationNodes
-from LiverFuzzySegTesting import waitUntil
+from LiverFuzzySegTesting import runInNewSlicer, waitUntil
+from LiverFuzzySegUI.jobs.queue import JobError
 from LiverFuzzySegUI.logic.session import session
+from LiverFuzzySegUI.setup import dependencies
 
 from LiverFuzzySegLib import InputError
 
@@ -35,11 +36,7 @@ class LiverFuzzySegConsoleTest(SceneCase):
         )
         script, done = self.folder / "examples.py", self.folder / "done"
         script.write_text(_WITHOUT_WINDOW.format(examples=examples, done=str(done)))
-        command = [slicer.app.launcherExecutableFilePath, "--no-splash", "--no-main-window", "--testing"]
-        command += ["--additional-module-paths", REPOSITORY / "LiverFuzzySeg", "--python-script", script]
-        ran = subprocess.run(
-            command, capture_output=True, text=True, env=os.environ | {"TMPDIR": str(self.scratch)}
-        )
+        ran = runInNewSlicer("--no-main-window", "--python-script", script, TMPDIR=str(self.scratch))
         self.assertTrue(done.exists(), ran.stdout + ran.stderr)
         self.assertEqual(ran.returncode, 0, ran.stderr)
 
@@ -85,6 +82,26 @@ class LiverFuzzySegConsoleTest(SceneCase):
         self.assertFalse(folder.exists())
         session().worker.stop()
         job.cancel()
+
+    def test_a_worker_that_dies_at_its_start_is_not_blamed_on_memory(self):
+        session().stop()
+        start = dependencies.start_module
+        with (
+            mock.patch.object(
+                dependencies, "start_module", lambda _name, **how: start("absent_module", **how)
+            ),
+            self.assertRaisesRegex(JobError, "could not start: .*No module named absent_module"),
+        ):
+            self.logic.warmUp()
+
+    def test_self_test_sets_the_packages_up_first(self):
+        module = sys.modules["LiverFuzzySeg"]
+        with (
+            mock.patch.object(dependencies, "is_installed", return_value=False),
+            mock.patch.object(module.LiverFuzzySegLogic, "installPackages", side_effect=InterruptedError),
+            self.assertRaises(InterruptedError),
+        ):
+            module.LiverFuzzySegTest("test_phantom").test_phantom()
 
     def test_self_test_of_the_module_passes(self):
         sys.modules["LiverFuzzySeg"].LiverFuzzySegTest("test_phantom").test_phantom()

@@ -14,8 +14,7 @@ from pathlib import Path
 
 import pytest
 import qt
-import slicer
-from LiverFuzzySegTesting import answering, click, waitUntil
+from LiverFuzzySegTesting import answering, click, runInNewSlicer, waitUntil
 from LiverFuzzySegUI.panel.sections.setup import SetupSection
 from LiverFuzzySegUI.setup import dependencies, installing
 from LiverFuzzySegUI.setup.dependencies import SetupError
@@ -250,14 +249,8 @@ widget.logic.loadPhantom()
 """
 
 
-def _run_in_a_new_slicer(code, *options):
-    command = [slicer.app.launcherExecutableFilePath, *options, "--python-code", code]
-    command += ["--additional-module-paths", dependencies.PINS.parents[1]]
-    return subprocess.run(command, capture_output=True, text=True)
-
-
 def test_without_consent_nothing_is_installed_and_panel_and_console_say_what_to_do(root):
-    last_line = _run_in_a_new_slicer(_DECLINE_THE_SET_UP).stderr.splitlines()[-1]
+    last_line = runInNewSlicer("--python-code", _DECLINE_THE_SET_UP).stderr.splitlines()[-1]
     assert "SetupError" in last_line and "installPackages" in last_line
     assert not root.exists()
 
@@ -273,6 +266,6 @@ assert logic.segment(logic.loadPhantom()).GetSegmentation().GetSegmentIdBySegmen
     not os.environ.get("LIVERFUZZYSEG_TEST_INSTALL"), reason="downloads: set LIVERFUZZYSEG_TEST_INSTALL"
 )
 def test_the_real_packages_install_beside_only_what_slicer_ships(root):
-    finished = _run_in_a_new_slicer(_SEGMENT_THE_PHANTOM, "--no-main-window")
+    finished = runInNewSlicer("--no-main-window", "--python-code", _SEGMENT_THE_PHANTOM)
     assert finished.returncode == 0, finished.stderr
     assert (dependencies.package_folder() / "numba").is_dir()
