@@ -56,9 +56,11 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/scene/side_by_side.py
   LiverFuzzySegUI/scene/writing.py
   LiverFuzzySegUI/setup/__init__.py
-  LiverFuzzySegUI/setup/bootstrap.py
   LiverFuzzySegUI/setup/dependencies.py
+  LiverFuzzySegUI/setup/download.py
   LiverFuzzySegUI/setup/installing.py
+  LiverFuzzySegUI/setup/sample.py
+  LiverFuzzySegUI/setup/watching.py
   LiverFuzzySegUI/steps.py
   )
 set(MODULE_RESOURCES

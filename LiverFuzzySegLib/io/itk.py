@@ -3,11 +3,13 @@
 import math
 import os
 import re
+import shutil
 import sys
+import tempfile
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +26,7 @@ _STDERR = 2
 _REDIRECTING = threading.Lock()
 _CHUNK_BYTES = 1 << 16
 _COLOUR_CHANNELS = (3, 4)
+_OPENS_ONLY_ASCII = sys.platform == "win32"  # there ITK hands UTF-8 names to calls that expect the code page
 
 
 def open_nrrd(path: Path) -> Stored:
@@ -55,13 +58,34 @@ def decoding(path: Path) -> Iterator[None]:
             os.close(kept)
 
 
+@contextmanager
+def _pointed_at(reader: sitk.ImageFileReader, path: Path) -> Iterator[None]:
+    """Give the reader a name that it can open: if need be a relative one, of a link or a copy."""
+    with ExitStack() as undo:
+        name = str(path)
+        if _OPENS_ONLY_ASCII and not name.isascii():
+            folder, name = path.parent, path.name
+            if not name.isascii():
+                if path.suffix.lower() in (".nhdr", ".mhd"):
+                    raise InputError(
+                        "On Windows, a header and its data file need names in plain Latin letters."
+                    )
+                folder, name = Path(undo.enter_context(tempfile.TemporaryDirectory())), f"image{path.suffix}"
+                try:
+                    (folder / name).hardlink_to(path)
+                except OSError:  # on another disk
+                    shutil.copyfile(path, folder / name)
+            undo.enter_context(chdir(folder))
+        reader.SetFileName(name)
+        yield
+
+
 def _open(path: Path, decoder: str) -> Stored:
     if re.search("[\ud800-\udfff]", str(path)):  # SimpleITK would abort the interpreter
         raise InputError("The path of the file is not valid Unicode. Rename the file and its folders.")
     reader = sitk.ImageFileReader()
     reader.SetImageIO(decoder)
-    reader.SetFileName(str(path))
-    with decoding(path):
+    with decoding(path), _pointed_at(reader, path):
         reader.ReadImageInformation()
         itemsize = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
     size, channels = reader.GetSize(), reader.GetNumberOfComponents()
@@ -74,7 +98,7 @@ def _open(path: Path, decoder: str) -> Stored:
 
 
 def _read(path: Path, reader: sitk.ImageFileReader, shape: tuple[int, ...]) -> Volume | list[Record]:
-    with decoding(path):
+    with decoding(path), _pointed_at(reader, path):
         files = _checked_metaimage(path) if reader.GetImageIO() == "MetaImageIO" else (path,)
         image = reader.Execute()
     layers, matrix = np.asarray(_Buffer(image)).reshape(*shape, -1), _matrix(image)

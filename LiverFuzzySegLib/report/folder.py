@@ -9,7 +9,7 @@ import errno
 import hashlib
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -104,7 +104,8 @@ def _scratch(folder: Path) -> Iterator[Path]:
     prefix = f".{hashlib.sha256(os.fsencode(folder.name)).hexdigest()[:12]}.unfinished."
     homes = [home for home in (folder, folder.parent) if home.exists()]
     leftovers = [each for home in homes for each in home.glob(f"{prefix}*")]
-    scratch = Path(tempfile.mkdtemp(prefix=prefix, dir=homes[0]))
+    scratch = homes[0] / f"{prefix}{uuid.uuid4().hex[:8]}"
+    scratch.mkdir()  # not mkdtemp: on Windows, what is made in its folder stays its owner's alone
     try:
         for leftover in leftovers:
             if _is_half_exchanged(leftover):  # its files were complete by then

@@ -8,7 +8,7 @@ import vtk
 from PyQt5 import QtCore, QtGui, QtWidgets
 from PyQt5.QtCore import pyqtProperty, pyqtSignal
 
-from . import problems
+from . import hierarchy, problems
 from .files import qSlicerCoreIOManager
 from .modules import qSlicerModuleManager
 
@@ -55,6 +55,7 @@ class qSlicerApplication(QtWidgets.QApplication):
         logic.SetViewLogics(vtk.vtkCollection())
         logic.SetTemporaryPath(self.temporaryPath)
         scene.AddNode(slicer.vtkMRMLCrosshairNode())
+        hierarchy.maintain(scene)
 
     def _closeUnansweredDialog(self):
         dialog = self.activeModalWidget()

@@ -162,7 +162,7 @@ class qSlicerModuleManager(QtCore.QObject):
             spec.loader.exec_module(source)
             module = qSlicerScriptedLoadableModule(path.stem, path, path.stem)
             setattr(slicer.modules, f"{path.stem}Instance", getattr(source, path.stem)(wrap(module)))
-            if missing := set(module.dependencies) - {*self._modules, "SampleData"}:
+            if missing := set(module.dependencies) - set(self._modules):
                 raise RuntimeError(f"{path.stem} depends on modules that are not loaded: {missing}")
             self._add(module)
 

@@ -31,10 +31,6 @@ def _run_unit_test(paths, name):
         raise AssertionError(f"{name} failed")
 
 
-def _refuse_download(name):
-    raise IndexError(f"The test host is offline and cannot download {name}")
-
-
 def _install_packages(home):
     """Put this environment's packages where the extension's set-up would put its own."""
     from LiverFuzzySegUI.setup import dependencies
@@ -73,7 +69,6 @@ def start(module_paths=(REPOSITORY / "LiverFuzzySeg",), *, main_window=True):
     _provide("slicer.ScriptedLoadableModule", scripted)
     _provide("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)
     _provide("slicer.testing", runUnitTest=_run_unit_test)
-    _provide("SampleData", downloadSample=_refuse_download)
     app.moduleManager()._loadBuiltIn()
     problems.take()  # slicer-core lacks the terminology files, and says so.
     if main_window:

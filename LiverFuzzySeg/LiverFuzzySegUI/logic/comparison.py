@@ -11,6 +11,7 @@ from LiverFuzzySegLib.settings import METHODS, Settings
 from ..jobs.tasks import tasks
 from ..library_texts import translated
 from ..scene import display, lesion_table
+from ..scene.hierarchy import putBeside
 from ..scene.inputs import Mask, Records
 from ..scene.nodes import Input, isNode
 from ..scene.scan import Scan
@@ -100,10 +101,10 @@ class ComparisonLogic(LogicBase):
                 slicer.mrmlScene.RemoveNode(node)
             raise
         display.showOnly(nodes[Settings().method], list(nodes.values()))
-        return Comparison(nodes, figures, seconds, _addTable(volumeNode.GetName(), figures, seconds))
+        return Comparison(nodes, figures, seconds, _addTable(volumeNode, figures, seconds))
 
 
-def _addTable(scanName: str, figures: dict[str, Any], seconds: dict[str, float]) -> Any:
+def _addTable(volumeNode: Any, figures: dict[str, Any], seconds: dict[str, float]) -> Any:
     columns = {"method": _("Method"), "structure": _("Structure"), "seconds": _("Time (s)")}
     if any(figures.values()):
         columns |= {key: translated(heading) for key, (heading, _digits) in FIGURES.items()}
@@ -117,7 +118,7 @@ def _addTable(scanName: str, figures: dict[str, Any], seconds: dict[str, float])
         for method, structures in figures.items()
         for structure, found in (structures or {"": {}}).items()
     ]
-    table = lesion_table.newTable(_("{name} methods").format(name=scanName))
-    table.SetSaveWithScene(True)  # it records a run, and does not follow later edits
+    table = lesion_table.newTable(_("{name} methods").format(name=volumeNode.GetName()), saved=True)
+    putBeside(table, volumeNode)
     lesion_table.fillTable(table, columns, rows)
     return table

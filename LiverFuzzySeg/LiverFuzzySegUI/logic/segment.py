@@ -16,6 +16,7 @@ from LiverFuzzySegLib.settings import Settings
 
 from ..jobs.tasks import tasks
 from ..scene import display
+from ..scene.hierarchy import putBeside
 from ..scene.inputs import Mask, Records
 from ..scene.result import attach, checkOutput, scanNodeOf
 from ..scene.scan import Scan
@@ -142,4 +143,6 @@ class SegmentLogic(LogicBase):
 
 def _newResultNode(volumeNode: Any) -> Any:
     name = slicer.mrmlScene.GenerateUniqueName(_("Liver of {name}").format(name=volumeNode.GetName()))
-    return slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
+    putBeside(node, volumeNode)
+    return node

@@ -11,6 +11,8 @@ import slicer
 
 from LiverFuzzySegLib.result.findings import Point
 
+from ..scene.hierarchy import addTransient
+
 _MOST_ROWS, _LEAST_ROWS = 8, 1  # in view at once
 
 
@@ -178,11 +180,8 @@ class PlaceButton:
             self.stop()
             return
         className = "vtkMRMLMarkupsFiducialNode" if self._count == 1 else "vtkMRMLMarkupsLineNode"
-        node = self._node = slicer.mrmlScene.AddNewNodeByClass(className, self.widget.text)
-        node.CreateDefaultDisplayNodes()
+        node = self._node = addTransient(className, self.widget.text)
         node.GetDisplayNode().SetPointLabelsVisibility(False)
-        for each in (node, node.GetDisplayNode()):
-            each.SetSaveWithScene(False)
         logic = slicer.app.applicationLogic()
         selection, interaction = logic.GetSelectionNode(), logic.GetInteractionNode()
         selection.SetReferenceActivePlaceNodeClassName(className)

@@ -10,7 +10,6 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.result.findings import Point
 
 from ..jobs.queue import Job
-from ..logic.session import session
 from ..scene import display
 from .controls import PlaceButton, button, plainLabel, row, showText
 from .messages import explain
@@ -112,10 +111,10 @@ class Section:
 
     def _showProgress(self) -> None:
         self._ticks += 1
-        if self._ticks >= _PATIENCE_TICKS and (jobs := session().queue.jobs):
-            own = jobs[0] in self._jobs
-            self.progressBar.value = round(100 * jobs[0].done) if own else 0
-            self.progressBar.setFormat(jobs[0].stage if own and jobs[0].stage else _("Starting"))
+        if self._ticks >= _PATIENCE_TICKS and self._jobs:
+            job = next((each for each in reversed(self._jobs) if each.stage), self._jobs[0])
+            self.progressBar.value = round(100 * job.done)
+            self.progressBar.setFormat(job.stage or _("Starting"))
             self._progressRow.show()
 
     def _onFinished(self, job: Job, then: Callable[[Any], object] | None) -> None:

@@ -85,7 +85,7 @@ class PanelState(VTKObservationMixin):
 
     def close(self) -> None:
         """Let go of the scene."""
-        self._closed = True
+        self._closed, self.settled = True, False  # lists that outlive a reload must choose nothing
         self.removeObservers()
         session().listeners.remove(self._onResultChanged)
         self._timer.stop()

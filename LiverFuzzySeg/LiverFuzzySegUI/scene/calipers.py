@@ -9,6 +9,8 @@ from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.result.findings import Point
 
+from .hierarchy import addTransient
+
 _COLORS = ((1.0, 0.9, 0.1), (0.2, 0.9, 0.9))
 _MOVED_MM = 1e-3
 
@@ -67,11 +69,8 @@ class Calipers:
         return bool(self.lines) and all(line.GetScene() is not None for line in self.lines)
 
     def _newLine(self, name: str, color: tuple[float, float, float]) -> Any:
-        line = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsLineNode", name)
-        line.CreateDefaultDisplayNodes()
+        line = addTransient("vtkMRMLMarkupsLineNode", name)
         display = line.GetDisplayNode()
-        for node in (line, display):
-            node.SetSaveWithScene(False)
         display.SetSelectedColor(*color)
         display.SetGlyphType(display.Cross2D)
         display.SetGlyphScale(1.6)

@@ -5,11 +5,13 @@ from typing import Any
 import slicer
 import vtk
 
+from .hierarchy import addTransient
 
-def newTable(name: str) -> Any:
-    """Add a table node. It is not saved with the scene, where nothing could keep it current."""
-    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTableNode", slicer.mrmlScene.GenerateUniqueName(name))
-    node.SetSaveWithScene(False)
+
+def newTable(name: str, *, saved: bool = False) -> Any:
+    """Add a table node. Unless it records a run it is not `saved`, since nothing could keep it current."""
+    add = slicer.mrmlScene.AddNewNodeByClass if saved else addTransient
+    node = add("vtkMRMLTableNode", slicer.mrmlScene.GenerateUniqueName(name))
     node.SetLocked(True)
     node.SetUseColumnTitleAsColumnHeader(True)
     return node

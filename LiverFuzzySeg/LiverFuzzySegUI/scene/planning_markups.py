@@ -14,6 +14,8 @@ from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.planning.terms import LANDMARKS
 
+from .hierarchy import addTransient
+
 _MOVED = 1e-3  # millimetres, or of a unit normal
 _SETTLE_MS = 50  # one move by a script or by the Markups module is several events
 _PLANE_SIZE_MM = 180.0
@@ -91,8 +93,6 @@ class Handle(ABC):
     def _create(self) -> None:
         node = self.node = self._newNode()
         self._dragging = False
-        for each in (node, node.GetDisplayNode()):
-            each.SetSaveWithScene(False)
         node.AddObserver(node.PointStartInteractionEvent, lambda *_event: self._onEvent(True))
         node.AddObserver(node.PointEndInteractionEvent, lambda *_event: self._onEvent(False))
         for event in (node.PointModifiedEvent, "ModifiedEvent"):
@@ -114,8 +114,7 @@ class LandmarkHandle(Handle):
     """A point for each of `LANDMARKS`, in that order."""
 
     def _newNode(self) -> Any:
-        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", _("Couinaud landmarks"))
-        node.CreateDefaultDisplayNodes()
+        node = addTransient("vtkMRMLMarkupsFiducialNode", _("Couinaud landmarks"))
         for tag in TAGS.values():
             node.AddControlPoint([0.0, 0.0, 0.0], tag)
         node.SetFixedNumberOfControlPoints(True)
@@ -140,8 +139,7 @@ class PlaneHandle(Handle):
     """A point on the plane, and its unit normal."""
 
     def _newNode(self) -> Any:
-        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsPlaneNode", _("Cut"))
-        node.CreateDefaultDisplayNodes()
+        node = addTransient("vtkMRMLMarkupsPlaneNode", _("Cut"))
         node.SetPlaneType(node.PlaneTypePointNormal)
         node.AddControlPoint([0.0, 0.0, 0.0])
         node.SetFixedNumberOfControlPoints(True)

@@ -24,6 +24,7 @@ from LiverFuzzySegLib.worker import messages
 
 from ..steps import Steps
 from . import acquisition, geometry
+from .hierarchy import putBeside
 from .identity import sourceOf
 from .nodes import Input, isNode
 
@@ -135,6 +136,7 @@ class Scan(Input[Volume]):
     def addVolume(self, grid: Grid, name: str, className: str = "vtkMRMLScalarVolumeNode") -> Any:
         """Add a volume node, as yet without voxels, that lies on a grid of the scan's frame."""
         node = slicer.mrmlScene.AddNewNodeByClass(className, name)
+        putBeside(node, self.node)
         node.CreateDefaultDisplayNodes()
         node.SetAndObserveTransformNodeID(self.sharedTransformId)
         node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(self.matrixTo(node) @ grid.ijk_to_ras))

@@ -9,6 +9,7 @@ import hashlib
 import importlib.metadata
 import importlib.resources
 import importlib.util
+import json
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,15 @@ from slicer.i18n import tr as _
 
 PINS = Path(__file__).parents[1] / "dependencies.txt"
 FOLDER_VARIABLE = "LIVERFUZZYSEG_PACKAGES"
-_BOOTSTRAP = Path(__file__).with_name("bootstrap.py")
+# The launcher of Slicer 5.10 garbles non-ASCII arguments on Windows, so they travel in the environment.
+# PYTHONPATH cannot carry the folders, because the launcher puts Slicer's own packages ahead of it.
+_COMMAND_VARIABLE = "LIVERFUZZYSEG_COMMAND"
+_BOOTSTRAP = (
+    "import json, os, runpy, sys; "
+    f"folders, sys.argv = json.loads(os.environ.pop('{_COMMAND_VARIABLE}')); "
+    "sys.path[: 0 if sys.flags.safe_path else 1] = folders; "
+    "runpy.run_module(sys.argv[0], run_name='__main__', alter_sys=True)"
+)
 
 
 class SetupError(RuntimeError):
@@ -72,8 +82,13 @@ def require_installed() -> None:
         )
 
 
-def start_python(*arguments: str | Path, **options: Any) -> subprocess.Popen[Any]:
-    """Start Slicer's interpreter without a console window. `options` go to `subprocess.Popen`."""
+def start_python(
+    module: str, *arguments: str | Path, folders: Sequence[Path] = (), **options: Any
+) -> subprocess.Popen[Any]:
+    """Run `module` as a script in Slicer's interpreter, without a console window.
+
+    `folders` come before Slicer's own packages, and `options` go to `subprocess.Popen`.
+    """
     launcher = shutil.which("PythonSlicer") or sys.executable
     if not launcher:
         raise SetupError(_("Slicer's Python (PythonSlicer) was not found. Start Slicer by its own launcher."))
@@ -84,13 +99,15 @@ def start_python(*arguments: str | Path, **options: Any) -> subprocess.Popen[Any
     # A windowed program on Windows has no standard streams for a child to inherit.
     for stream in ("stdin", "stdout", "stderr"):
         options.setdefault(stream, subprocess.DEVNULL)
-    return subprocess.Popen([launcher, *map(str, arguments)], **options)
+    command = json.dumps([folders, [module, *arguments]], default=str)
+    options["env"] = {**options.get("env", os.environ), _COMMAND_VARIABLE: command}
+    return subprocess.Popen([launcher, "-u", "-c", _BOOTSTRAP], **options)
 
 
 def start_with(packages: Path, module: str, *arguments: str | Path, **options: Any) -> subprocess.Popen[Any]:
     """Run `module` as a script, with `packages` and the library ahead of Slicer's own packages."""
     library = Path(str(importlib.resources.files("LiverFuzzySegLib"))).parent
-    return start_python(_BOOTSTRAP, packages, library, module, *arguments, **options)
+    return start_python(module, *arguments, folders=[packages, library], **options)
 
 
 def start_module(module: str, *arguments: str | Path, **options: Any) -> subprocess.Popen[Any]:

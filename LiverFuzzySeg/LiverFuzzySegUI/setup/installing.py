@@ -2,7 +2,6 @@
 
 import errno
 import logging
-import os
 import re
 import shutil
 import subprocess
@@ -19,6 +18,7 @@ from LiverFuzzySegLib.core.progress import Progress
 from ..steps import Steps
 from . import dependencies
 from .dependencies import SetupError
+from .watching import share_in, watch
 
 DOWNLOAD_MB, INSTALLED_MB = 160, 510  # rounded up from Linux, whose wheels are the largest
 _NEEDED_MB = DOWNLOAD_MB + INSTALLED_MB
@@ -110,20 +110,25 @@ def _run_pip(staging: Path, source: list[str]) -> Steps:
         return stage, _FETCHED * begun / (count + 1)
 
     command = [
-        *("-u", "-m", "pip", "install", "--requirement", str(dependencies.PINS), *source),
-        *("--target", str(staging / "p"), "--no-user", "--no-deps", "--only-binary=:all:", "--no-compile"),
+        *("pip", "install", "--requirement", str(dependencies.PINS), *source),
+        # With --target, pip unpacks in a private folder, and on Windows the files stay their owner's alone.
+        *("--prefix", str(staging / "t"), "--ignore-installed", "--no-warn-script-location"),
+        *("--no-user", "--no-deps", "--only-binary=:all:", "--no-compile"),
         *("--no-cache-dir", "--no-input", "--disable-pip-version-check", "--progress-bar=off"),
     ]
     failure = yield from _watch(lambda **how: dependencies.start_python(*command, **how), staging, status)
     if failure is not None:
         raise _explain_pip(failure, offline="--no-index" in source)
+    (staging / "p").mkdir()
+    for site in {found.parent for found in staging.glob("t/**/*-packages/*.dist-info")}:
+        for entry in site.iterdir():
+            yield from _rename(entry, staging / "p" / entry.name)
 
 
 def _compile(staging: Path) -> Steps:
     def status(output: str) -> tuple[str, float]:
-        shares = re.findall(r"(?m)^[01](?:\.\d+)?$", output)
         stage = _("Compiling for this computer (only once)")
-        return stage, _UNPACKED + (1 - _UNPACKED) * max(map(float, shares), default=0.0)
+        return stage, _UNPACKED + (1 - _UNPACKED) * share_in(output)
 
     failure = yield from _watch(
         lambda **how: dependencies.start_with(staging / "p", _WARM_UP, **how), staging, status
@@ -136,24 +141,9 @@ def _compile(staging: Path) -> Steps:
 def _watch(
     start: Callable[..., subprocess.Popen[Any]], staging: Path, status: Callable[[str], tuple[str, float]]
 ) -> Steps:
-    """Run a process to its end, and return its output if it failed.
-
-    Its temporary files go into `staging`, so that a cancel leaves none.
-    """
-    log = staging / "log.txt"
-    environment = {**os.environ, "TMPDIR": str(staging), "PYTHONIOENCODING": "utf-8"}
-    with log.open("wb") as stream:
-        process = start(stdout=stream, stderr=subprocess.STDOUT, env=environment)
-    try:
-        while process.poll() is None:
-            yield status(log.read_text("utf-8", "replace"))
-            yield None
-    finally:
-        if process.poll() is None:
-            dependencies.kill(process)
-    if process.returncode == 0:
+    output = yield from watch(start, staging, status)
+    if output is None:
         return None
-    output = log.read_text("utf-8", "replace")
     logging.warning("The set-up of LiverFuzzySeg failed:\n%s", output)
     # On a full disk the log may lack its last lines.
     if _DISK_FULL.search(output) or shutil.disk_usage(staging).free < 10**6:
@@ -163,7 +153,7 @@ def _watch(
 
 def _rename(packages: Path, target: Path) -> Steps:
     deadline = time.monotonic() + _SCANNER_SECONDS
-    while not target.is_dir():  # another Slicer may have finished first
+    while not target.exists():  # another Slicer may have finished first
         try:
             packages.rename(target)
         except OSError:

@@ -1,6 +1,7 @@
 """Apply, its inputs and settings, and the ways in which a run can end early."""
 
 import errno
+import hashlib
 from pathlib import Path
 from unittest import mock
 
@@ -21,7 +22,7 @@ from LiverFuzzySegScenes import (
 )
 from LiverFuzzySegTesting import choose, click, expand, pressKey, waitUntil
 from LiverFuzzySegUI.logic.session import session
-from LiverFuzzySegUI.setup import dependencies
+from LiverFuzzySegUI.setup import dependencies, sample
 
 from LiverFuzzySegLib.settings import DESCRIPTIONS
 
@@ -97,12 +98,25 @@ class LiverFuzzySegPanelTest(SceneCase):
         self.assertTrue(self.panel.segment.applyButton.enabled)
         self.assertIn("Segment the liver", self.panel.segment.applyButton.toolTip)
 
-    def test_sample_button_loads_the_sample_or_says_why_not(self):
-        with mock.patch("SampleData.downloadSample", side_effect=IndexError):  # Slicer's, when offline
-            self.press(self.panel.segment.sampleButton)
-        self.assertIn("could not be downloaded", self.panel.segment.messageLabel.text)
-        with mock.patch("SampleData.downloadSample", lambda name: addVolume(self.truth["ct"], name)):
-            self.press(self.panel.segment.sampleButton)
+    def test_sample_button_loads_the_sample_without_blocking_or_says_why_not(self):
+        section, served = self.panel.segment, self.folder / "served.nrrd"
+        slicer.util.saveNode(self.ct, str(served))
+        digest = hashlib.sha256(served.read_bytes()).hexdigest()
+        self.addCleanup(
+            Path(slicer.app.cachePath, f"LiverFuzzySeg-{digest[:8]}.nrrd").unlink, missing_ok=True
+        )
+
+        def download(file, expected):
+            with mock.patch.multiple(sample, ADDRESS=file.as_uri(), SHA256=expected):
+                click(section.sampleButton)
+                self.assertTrue(section.working and section.applyButton.enabled)
+                waitUntil(lambda: not section.working)
+            self.settle()
+            return section.messageLabel.text
+
+        self.assertIn("could not be downloaded", download(self.folder / "absent", digest))
+        self.assertIn("not the expected one", download(served, "0" * 64))
+        self.assertEqual(download(served, digest), "")
         self.assertEqual(self.panel.state.volumeNode.GetName(), "CTLiver")
 
     def test_every_setting_has_a_field_that_reaches_the_run_and_can_be_reset(self):

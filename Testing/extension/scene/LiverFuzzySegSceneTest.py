@@ -327,3 +327,11 @@ class LiverFuzzySegSceneTest(SceneCase):
         self.assertEqual((shownOver(other), shownOver(self.ct)), ([False] * 3, [True] * 3))
         putInOneStudy(self.ct, other)
         self.assertEqual(shownOver(other), [True] * 3, "another phase of its study")
+
+    def test_results_stand_under_the_study_of_their_ct_and_what_is_not_saved_has_no_entry(self):
+        tree, study = putInOneStudy(self.ct)
+        node = self.segment()
+        for each in (node, self.logic.cluster(self.ct, node).nodes.labels):
+            self.assertEqual(tree.GetItemParent(tree.GetItemByDataNode(each)), study)
+        unsaved = [*self.logic.select(node, 1), self.logic.table(node)]
+        self.assertEqual([tree.GetItemByDataNode(each) for each in unsaved], [0] * 3)

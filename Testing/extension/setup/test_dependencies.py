@@ -26,6 +26,17 @@ import LiverFuzzySegLib
 
 _PLATFORMS = [("win32", "AMD64"), ("linux", "x86_64"), ("darwin", "arm64"), ("darwin", "x86_64")]
 _WAITS = "import os, time; open(os.environ['PID_FILE'], 'w').write(str(os.getpid())); time.sleep(600)"
+_WATCHED_PIP = """
+import os, runpy, sys
+private = []
+def watch(event, arguments):
+    if event == "tempfile.mkdtemp":
+        private.append(str(arguments[0]))
+    elif event == "open" and str(arguments[0]).endswith("tiny_start.py") and arguments[2] & os.O_CREAT:
+        assert not str(arguments[0]).startswith(tuple(private)), "unpacked in a private folder"
+sys.addaudithook(watch)
+runpy.run_module("pip", run_name="__main__", alter_sys=True)
+"""
 
 
 def _write_wheel(folder, code):
@@ -131,6 +142,21 @@ def test_installed_packages_come_before_slicers_own_in_the_child_only(wheels, ro
     assert subprocess.run(["PythonSlicer", "-c", "import numpy; numpy.zeros(1)"]).returncode == 0
 
 
+def test_no_installed_file_comes_out_of_a_private_folder(wheels, tmp_path, monkeypatch):
+    """On Windows it would keep that folder's permissions, and no other user could read it."""
+    (tmp_path / "watched_pip.py").write_text(_WATCHED_PIP)
+    start = dependencies.start_python
+
+    def watched(module, *arguments, **options):
+        if module == "pip":
+            module, options["folders"] = "watched_pip", [tmp_path]
+        return start(module, *arguments, **options)
+
+    monkeypatch.setattr(dependencies, "start_python", watched)
+    install(wheels)
+    assert (dependencies.package_folder() / "tiny_start.py").is_file()
+
+
 def _assert_refused(root, message, wheels):
     with pytest.raises(SetupError, match=message):
         install(wheels)
@@ -193,7 +219,8 @@ def test_on_windows_children_get_no_console_and_the_folder_is_not_roaming(monkey
     )
     monkeypatch.setattr(subprocess, "CREATE_NO_WINDOW", 0x08000000, raising=False)
     monkeypatch.setattr(subprocess, "Popen", lambda _command, **options: started.update(options))
-    dependencies.start_python("-V")
+    dependencies.start_python("pip")
+    del started["env"]
     assert started == {
         "creationflags": 0x08000000,
         **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL),

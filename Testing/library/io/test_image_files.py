@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import nibabel
 import numpy as np
@@ -188,3 +189,16 @@ def test_nifti_needs_neither_itk_nor_numba(tmp_path, scan):
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "nibabel" in loaded
     assert not loaded & {"SimpleITK", "highdicom", "numba"}
+
+
+@pytest.mark.parametrize("name", ["ct.nrrd", "ct.mhd", "ct.nhdr", "Leber é.nrrd", "肝.mha"])
+def test_nrrd_and_metaimage_are_read_where_itk_opens_only_ascii_names(tmp_path, scan, monkeypatch, name):
+    (tmp_path / "Müller").mkdir()
+    path, before = write_image(tmp_path / "Müller" / name, scan), Path.cwd()
+    named = sitk.ImageFileReader.SetFileName
+    monkeypatch.setattr("LiverFuzzySegLib.io.itk._OPENS_ONLY_ASCII", True)
+    monkeypatch.setattr(
+        sitk.ImageFileReader, "SetFileName", lambda reader, text: named(reader, ascii(text)[1:-1])
+    )
+    assert_same(read_volume(path), scan)
+    assert Path.cwd() == before

@@ -113,3 +113,11 @@ def test_the_next_run_clears_up_after_a_killed_one(tmp_path, moves, survivor):
     with pytest.raises(ValueError, match="gives up"):
         write(tmp_path, "new", overwrite=True, then=lambda: fail(ValueError("gives up")))
     assert contents(tmp_path) == dict.fromkeys(names, survivor)
+
+
+def test_files_are_not_made_in_a_private_folder_whose_permissions_they_would_keep_on_windows(tmp_path):
+    (tmp_path / "usual").mkdir()
+    with result_folder(tmp_path / "out", overwrite=False) as staging:
+        assert {each.stat().st_mode for each in (staging, staging.parent)} == {
+            (tmp_path / "usual").stat().st_mode
+        }

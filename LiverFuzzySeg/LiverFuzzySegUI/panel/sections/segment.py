@@ -1,6 +1,7 @@
 """The first section: choose a CT and a method, and apply."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import qt
@@ -10,9 +11,11 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.result.findings import Role
 from LiverFuzzySegLib.settings import METHODS
 
+from ...jobs.queue import JobQueue
 from ...scene import display
 from ...scene.inputs import describe
 from ...scene.result import FORMAT_ATTRIBUTE, scanNodeOf
+from ...setup import sample
 from ..controls import button, nodeSelector, quietly, require, row, showNode
 from ..section import Section
 from ..state import PanelState
@@ -61,6 +64,7 @@ class SegmentSection(Section):
         self.sampleButton = button(
             _("Download CTLiver"), _("Get Slicer's sample CT of a liver with tumours."), self._loadSample
         )
+        self._downloads = JobQueue()  # not the session's, whose jobs would wait for the download
         self._arrange()
         self._segmentIds: list[str] = []
         self._segmentNames: list[str] = []
@@ -103,7 +107,10 @@ class SegmentSection(Section):
             self.measureButton, state.missingWorker() or ("" if state.volumeNode else _("Load a CT first."))
         )
         require(self.phantomButton, state.missingWorker())
-        require(self.sampleButton, _("Wait for the run to finish, or cancel it.") if state.busy else "")
+        require(
+            self.sampleButton,
+            _("Wait for the run to finish, or cancel it.") if state.busy or self.working else "",
+        )
 
     def _selectors(self) -> dict[str, Any]:
         return {"CT": self.volumeSelector, "Liver": self.liverSelector, "Result": self.resultSelector}
@@ -183,15 +190,7 @@ class SegmentSection(Section):
         self.run(self.logic.loadPhantom.start(), self._onVolume, exclusive=True)
 
     def _loadSample(self) -> None:
-        import SampleData
+        self.run(self._downloads.start(sample.fetch(Path(slicer.app.cachePath))), self._onDownloaded)
 
-        self.say("")
-        try:
-            with slicer.util.WaitCursor():
-                node = SampleData.downloadSample("CTLiver")
-        except (IndexError, OSError, RuntimeError, ValueError):
-            node = None
-        if node:
-            self._onVolume(node)
-        else:
-            self.say(_("The sample could not be downloaded. The phantom needs no internet."))
+    def _onDownloaded(self, path: Path) -> None:
+        self._onVolume(slicer.util.loadVolume(str(path), {"name": sample.NAME}))
