@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 from .. import __version__
 from ..core.volume import Volume
 from ..errors import InputError
-from ..report.folder import RESULT_FILES, WriteError, result_folder
+from ..report.folder import RESULT_FILES, ExportError, WriteError, result_folder
 
 STAMP = "batch-case.json"
 _THUMBNAIL_PIXELS = 240
@@ -133,7 +134,8 @@ def _segment(case: Case, recipe: Recipe, folder: Path, overwrite: bool) -> None:
     findings = segment(ct, liver, **recipe.settings)
     stamp["thumbnail"] = data_uri(thumbnail(findings, _THUMBNAIL_PIXELS))
     with result_folder(folder, overwrite, case.inputs, earlier_exports(folder)) as staging:
-        findings.save(staging, **recipe.exports)
+        with suppress(ExportError):  # the report has it among its warnings
+            findings.save(staging, **recipe.exports)
         (staging / STAMP).write_text(json.dumps(stamp), encoding="utf-8")
 
 

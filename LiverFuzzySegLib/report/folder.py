@@ -30,6 +30,10 @@ class WriteError(OSError):
     """A result could not be written, and nothing was changed. The message is meant for the user."""
 
 
+class ExportError(OSError):
+    """The result was saved, but without an export that was asked for."""
+
+
 def check_free(
     folder: PathLike, overwrite: bool, inputs: Iterable[PathLike] = (), names: Iterable[str] = RESULT_FILES
 ) -> None:

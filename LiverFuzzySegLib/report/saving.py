@@ -15,7 +15,7 @@ from ..planning.summary import refresh
 from ..result import codec
 from ..result.findings import Findings, Role, Segment
 from ..vessels.centrelines import centrelines
-from .folder import REPORT, RESULT_FILES, PathLike, check_free, result_folder
+from .folder import REPORT, RESULT_FILES, ExportError, PathLike, check_free, result_folder
 from .page import report_page
 from .tables import LESION_COLUMNS, lesion_cells, write_csv
 from .text import as_text, report_of
@@ -38,7 +38,8 @@ def save(
 ) -> dict[str, Any]:
     """Write the segmentation, the label map and the reports, and return the content of `report.json`.
 
-    Either all files arrive or nothing changes. Other files in `folder` are left alone.
+    Either the result arrives whole or nothing changes. Other files in `folder` are left alone.
+    If only an export fails, the rest is saved with a warning, and then `ExportError` is raised.
 
     Parameters
     ----------
@@ -58,21 +59,21 @@ def save(
         raise InputError("The liver segment is empty, so there is nothing to report. Undo the last edit.")
     findings = refresh(findings)
     shown = [segment for segment in findings.segments if segment.counted and segment.mask.voxels.any()]
-    surfaces = {f"surfaces/{segment.id}.stl": segment for segment in shown} if stl else {}
-    exports = [*surfaces, *[_DICOM_SEG] * dicom_seg]
+    exports = [f"surfaces/{segment.id}.stl" for segment in shown if stl] + [_DICOM_SEG] * dicom_seg
     inputs = (*inputs, *findings.ct.source.files)
     check_free(folder, overwrite, inputs, [*RESULT_FILES, *exports])
     checkpoint("Writing the report", 0.1)
-    report = report_of(findings, identified=identified) | ({"exports": exports} if exports else {})
+    report = report_of(findings, identified=identified)
     with result_folder(folder, overwrite, inputs, earlier_exports(Path(folder))) as staging:
+        failures = _write_exports(staging, findings, shown, exports)
+        if written := [name for name in exports if name not in failures]:
+            report["exports"] = written
+        report["warnings"] = [*report["warnings"], *failures.values()]
         _write_usual_files(staging, findings, report)
-        _write_surfaces(staging, surfaces)
-        if dicom_seg:
-            from .dicom_seg import write_dicom_seg
-
-            write_dicom_seg(staging / _DICOM_SEG, findings, shown)
         _write_text(staging / REPORT, json.dumps(report, indent=2, allow_nan=False))
         checkpoint("Writing the report", 1)
+    if failures:
+        raise ExportError(" ".join(["The result was saved, but not all exports.", *failures.values()]))
     return report
 
 
@@ -99,12 +100,30 @@ def _write_usual_files(staging: Path, findings: Findings, report: dict[str, Any]
     _write_text(staging / "report.txt", as_text(report))
 
 
-def _write_surfaces(staging: Path, surfaces: dict[str, Segment]) -> None:
-    for name, segment in surfaces.items():
-        from .surfaces import write_stl
+def _write_exports(
+    staging: Path, findings: Findings, shown: list[Segment], names: list[str]
+) -> dict[str, str]:
+    """Write each export, and return a warning for each that failed. A fault of the disk ends the save."""
+    failures = {}
+    for name in names:
+        path = staging / name
+        try:
+            if name == _DICOM_SEG:
+                from .dicom_seg import write_dicom_seg
 
-        (staging / name).parent.mkdir(exist_ok=True)
-        write_stl(staging / name, segment.mask)
+                write_dicom_seg(path, findings, shown)
+            else:
+                from .surfaces import write_stl
+
+                path.parent.mkdir(exist_ok=True)
+                write_stl(path, findings[path.stem].mask)
+        except OSError:
+            raise
+        except Exception as error:  # another program's message may quote the patient's data
+            path.unlink(missing_ok=True)
+            cause = error if isinstance(error, InputError) else f"an unexpected {type(error).__name__}."
+            failures[name] = f"{name} could not be made: {cause}"
+    return failures
 
 
 def _write_text(path: Path, text: str) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..errors import Cancelled, InputError
-from ..report.folder import WriteError
+from ..report.folder import ExportError, WriteError
 from .messages import Cancel, Reply, Request, Started, Status
 from .store import Store
 from .transport import Incoming, Outgoing
@@ -123,7 +123,7 @@ def _explained(error: Exception) -> Reply:
         return Reply(
             failure="There is not enough memory. Close other scans, or crop this one to the abdomen."
         )
-    if isinstance(error, WriteError):
+    if isinstance(error, WriteError | ExportError):
         return Reply(failure=str(error))
     if isinstance(error, OSError):  # its text would hold a path, and a path may name the patient
         return Reply(failure=f"A file could not be written or read: {error.strerror or 'unknown cause'}.")

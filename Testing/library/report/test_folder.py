@@ -1,4 +1,5 @@
 import errno
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from LiverFuzzySegLib import InputError
-from LiverFuzzySegLib.report.folder import WriteError, check_free, result_folder
+from LiverFuzzySegLib.report.folder import ExportError, WriteError, check_free, result_folder
 
 NAMES = ("labels.nii.gz", "report.json", "surfaces/liver.stl")
 
@@ -121,3 +122,20 @@ def test_files_are_not_made_in_a_private_folder_whose_permissions_they_would_kee
         assert {each.stat().st_mode for each in (staging, staging.parent)} == {
             (tmp_path / "usual").stat().st_mode
         }
+
+
+def test_a_failing_export_costs_only_its_own_file(tmp_path, coarse, monkeypatch):
+    def write(path, _mask):
+        path.write_text("half")
+        if path.stem == "portal":
+            raise ValueError("Quixote")
+
+    monkeypatch.setattr("LiverFuzzySegLib.report.surfaces.write_stl", write)
+    with pytest.raises(
+        ExportError, match=r"was saved.*portal.stl could not be made: an unexpected ValueError\.$"
+    ):
+        coarse.findings().save(tmp_path, stl=True)
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert "surfaces/liver.stl" in report["exports"]
+    assert set(report["exports"]) == {f"surfaces/{path.name}" for path in tmp_path.glob("surfaces/*")}
+    assert "portal.stl could not be made" in (tmp_path / "report.txt").read_text("utf-8")
