@@ -115,6 +115,22 @@ def is_done(case: Case, recipe: Recipe, folder: Path) -> bool:
     return stamp["dates"] == _dates(case) or stamp["content"] == _content(case)
 
 
+def is_identified(folder: Path) -> bool:
+    """Tell whether `folder` holds a result whose reports name the patient."""
+    return bool(read_stamp(folder).get("recipe", {}).get("exports", {}).get("identified"))
+
+
+def remove_result(folder: Path) -> None:
+    """Remove the files of a result, but none of the user's."""
+    from ..report.saving import earlier_exports
+
+    for name in (*earlier_exports(folder), *RESULT_FILES, STAMP):
+        (folder / name).unlink(missing_ok=True)
+    for emptied in (folder / "surfaces", folder):
+        with suppress(OSError):
+            emptied.rmdir()
+
+
 def _segment(case: Case, recipe: Recipe, folder: Path, overwrite: bool) -> None:
     from ..io.masks import read_liver
     from ..pipeline import segment

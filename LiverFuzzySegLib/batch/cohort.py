@@ -13,7 +13,18 @@ from ..errors import InputError
 from ..io.limits import free_memory
 from ..report.folder import REPORT, PathLike, check_free
 from ..settings import Settings
-from .case import STAMP, Case, Outcome, Recipe, Status, is_done, read_stamp, run_case
+from .case import (
+    STAMP,
+    Case,
+    Outcome,
+    Recipe,
+    Status,
+    is_done,
+    is_identified,
+    read_stamp,
+    remove_result,
+    run_case,
+)
 from .dask_cluster import connect, run_on_cluster
 from .discovery import find_cohort
 from .local import Ended, Task, run_locally
@@ -96,6 +107,7 @@ def _check_choices(folder: Path, output: Path, masks: Path | None, jobs: int | N
 def _settled(cases: list[Case], recipe: Recipe, output: Path, overwrite: bool) -> dict[Case, Outcome]:
     """Return the cases that need no work, and refuse to replace a result unasked."""
     outcomes, marker = {}, output / _OVERWRITING
+    _check_anonymity(cases if overwrite else [], recipe, output)
     if overwrite and not marker.exists():
         output.mkdir(parents=True, exist_ok=True)
         marker.touch()
@@ -112,6 +124,18 @@ def _settled(cases: list[Case], recipe: Recipe, output: Path, overwrite: bool) -
                 "Choose another folder, or replace them with --overwrite."
             )
     return outcomes
+
+
+def _check_anonymity(replaced: list[Case], recipe: Recipe, output: Path) -> None:
+    """Refuse an anonymous run into a folder in which reports that name a patient would stay."""
+    staying = {stamp.parent for stamp in output.glob(f"[!.]*/{STAMP}")} - {
+        output / case.name for case in replaced
+    }
+    if not recipe.exports["identified"] and any(map(is_identified, staying)):
+        raise InputError(
+            "The output folder holds reports that name patients, and this anonymous run would leave some. "
+            "Choose another folder. --overwrite replaces only the cases of this cohort."
+        )
 
 
 def _work(
@@ -134,6 +158,14 @@ def _work(
             is_lost = outcome.status is Status.DONE and not read_stamp(output / pending[index].name)
             outcomes[pending[index]] = _NOT_SHARED if is_lost else outcome
             progress(_tally(outcomes, cases), count / len(tasks))
+    for case in cases:
+        folder = output / case.name
+        if (
+            outcomes[case].status is not Status.DONE
+            and not recipe.exports["identified"]
+            and is_identified(folder)
+        ):
+            remove_result(folder)
     return {case: outcomes[case] for case in cases}
 
 

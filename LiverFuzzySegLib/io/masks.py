@@ -14,6 +14,7 @@ from ..result.codec import Record
 from ..result.findings import Role
 from .liver_segment import liver_among
 from .reading import AnyPath, open_image, read_content, read_stored
+from .stored import concerning
 
 
 def read_liver(path: AnyPath, *, label: str | int | None = None) -> Volume:
@@ -27,8 +28,9 @@ def read_liver(path: AnyPath, *, label: str | int | None = None) -> Volume:
         The liver's value in a label map, or its name or number (from 1) in a segmentation. Needed
         only where the file holds several organs and does not say which is the liver.
     """
-    stored = open_image(path)
-    content = read_stored(replace(stored, read=stored.read_as_mask or stored.read))
+    with concerning("Mask"):
+        stored = open_image(path)
+        content = read_stored(replace(stored, read=stored.read_as_mask or stored.read))
     if not isinstance(content, Volume):
         return replace(liver_among(content, label), source=Source(modality="SEG", files=(Path(path),)))
     if label is None:
@@ -48,7 +50,9 @@ def read_records(path: AnyPath, ct: Volume) -> list[Record]:
     A label map is numbered 1 liver, 2 lesion, 3 vessel, and each connected piece of 2 is one
     lesion, the largest first. Segments with no voxel inside the CT are left out.
     """
-    return placed_records(read_content(path), ct)
+    with concerning("Segmentation"):
+        content = read_content(path)
+    return placed_records(content, ct)
 
 
 def placed_records(content: Volume | list[Record], ct: Volume) -> list[Record]:

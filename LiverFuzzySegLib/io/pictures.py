@@ -44,6 +44,6 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         ):
             yield picture
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise InputError(f"The picture {path.name!r} is too large to be one CT slice.") from error
+        raise InputError("The picture is too large to be one CT slice.") from error
     except (OSError, SyntaxError, ValueError) as error:
         raise damaged(path) from error

@@ -10,7 +10,7 @@ from ..core.volume import Volume
 from ..errors import InputError
 from ..result.codec import Record
 from .limits import check_size
-from .stored import Stored
+from .stored import Stored, called
 
 AnyPath = str | os.PathLike[str]
 
@@ -66,8 +66,7 @@ def read_stored(stored: Stored) -> Volume | list[Record]:
 def open_image(path: AnyPath, *, series: str | int | None = None) -> Stored:
     """Read only the header of an image."""
     file = Path(path).absolute()
-    # Folders and DICOM files are often called after the patient.
-    subject = f"The file {file.name!r}" if extension(file) else "The file or folder"
+    subject = called(file) if extension(file) else "The file or folder"
     if not os.access(file, os.F_OK):
         raise InputError(f"{subject} does not exist.")
     if not os.access(file, os.R_OK) or not (file.is_file() or file.is_dir()):
@@ -78,7 +77,7 @@ def open_image(path: AnyPath, *, series: str | int | None = None) -> Stored:
     if not known:
         return opener(file, None if series is None else str(series))
     if series is not None:
-        raise InputError(f"A series can be chosen only in DICOM, and {file.name!r} is not DICOM.")
+        raise InputError(f"{subject} is not DICOM, so it has no series to choose.")
     return opener(file)
 
 

@@ -1,6 +1,8 @@
 """What the readers of all formats share."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,9 +35,24 @@ class Stored:
     read_as_mask: Callable[[], Volume] | None = None
 
 
+def called(path: Path) -> str:
+    """Return what a message calls a file. Its name and its folders are often the patient's."""
+    ending = re.search(r"(\.seg|\.nii)?\.[a-z]{2,4}$", path.name.lower())
+    return f"The {ending[0]} file" if ending else "The file"
+
+
 def damaged(path: Path) -> InputError:
-    """Return the refusal of a broken file. Its folders are left out, since they often name the patient."""
-    return InputError(f"The file {path.name!r} is truncated or damaged. Copy or export it again.")
+    """Return the refusal of a broken file."""
+    return InputError(f"{called(path)} is truncated or damaged. Copy or export it again.")
+
+
+@contextmanager
+def concerning(role: str) -> Iterator[None]:
+    """Say which input a refusal is about, where a command has several."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{role}: {error}") from error
 
 
 def several_frames(count: int) -> InputError:

@@ -351,6 +351,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertTrue(self.panel.export.openButton.enabled)
         with self.assertRaises(InputError):
             self.logic.export(node, folder)
+        self.addCleanup(setattr, self.panel.export.anonymousBox, "checked", False)
         self.press(self.panel.export.anonymousBox)
         self.press(self.panel.export.copyButton)
         self.assertNotIn("Quixote", qt.QApplication.clipboard().text())
@@ -361,3 +362,13 @@ class LiverFuzzySegReviewTest(SceneCase):
         files = [path for path in folder.rglob("*") if path.is_file()]
         self.assertIn("liver.stl", [path.name for path in files])
         self.assertFalse([path.name for path in files if b"Quixote" in path.read_bytes()])
+
+    def test_the_anonymous_tick_outlasts_the_scene_until_the_user_takes_it_away(self):
+        section = self.panel.export
+        expand(section.box)
+        self.press(section.anonymousBox)
+        slicer.mrmlScene.Clear(0)
+        self.settle()
+        self.assertTrue(section.anonymousBox.checked)
+        self.press(section.anonymousBox)
+        self.assertFalse(section.anonymousBox.checked)

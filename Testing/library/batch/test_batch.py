@@ -126,7 +126,7 @@ def test_a_killed_batch_resumes_to_the_numbers_of_single_runs(
     assert [row["case"] for row in cases] == [f"'{HOSTILE}", "b", "c", "Quixote"]
     assert [row["status"] for row in cases] == ["done", "refused", "done", "done"]
     assert [row["liver_mask"] for row in cases] == ["", "", "liver.nii", ""]
-    assert "'b.nii.gz' is truncated" in cases[1]["error"]
+    assert "The .nii.gz file is truncated" in cases[1]["error"]
     assert float(cases[2]["liver_ml"]) == single_runs["c"]["liver"]["volume_ml"]
     volumes = [lesion["volume_ml"] for report in single_runs.values() for lesion in report["lesions"]]
     assert [float(row["volume_ml"]) for row in table(output / "lesions.csv")] == volumes
@@ -170,6 +170,24 @@ def test_a_result_is_kept_for_the_same_inputs_and_replaced_only_on_request(tmp_p
         mask.voxels[:32].sum() * mask.grid.voxel_ml, rel=0.01
     )
     assert first != second == dates(output)
+
+
+def test_an_anonymous_rerun_leaves_no_report_that_names_a_patient(tmp_path, scans, in_process):
+    folder, output = tmp_path / "scans", tmp_path / "out"
+    paths = sorted(shutil.copytree(scans / "Quixote", folder / "p1").iterdir())
+    run = partial(batch.run_batch, folder, output, detect=False)
+    run(identified=True)
+    assert "Quixote" in (output / "p1/report.txt").read_text("utf-8")
+    (output / "p1/notes.txt").write_text("mine")
+    cut(paths[0], 0.5)
+    with pytest.raises(lfs.InputError, match="name patients"):
+        run()
+    (folder / "p1").rename(folder / "p2")
+    with pytest.raises(lfs.InputError, match="name patients"):
+        run(overwrite=True)
+    (folder / "p2").rename(folder / "p1")
+    assert [row["status"] for row in run(overwrite=True)] == ["refused"]
+    assert [path.name for path in (output / "p1").iterdir()] == ["notes.txt"]
 
 
 def test_an_unexpected_error_fails_one_case_without_quoting_it(tmp_path, scans, in_process, monkeypatch):

@@ -64,7 +64,7 @@ def test_segment_outlines_only_the_lesion_pointed_at_and_replaces_only_on_reques
         (["--method", "kmeans"], "no method"),
         (["--sensitivity", "7"], "sensitivity"),
         (["--lesion-at", "900", "0", "0"], "outside the scan"),
-        (["--liver", "absent.nii.gz"], "absent.nii.gz"),
+        (["--liver", "absent.nii.gz"], "Mask: The .nii.gz file does not exist"),
         (["--dicom-seg"], "DICOM"),
     ],
 )

@@ -133,9 +133,9 @@ def test_a_colour_image_is_refused(tmp_path, refusal, ending):
 
 @pytest.mark.parametrize("keep", [0, 100, 0.6, -30])
 @pytest.mark.parametrize("ending", FORMATS)
-def test_a_truncated_file_is_refused_by_name(tmp_path, scan, refusal, ending, keep):
+def test_a_truncated_file_is_refused(tmp_path, scan, refusal, ending, keep):
     path = cut(write_image(tmp_path / "Quixote" / f"ct{ending}", scan), keep)
-    assert f"'ct{ending}' is truncated" in refusal(path)
+    assert f"{ending} file is truncated" in refusal(path)
 
 
 @pytest.mark.parametrize("ending", [".nrrd", ".mha"])
@@ -165,7 +165,7 @@ def test_what_is_no_image_is_refused(tmp_path, scan, refusal):
     assert "does not exist" in refusal(tmp_path / "absent.nii")
     assert "none of these formats" in refusal(tmp_path / "notes.txt")
     assert "no DICOM" in refusal(tmp_path)
-    with pytest.raises(InputError, match="only in DICOM"):
+    with pytest.raises(InputError, match="no series to choose"):
         read_volume(write_image(tmp_path / "ct.nii", scan), series=2)
 
 
@@ -202,3 +202,17 @@ def test_nrrd_and_metaimage_are_read_where_itk_opens_only_ascii_names(tmp_path, 
     )
     assert_same(read_volume(path), scan)
     assert Path.cwd() == before
+
+
+@pytest.mark.parametrize("ending", FORMATS)
+def test_a_refusal_does_not_repeat_the_name_of_a_file_but_says_which_input_it_is(
+    tmp_path, scan, refusal, ending
+):
+    whole, broken = (
+        write_image(tmp_path / "ct.nii", scan),
+        cut(write_image(tmp_path / f"Quixote{ending}", scan), 0.5),
+    )
+    assert f"liverfuzzyseg: The {ending} file is truncated" in refusal(broken)
+    assert f"Mask: The {ending} file is truncated" in refusal(whole, "--liver", broken)
+    assert "no series to choose" in refusal(broken, "--series", 1)
+    assert "does not exist" in refusal(broken.with_name(f"Quixote 2{ending}"))

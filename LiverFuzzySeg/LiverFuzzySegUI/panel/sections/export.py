@@ -41,7 +41,10 @@ class ExportSection(Section):
         for each in (self.saveButton, self.copyButton, self.tableButton):
             require(each, missing)
         for name, box in self._boxes().items():
-            box.checked = self.state.parameterNode.GetParameter(name) == str(True)
+            stays = (
+                box is self.anonymousBox and box.checked
+            )  # only the user takes this tick away, not a scene
+            box.checked = stays or self.state.parameterNode.GetParameter(name) == str(True)
         isDicom = volumeNode is not None and isFromDicom(volumeNode)
         require(self.dicomBox, "" if isDicom else _("This needs a CT from Slicer's DICOM database."))
         isCurrent = self.state.report is not None and self.state.report == self._savedReport
