@@ -74,12 +74,14 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/imaging/resampling.py
   LiverFuzzySegLib/imaging/separable.py
   LiverFuzzySegLib/io/__init__.py
+  LiverFuzzySegLib/io/archives.py
   LiverFuzzySegLib/io/dicom/__init__.py
   LiverFuzzySegLib/io/dicom/headers.py
   LiverFuzzySegLib/io/dicom/pixels.py
   LiverFuzzySegLib/io/dicom/segments.py
   LiverFuzzySegLib/io/dicom/series.py
   LiverFuzzySegLib/io/dicom/stack.py
+  LiverFuzzySegLib/io/dicom/structure_sets.py
   LiverFuzzySegLib/io/dicom/volumes.py
   LiverFuzzySegLib/io/folders.py
   LiverFuzzySegLib/io/itk.py
@@ -89,6 +91,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/io/nifti.py
   LiverFuzzySegLib/io/pictures.py
   LiverFuzzySegLib/io/reading.py
+  LiverFuzzySegLib/io/segmentations.py
   LiverFuzzySegLib/io/stored.py
   LiverFuzzySegLib/lesions/__init__.py
   LiverFuzzySegLib/lesions/blobs.py

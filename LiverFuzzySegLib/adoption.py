@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from .core.labels import LEAST_CONTACT, LESION, contact
 from .core.source import Notice
 from .core.volume import Volume, union_on
 from .errors import InputError
@@ -36,10 +39,14 @@ def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
         raise InputError("The liver of this segmentation is empty.")
     kept, left_out = [], [repr(record.name) for record in records if record.id not in segments]
     for record in records:
-        if record.id not in segments or segments[record.id].role is not Role.LESION or not _is_pooled(record):
+        if (
+            record.id not in segments
+            or segments[record.id].role is not Role.LESION
+            or codec.SEGMENT_TAG in record.tags
+        ):
             kept.append(record)
             continue
-        pieces = list(_pieces(record))
+        pieces = list(_pieces(record)) if _is_pooled(record) else [record]
         near = [piece for piece in pieces if any(_adjoins(piece.mask, liver) for liver in livers)]
         kept += near
         left_out += [f"what of {record.name!r} lies away from the liver"] * (len(near) < len(pieces))
@@ -51,6 +58,7 @@ def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
     if not any(codec.FINDINGS_TAG in record.tags for record in records):
         findings = _with_veins_in_liver(findings)
         notices.append(Notice(FOREIGN, "The outlines were taken from a file. They were only measured here."))
+        notices += _barely_attached(findings)
     if codec.is_of_another_scan(ct, records):
         findings = _unconfirmed(findings)
         notices.append(_OTHER_SCAN)
@@ -63,6 +71,18 @@ def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
     return findings.with_notices("liver", check_outline(ct, findings.organ))
 
 
+def _barely_attached(findings: Findings) -> list[Notice]:
+    """Warn of lesions that lie as a neighbouring organ does."""
+    doubtful = []
+    for lesion in findings.lesions:
+        grid = findings.ct.canonical().grid.around(lesion.mask.grid, 2 * lesion.mask.spacing.max())
+        labels = np.where(lesion.mask.on(grid), LESION, findings.organ.on(grid))
+        if contact(labels, LESION) < LEAST_CONTACT:
+            doubtful.append(lesion.name)
+    text = f"Hardly attached to the liver: {', '.join(doubtful)}. Check that it belongs to no other organ."
+    return [Notice("adoption-barely-attached", text)] if doubtful else []
+
+
 def _unconfirmed(findings: Findings) -> Findings:
     if resection := findings.plan.get("resection"):
         findings = replace(findings, plan={**findings.plan, "resection": {**resection, "confirmed": {}}})
@@ -71,7 +91,7 @@ def _unconfirmed(findings: Findings) -> Findings:
 
 
 def _is_pooled(record: Record) -> bool:
-    return codec.SEGMENT_TAG not in record.tags and not re.search(r"\d$", record.name.strip())
+    return not re.search(r"\d$", record.name.strip())
 
 
 def _pieces(record: Record) -> Iterator[Record]:

@@ -141,7 +141,7 @@ def _segment(case: Case, recipe: Recipe, folder: Path, overwrite: bool) -> None:
         raise InputError(f"The worker has LiverFuzzySeg {__version__}. Install {recipe.version} there too.")
     ct = _read_scan(case)
     check_exports(ct, stl=recipe.exports["stl"], dicom_seg=recipe.exports["dicom_seg"])
-    liver = read_liver(case.liver, label=recipe.liver_label) if case.liver else None
+    liver = read_liver(case.liver, label=recipe.liver_label, scan=ct) if case.liver else None
     stamp = {
         "recipe": {**vars(recipe), "series": case.series},
         "dates": _dates(case),

@@ -13,12 +13,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..io.folders import files_under
-from ..io.reading import extension, open_image, read_volume
+from ..io.reading import PICTURES, extension, open_image, read_volume
 from ..report.folder import REPORT, RESULT_FILES
 from .case import Case
 from .overview import OVERVIEW_FILES
 
-_PICTURES = (".png", ".jpg", ".jpeg")
 _SCAN_WORDS = {"ct", "dicom", "image", "images", "imaging", "img", "scan", "volume"}
 _OUTLINE_WORDS = {"gt", "label", "labels", "liver", "mask", "masks", "seg", "segmentation", "segmentations"}
 _MASK_NAME = re.compile(r"liver|lesion|tumou?r|vessel|vein|portal|hepatic|couinaud|seg|mask|label|\bgt\b")
@@ -56,7 +55,7 @@ def _search(folder: Path, skipped: list[Path]) -> Cohort:
         paths = [path for path in group if not (path.name in RESULT_FILES and (parent / REPORT).exists())]
         unknown.append([path for path in paths if not extension(path)])
         for path in paths:
-            if extension(path) in ("", *_PICTURES):
+            if extension(path) in ("", *PICTURES):
                 continue
             case = Case(place=path.relative_to(folder), files=(str(path),))
             try:

@@ -36,6 +36,7 @@ def find_series(root: Path, folders: list[list[Path]]) -> tuple[list[Case], list
                 cases[first.series_uid].append(_case(root, series, listing))
             elif series.modality == "SEG" or not scans:
                 others[first.series_uid].append(first.path)
+        others[""] += listing.structure_sets
         if listing.broken and not scans:
             path = next(iter(listing.broken))
             cases[""].append(

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     with terminal_progress() as progress:
         progress("Reading the image", 0)
         image = read_volume(args.image, series=args.series)
-        mask = read_liver(args.mask, label=args.mask_label) if args.mask else None
+        mask = read_liver(args.mask, label=args.mask_label, scan=image) if args.mask else None
         classes = cluster(image, mask, classes=args.classes, progress=progress, **settings)
         save_classes(
             image, classes, args.output, inputs, overwrite=args.overwrite, memberships=args.memberships

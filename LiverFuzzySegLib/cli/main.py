@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -32,6 +33,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Return 0, or 2 for input that is refused, or 1 for any other failure."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log on Windows has a code page, which lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(arguments)
     try:
         args.run(args)

@@ -13,7 +13,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "segmentation",
         metavar="SEGMENTATION",
         type=Path,
-        help="a .seg.nrrd, a DICOM SEG, or a label map of 1 for liver, 2 for lesion and 3 for vessel",
+        help="a .seg.nrrd, a DICOM SEG, an RTSTRUCT, a folder of masks, "
+        "or a label map of 1 for liver, 2 for lesion and 3 for vessel",
+    )
+    parser.add_argument(
+        "--map",
+        nargs=2,
+        metavar=("SEGMENT", "STRUCTURE"),
+        action="append",
+        default=[],
+        help="say that the segment of this name or number is liver, lesion, cyst, portal-vein, hepatic-vein "
+        "or vessels; can be repeated",
     )
     options.add_output(parser)
     options.add_series(parser)
@@ -34,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
         progress("Reading the scan", 0)
         ct = prepare_ct(read_volume(args.ct, series=args.series))
         progress("Reading the segmentation", 0.3)
-        findings = adopt(ct, read_records(args.segmentation, ct))
+        findings = adopt(ct, read_records(args.segmentation, ct, dict(args.map)))
         progress("Writing the report", 0.5)
         findings.save(args.output, inputs=inputs, **options.chosen_exports(args))
     print_summary(findings, args.output)

@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
     with terminal_progress() as progress:
         progress("Reading the scan", 0)
         ct = prepare_ct(read_volume(args.ct, series=args.series))
-        findings = adopt(ct, read_records(args.segmentation, ct))
+        findings = adopt(ct, read_records(args.segmentation, ct, dict(args.map)))
         progress("Planning", 0.4)
         findings = couinaud.divide(findings, {name: point for name, *point in args.landmark})
         if args.new_cut:

@@ -11,7 +11,7 @@ LIVER, LESION, VESSEL = 1, 2, 3
 HOW_TO_CHOOSE = "Choose one (--liver-label on the command line, label= in read_liver)."
 _HOW_TO_NUMBER = "Give a .seg.nrrd, or 1 for the liver with 2 for the lesions and 3 for the vessels in it."
 
-_LEAST_CONTACT = 0.2  # of a lesion's surface lies against liver; a neighbouring organ has less
+LEAST_CONTACT = 0.2  # of a lesion's surface lies against liver; a neighbouring organ has less
 LEAST_INSIDE = 0.1  # of a mask lies in its CT, even if that was cropped; less is a chance overlap
 _MOST_LABELS = 200  # whole-body label maps have about 120; more values than this are an image
 _MOST_LISTED = 30
@@ -44,7 +44,9 @@ def organ_labels(mask: Volume, *, numbered: bool = False) -> Volume:
         return organ_labels(mask.like(_whole_numbers(mask, values, numbered)), numbered=numbered)
     if top <= VESSEL and values.min() == LIVER:
         labels = np.where(inside, mask.voxels, 0).astype(np.uint8)
-        if all(_contact(labels, label) >= _LEAST_CONTACT for label in (LESION, VESSEL)):
+        lesion, vessel = (contact(labels, label) for label in (LESION, VESSEL))
+        # A tumour may hang from the liver by a narrow base. Where it is measured, a warning says so.
+        if vessel >= LEAST_CONTACT and (lesion >= LEAST_CONTACT or (numbered and lesion > 0)):
             return mask.like(labels)
     found, counts = np.unique(values, return_counts=True)
     if (
@@ -74,7 +76,7 @@ def _whole_numbers(mask: Volume, values: np.ndarray, numbered: bool) -> np.ndarr
         return np.rint(np.nan_to_num(mask.voxels, posinf=0, neginf=0)).astype(np.int32)
 
 
-def _contact(labels: np.ndarray, label: int) -> float:
+def contact(labels: np.ndarray, label: int) -> float:
     """Return the share of a label's surface that lies against other labels; 1 if it has none."""
     touching = surface = 0.0
     for axis in range(3):

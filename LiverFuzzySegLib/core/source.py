@@ -32,6 +32,8 @@ class Source:
         The DICOM image number of each slice k, or nothing.
     files
         The files that were read: for DICOM, those of the series in slice order.
+    unpacked
+        Keeps those files on the disk, if they came out of an archive.
     widest_step_mm
         The longest step between the acquired slices, where they were resampled to even ones.
     picture_shape
@@ -47,6 +49,7 @@ class Source:
     series_description: str = field(default="", repr=False)
     image_numbers: tuple[int, ...] = field(default=(), repr=False)
     files: tuple[Path, ...] = field(default=(), repr=False)
+    unpacked: object = field(default=None, repr=False, compare=False)
     widest_step_mm: float = 0.0
     picture_shape: tuple[int, ...] = ()
     notices: tuple[Notice, ...] = ()

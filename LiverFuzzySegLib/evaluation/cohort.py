@@ -9,10 +9,11 @@ import numpy as np
 from ..core.progress import Progress, silent
 from ..errors import InputError
 from ..io.reading import extension
+from ..io.segmentations import stem
 from ..report.tables import write_csv
 from .figures import FIGURES, STRUCTURES
 from .scores import Figures, evaluate
-from .structures import case_files, stem
+from .structures import case_files
 
 FILES = ("evaluation.json", "evaluation.csv", "dice.png")
 

@@ -1,6 +1,5 @@
 """Any kind of segmentation as masks of the structures that can be compared."""
 
-import math
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -12,16 +11,17 @@ import numpy as np
 from ..core.labels import LESION, VESSEL
 from ..core.volume import Volume
 from ..errors import InputError
-from ..io.reading import extension, open_image, read_content
+from ..io.reading import extension
+from ..io.segmentations import read_outlines, stem
 from ..result import codec
 from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
 
 _RESULT_FILES = ("segmentation.seg.nrrd", "labels.nii.gz")
 _WORDS = {
-    "lesions": "(lesion|tumou?r)s?",
-    "portal": "portal(.?vein)?",
+    "lesions": "(liver.)?(lesion|tumou?r)s?",
+    "portal": "portal(.?vein)?(.and.splenic.vein)?",
     "hepatic": "hepatic(.?veins?)?",
-    "vessels": "vessels?",
+    "vessels": "(liver.)?vessels?",
     "liver": "liver",
 }
 _ROLES = {
@@ -107,15 +107,10 @@ def case_files(folder: Path) -> list[Path]:
     )
 
 
-def stem(path: Path) -> str:
-    """Return a name without the ending of its format."""
-    return path.name[: len(path.name) - len(extension(path))]
-
-
 def _of_file(path: Path) -> Structures:
-    content = read_content(path)
+    content, image_voxels = read_outlines(path)
     if not isinstance(content, Volume):
-        return _of_records(content, math.prod(open_image(path).shape))
+        return _of_records(content, image_voxels)
     return of_image(content, stem(path))
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,16 +19,20 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from ..anatomy.scan import shear
 from ..core.grid import Grid
+from ..core.labels import VESSEL
 from ..core.source import Notice, Source
 from ..core.threads import slabs
 from ..core.volume import Volume
 from ..errors import InputError
-from .stored import LPS_TO_RAS, Stored, damaged, grey, several_frames, stacked
+from ..result.codec import Record
+from .stored import LPS_TO_RAS, Stored, damaged, grey, labelled_records, several_frames, stacked
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for metres and micrometres
 _SCANNER_CODE = 1
 _SAME_PLACE_MM = 1.0  # at the corners; a quaternion in float32 rounds a half turn by a good part of this
 _LEAST_SHEAR = 1e-4
+_MOST_HEADER_BYTES = 1 << 20
+_LABEL = r'<Label [^>]*?Key="(\d{1,5})"[^>]*>\s*(?:<!\[CDATA\[)?([^\]<]*)'
 _FAULTS = (OSError, EOFError, zlib.error, HeaderDataError, WrapStructError, ValueError, KeyError)
 
 
@@ -40,7 +45,21 @@ def open_nifti(path: Path) -> Stored:
     if stored_type.kind == "c":
         raise InputError("This image holds complex numbers, as raw MR data does. It is not a CT.")
     shape = (*size, 1, 1)[2::-1]
-    return Stored(shape, min(stored_type.itemsize, 4), partial(_read, path, shape))
+    return Stored(
+        shape, min(stored_type.itemsize, 4), partial(_read, path, shape), partial(_read_named, path, shape)
+    )
+
+
+def _read_named(path: Path, shape: tuple[int, ...]) -> Volume | list[Record]:
+    """Return a label map as segments if its header names the labels, as TotalSegmentator's does."""
+    with _opened(path) as (header, stream):
+        table = stream.read(min(header.get_data_offset(), _MOST_HEADER_BYTES) - stream.tell()).decode(
+            errors="ignore"
+        )
+    names = {int(key): name.strip() for key, name in re.findall(_LABEL, table) if int(key)}
+    image = _read(path, shape)
+    has_liver = "liver" in map(str.casefold, names.values())
+    return labelled_records(image, names) if has_liver or len(names) > VESSEL else image
 
 
 def first_slice(path: Path) -> np.ndarray:

@@ -9,17 +9,21 @@ from ..core.source import Source
 from ..core.volume import Volume
 from ..errors import InputError
 from ..result.codec import Record
+from .archives import Unpacked
+from .folders import files_under
 from .limits import check_size
-from .stored import Stored, called
+from .stored import NoImages, Stored, called
 
 AnyPath = str | os.PathLike[str]
 
+PICTURES = (".png", ".jpg", ".jpeg")
 _OPENERS = {
     (".nii", ".nii.gz"): ("nifti", "open_nifti"),
     (".seg.nrrd", ".nrrd", ".nhdr"): ("itk", "open_nrrd"),
     (".mha", ".mhd"): ("itk", "open_metaimage"),
-    (".png", ".jpg", ".jpeg"): ("pictures", "open_picture"),
+    PICTURES: ("pictures", "open_picture"),
 }
+ARCHIVE = ".zip"
 _DICOM = ("dicom.volumes", "open_dicom")
 
 
@@ -29,8 +33,9 @@ def read_volume(path: AnyPath, *, series: str | int | None = None) -> Volume:
     Parameters
     ----------
     path
-        A NIfTI, NRRD, MetaImage, PNG or JPEG file, a DICOM folder, or one file of a DICOM series.
-        Of a segmentation (`.seg.nrrd` or DICOM SEG), the liver with its lesions is returned.
+        A NIfTI, NRRD, MetaImage, PNG or JPEG file, a DICOM folder, one file of a DICOM series, or a ZIP
+        of one of these. Of a segmentation (`.seg.nrrd`, DICOM SEG or RTSTRUCT), the liver with its lesions
+        is returned.
     series
         The number, UID or description of the DICOM series, where there are several.
 
@@ -72,6 +77,8 @@ def open_image(path: AnyPath, *, series: str | int | None = None) -> Stored:
     if not os.access(file, os.R_OK) or not (file.is_file() or file.is_dir()):
         raise InputError(f"{subject} cannot be read. Check that you may open it.")
     known = extension(file) if file.is_file() else ""
+    if known == ARCHIVE:
+        return _open_archive(file, series)
     module, name = next((opener for endings, opener in _OPENERS.items() if known in endings), _DICOM)
     opener = getattr(importlib.import_module(f"{__package__}.{module}"), name)
     if not known:
@@ -81,8 +88,31 @@ def open_image(path: AnyPath, *, series: str | int | None = None) -> Stored:
     return opener(file)
 
 
+def _open_archive(file: Path, series: str | int | None) -> Stored:
+    """Open the DICOM in an archive, or else its only image."""
+    unpacked = Unpacked(file)
+    images = [
+        each for each in files_under(unpacked.folder) if extension(each) not in ("", ARCHIVE, *PICTURES)
+    ]
+    try:
+        stored = open_image(unpacked.folder, series=series)
+    except NoImages:
+        if len(images) != 1:
+            raise InputError(
+                f"The archive holds no DICOM, and {len(images)} other scans. It must hold one."
+            ) from None
+        stored = open_image(images[0], series=series)
+
+    def read() -> Volume | list[Record]:
+        content = stored.read()
+        if not isinstance(content, Volume):
+            return content
+        return replace(content, source=replace(content.source, unpacked=unpacked))
+
+    return replace(stored, read=read, read_as_mask=None)
+
+
 def extension(path: Path) -> str:
     """Return the ending that tells a file's format, in lower case; for DICOM and all else, nothing."""
-    return next(
-        (ending for endings in _OPENERS for ending in endings if path.name.lower().endswith(ending)), ""
-    )
+    endings = (ARCHIVE, *(ending for endings in _OPENERS for ending in endings))
+    return next((ending for ending in endings if path.name.lower().endswith(ending)), "")

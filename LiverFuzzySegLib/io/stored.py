@@ -1,7 +1,7 @@
 """What the readers of all formats share."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,11 @@ from ..errors import InputError
 from ..result.codec import Record
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+LABEL_ID = "Label_"
+
+
+class NoImages(InputError):
+    """A folder holds no DICOM images."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,15 @@ class Stored:
         Returns the image or, if the file is a segmentation, its segments on the file's own grid.
     read_as_mask
         Takes the place of `read` for a mask, where that differs.
+    is_drawn
+        It holds contours, so its shape is that of no image.
     """
 
     shape: tuple[int, ...]
     itemsize: int
     read: Callable[[], Volume | list[Record]]
-    read_as_mask: Callable[[], Volume] | None = None
+    read_as_mask: Callable[[], Volume | list[Record]] | None = None
+    is_drawn: bool = False
 
 
 def called(path: Path) -> str:
@@ -67,6 +75,22 @@ def grey(channels: np.ndarray) -> np.ndarray:
     if (channels[..., :3] != channels[..., :1]).any():
         raise InputError("This is a colour image, not a CT. Only grey images can be read.")
     return np.ascontiguousarray(channels[..., 0])
+
+
+def labelled_records(labels: Volume, names: Mapping[int, str]) -> list[Record]:
+    """Return a record for each of the named labels that a label map holds. Its id ends in the label."""
+    from scipy import ndimage
+
+    whole = (
+        labels.voxels
+        if labels.voxels.dtype.kind in "iu"
+        else np.rint(np.nan_to_num(labels.voxels)).astype("i4")
+    )
+    boxes = ndimage.find_objects(whole, max(names))
+    parts = {label: labels.like(whole).cropped(box) for label in names if (box := boxes[label - 1])}
+    return [
+        Record(f"{LABEL_ID}{key}", names[key], part.like(part.voxels == key)) for key, part in parts.items()
+    ]
 
 
 def stacked(shape: tuple[int, ...], parts: Iterable[tuple[int | slice, np.ndarray]]) -> np.ndarray:

@@ -60,6 +60,10 @@ def source_images(ct: Volume) -> Sequence[pydicom.Dataset]:
         image.decode()  # with its own character set, since the SEG is in UTF-8
         for name in _MAY_BE_EMPTY:
             image.setdefault(name, None)
+        if "PerFrameFunctionalGroupsSequence" not in image and not image.get("SliceThickness"):
+            image.SliceThickness = f"{ct.spacing[0]:.4f}"  # a SEG must state one
+    if len({image.SeriesInstanceUID for image in images}) > 1:
+        raise InputError("A DICOM SEG cannot refer to these images: each has a series UID of its own.")
     places = [tuple(frame.to_ras((0, 0, 0)).round(2)) for image in images for frame in _frame_grids(image)]
     if len(set(places)) < len(places) or 1 < len(images) < len(places):
         raise InputError(

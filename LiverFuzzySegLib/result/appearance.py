@@ -26,7 +26,12 @@ _COUINAUD_COLORS = (
 
 LIVER: Code = ("10200004", "Liver")
 _STRUCTURE: Code = ("123037004", "Anatomical Structure")
-_NEOPLASM = "108369006"
+# Mass, lesion, nodule, neoplasm (plain, primary under two codes, and secondary), metastasis, carcinoma,
+# adenoma and haemangioma.
+_LESION_VALUES = (
+    "4147007", "52988006", "27925004", "108369006", "86049000", "372087000", "14799000", "128462008",
+    "1187425009", "1187375007", "400210000",
+)  # fmt: skip
 _CODES: dict[Role, tuple[Code, Code, Code | None]] = {
     Role.LIVER: (_STRUCTURE, LIVER, None),
     Role.LESION: (("49755003", "Morphologically Altered Structure"), ("4147007", "Mass"), LIVER),
@@ -74,9 +79,11 @@ def roles_coded(entry: str) -> list[Role]:
     parts = [part.split("^")[1] if "^" in part else "" for part in entry.split("~")]
     if len(parts) != 7:
         return []
-    kind = _CODES[Role.LESION][1][0] if parts[2] == _NEOPLASM else parts[2]
+    kind, region = parts[2], parts[5]
+    if kind in _LESION_VALUES:
+        return [Role.LESION] if region in ("", LIVER[0]) else []
     return [
         role
-        for role in (Role.LIVER, Role.LESION, *VESSEL_ROLES)
-        if _CODES[role][1][0] == kind and (_CODES[role][2] is None or parts[5] == LIVER[0])
+        for role in (Role.LIVER, *VESSEL_ROLES)
+        if _CODES[role][1][0] == kind and (_CODES[role][2] is None or region == LIVER[0])
     ]

@@ -26,10 +26,14 @@ TERMINOLOGY_TAG = "TerminologyEntry"
 MARK_TAG = "LiverFuzzySeg.Mark"  # from a DICOM SEG, which holds no other tag of ours
 
 _PLAIN_FIELDS = ("role", "number", "own_name", "state", "mark", "confidence", "cut", "calipers", "edited")
+_LESION_WORDS = (
+    "lesion|tumou?r|mass|nodule|cyst|met|metastas[ie]s|neoplasm(,?.(primary|secondary|metastatic))?|gtv|hcc|fnh|"
+    "(hepatocellular.|cholangio)?carcinoma|ha?emangioma|adenoma"
+)
 _ROLE_NAMES = {
     Role.LIVER: r"liver",
-    Role.LESION: r"(liver.)?(lesion|tumou?r|mass|metastasis|cyst)s?([ _-]?\d+)?",
-    Role.PORTAL: r"portal.?vein",
+    Role.LESION: rf"((liver|hepatic).)?({_LESION_WORDS})s?([ _-]?\d+)?",
+    Role.PORTAL: r"portal.?veins?(.and.splenic.vein)?",
     Role.HEPATIC: r"hepatic.?veins?",
     Role.VESSELS: r"(liver.)?vessels?",
     Role.COUINAUD: rf"couinaud ({'|'.join(NUMERALS)})",
@@ -120,6 +124,11 @@ def decode_segments(records: list[Record], *, check_voxels: bool = True) -> dict
     return segments
 
 
+def roles_named(name: str) -> list[Role]:
+    """Return the roles that a name stands for: one or none."""
+    return [role for role, pattern in _ROLE_NAMES.items() if re.fullmatch(pattern, name, re.IGNORECASE)]
+
+
 def _tagged(record: Record, check_voxels: bool) -> Segment:
     stored = _from_tag(record, SEGMENT_TAG)
     try:
@@ -137,8 +146,7 @@ def _tagged(record: Record, check_voxels: bool) -> Segment:
 
 def _foreign(record: Record) -> Segment | None:
     name = record.name.strip()
-    roles = [role for role, pattern in _ROLE_NAMES.items() if re.fullmatch(pattern, name, re.IGNORECASE)]
-    roles += appearance.roles_coded(record.tags.get(TERMINOLOGY_TAG, ""))
+    roles = roles_named(name) + appearance.roles_coded(record.tags.get(TERMINOLOGY_TAG, ""))
     if not roles:
         return None
     number = 0

@@ -1,7 +1,10 @@
 """What the files under a folder say about their images. No pixels are read here."""
 
+import io
+import os
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -10,6 +13,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pydicom
+import pydicom.misc
 from pydicom import uid
 from pydicom.dataset import Dataset
 
@@ -19,10 +23,18 @@ from ..stored import LPS_TO_RAS
 from .stack import Slice
 
 PREAMBLE_BYTES = 132
-_BARE_STARTS = (b"\x08\x00\x00\x00", b"\x08\x00\x05\x00", b"\x08\x00\x08\x00", b"\x08\x00\x16\x00")
+_START_BYTES = 512  # the class is among the first attributes
 _CT_CLASSES = (uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
 _DEFLATED = uid.DeflatedExplicitVRLittleEndian  # read to its end even for the header
+_READABLE = (
+    *uid.UncompressedTransferSyntaxes, *uid.RLETransferSyntaxes, *uid.JPEGTransferSyntaxes,
+    *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes,
+)  # fmt: skip
 _COUNTER_NAME = r"(i|im|img|image|ct|slice)?[-_.]?0*\d{1,4}([-_.]0*\d{1,4})?(\.dcm)?"
+_DECIMALS = (
+    "ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness",
+    "SpacingBetweenSlices", "RescaleSlope", "RescaleIntercept",
+)  # fmt: skip
 _TO_RAS = LPS_TO_RAS[:3, :3]
 
 
@@ -62,6 +74,7 @@ class Listing:
 
     frames: list[Frame] = field(default_factory=list)
     broken: dict[Path, str] = field(default_factory=dict)
+    structure_sets: list[Path] = field(default_factory=list)
     others: list[Path] = field(default_factory=list)
 
 
@@ -81,21 +94,49 @@ def list_frames(paths: Iterable[Path]) -> Listing:
                 series_uid = str(header.get("SeriesInstanceUID", ""))
                 if has_pixels:
                     listing.frames += _frames(path, header)
+                elif header.get("Modality") == "RTSTRUCT":
+                    listing.structure_sets.append(path)
                 elif _should_have_pixels(header):
                     raise damaged(path)
         except InputError:
             listing.broken[path] = series_uid
+    listing.frames = _with_shared_uids(listing.frames)
     return listing
 
 
+def _with_shared_uids(frames: list[Frame]) -> list[Frame]:
+    """Join the slices of one folder and series number, to which an anonymiser gave a series UID each."""
+    sizes = Counter(frame.series_uid for frame in frames)
+    firsts: dict[tuple[Path, Source], str] = {}
+    return [
+        replace(frame, series_uid=firsts.setdefault((frame.path.parent, frame.source), frame.series_uid))
+        if sizes[frame.series_uid] == 1 and frame.source.modality != "SEG"
+        else frame
+        for frame in frames
+    ]
+
+
 def damaged(path: Path) -> InputError:
-    """Return the refusal of a broken DICOM file. A name that is more than a counter may name the patient."""
-    which = "One DICOM file"
-    with suppress(Exception), warnings.catch_warnings(action="ignore"):
-        which = f"DICOM image {int(read_dataset(path, pixels=False).InstanceNumber)}"
+    """Return the refusal of a file that failed. A name that is more than a counter may be the patient's."""
+    which, fault = "One DICOM file", "is truncated or damaged. Copy or export the series again."
+    if not os.access(path, os.R_OK):
+        fault = "cannot be read. Check that you may open it."
+    with suppress(Exception), warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
+        header = read_dataset(stream, pixels=False)
+        syntax = header.file_meta.TransferSyntaxUID
+        has_pixels = bool(stream.read(1))
+        if has_pixels and syntax not in _READABLE:
+            fault = f"is compressed as {syntax.name!r}, which cannot be read. Export the series uncompressed."
+        elif (
+            has_pixels
+            and "PerFrameFunctionalGroupsSequence" not in header
+            and not all(map(header.get, _DECIMALS[:3]))
+        ):
+            fault = "does not say where it lies in the patient. Export the series again, with its geometry."
+        which = f"DICOM image {int(header.InstanceNumber)}"
     if re.fullmatch(_COUNTER_NAME, path.name, re.IGNORECASE):
         which += f" ({path.name!r})"
-    return InputError(f"{which} is truncated or damaged. Copy or export the series again.")
+    return InputError(f"{which} {fault}")
 
 
 @contextmanager
@@ -118,13 +159,20 @@ def read_dataset(file: Path | BinaryIO, *, pixels: bool) -> Dataset:
         dataset.file_meta.TransferSyntaxUID = (
             uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
         )
+    for keyword in _DECIMALS:  # some programs write the decimal comma of their country
+        if keyword in dataset and isinstance(text := dataset.get_item(keyword).value, bytes) and b"," in text:
+            dataset.add_new(keyword, "DS", text.decode().strip(" \0").replace(",", ".").split("\\"))
     return dataset
 
 
 def _is_dicom(path: Path) -> bool:
-    with path.open("rb") as stream:
-        start = stream.read(PREAMBLE_BYTES)
-    return start[128:] == b"DICM" or start.startswith(_BARE_STARTS)
+    """A file without the preamble is DICOM if pydicom finds in it what kind of object it holds."""
+    if pydicom.misc.is_dicom(path):
+        return True
+    with suppress(Exception), path.open("rb") as stream:
+        start = pydicom.dcmread(io.BytesIO(stream.read(_START_BYTES)), force=True)
+        return "SOPClassUID" in start or "MediaStorageSOPClassUID" in start.file_meta
+    return False
 
 
 def _should_have_pixels(header: Dataset) -> bool:
@@ -160,8 +208,9 @@ def _items(groups: Iterable[Dataset]) -> list[Dataset]:
 
 
 def _text(dataset: Dataset, keyword: str) -> str:
-    value = dataset.get(keyword)
-    return "" if value is None else str(value)
+    with suppress(ValueError, NotImplementedError, pydicom.errors.BytesLengthException):
+        return "" if (value := dataset.get(keyword)) is None else str(value)
+    return ""
 
 
 def _frame(path: Path, index: int, places: list[Dataset], source: Source) -> Frame:
@@ -169,6 +218,15 @@ def _frame(path: Path, index: int, places: list[Dataset], source: Source) -> Fra
 
     def find(keyword: str, default: Any = "") -> Any:
         return next((value for place in places if (value := place.get(keyword)) not in (None, "")), default)
+
+    def optional(keyword: str) -> float:
+        """Return a number that the geometry does not need, or 0 if it is absent or no number."""
+        with suppress(ValueError):
+            return float(np.nan_to_num(float(text(keyword).replace(",", ".")), posinf=0, neginf=0))
+        return 0.0
+
+    def text(keyword: str) -> str:
+        return next(filter(None, (_text(place, keyword) for place in places)), "")
 
     header = places[-1]
     position, cosines = find("ImagePositionPatient", None), find("ImageOrientationPatient", None)
@@ -187,7 +245,7 @@ def _frame(path: Path, index: int, places: list[Dataset], source: Source) -> Fra
     origin = np.array(position or (0, 0, 0), float) @ _TO_RAS
     if not np.isfinite([origin, *steps]).all() or not np.cross(*steps).any():
         raise damaged(path)
-    time = str(find("FrameAcquisitionDateTime"))[8:] or str(find("AcquisitionTime") or find("ContentTime"))
+    time = text("FrameAcquisitionDateTime")[8:] or text("AcquisitionTime") or text("ContentTime")
     keys = (
         "AcquisitionNumber",
         "FrameAcquisitionNumber",
@@ -199,16 +257,16 @@ def _frame(path: Path, index: int, places: list[Dataset], source: Source) -> Fra
         index=index,
         image_uid=str(find("SOPInstanceUID")),
         series_uid=str(find("SeriesInstanceUID")),
-        number=index + 1 if len(places) > 1 else int(find("InstanceNumber", 0)),
+        number=index + 1 if len(places) > 1 else int(optional("InstanceNumber")),
         shape=(int(header.Rows), int(header.Columns)),
         position=origin,
         steps=steps,
-        thickness_mm=abs(float(find("SpacingBetweenSlices", 0) or find("SliceThickness", 0))) or 1.0,
+        thickness_mm=abs(optional("SpacingBetweenSlices") or optional("SliceThickness")) or 1.0,
         slope=float(find("RescaleSlope", 1)),
         intercept=float(find("RescaleIntercept", 0)),
         is_scout=is_scout or not is_placed,
         time=time,
-        phase_keys=(*(str(find(key)) for key in keys), time),
+        phase_keys=(*map(text, keys), time),
         segment=int(find("ReferencedSegmentNumber", 0)),
         source=source,
     )

@@ -1,5 +1,6 @@
 """The stored pixel values of a DICOM file, whatever its compression."""
 
+import itertools
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
-from pydicom.pixels import get_decoder, iter_pixels
+from pydicom.pixels import iter_pixels, pixel_array
 
+from ...errors import InputError
 from ..stored import grey
 from .headers import Frame, damaged, parsing, read_dataset
 
@@ -36,10 +38,24 @@ def stored_pixels(frames: Sequence[Frame]) -> Iterator[tuple[int, np.ndarray]]:
 def _decoded(path: Path, dataset: Dataset) -> Iterator[np.ndarray]:
     if "PixelData" not in dataset:
         raise damaged(path)
-    syntax = dataset.file_meta.TransferSyntaxUID
-    if syntax in uid.JPEGTransferSyntaxes or not get_decoder(syntax).is_available:
+    images = iter_pixels(dataset)
+    if dataset.file_meta.TransferSyntaxUID in uid.JPEG2000TransferSyntaxes:
+        # The iterator fails where it has to correct the sign.
+        images = (pixel_array(dataset, index=index) for index in itertools.count())
+    try:
+        first = next(images)
+    except (RuntimeError, NotImplementedError):  # pydicom has no plug-in that can decode it
         return iter(_decoded_by_gdcm(path, dataset))
-    return iter_pixels(dataset)
+    return itertools.chain([first], images)
+
+
+def are_alike(first: Frame, second: Frame) -> bool:
+    """Tell whether two frames hold the same values. One that cannot be read is refused when it is needed."""
+    try:
+        values = [next(stored_pixels([each]))[1] * each.slope + each.intercept for each in (first, second)]
+    except InputError:
+        return False
+    return np.array_equal(*values)
 
 
 def _decoded_by_gdcm(path: Path, dataset: Dataset) -> np.ndarray:

@@ -12,9 +12,9 @@ from ...result.findings import Mark
 from ..stored import Stored
 from .headers import Frame, parsing, read_dataset
 from .pixels import stored_pixels
-from .stack import SAME_PLANE_MM, Stack, gaps, heights, normal, stack_at
+from .stack import SAME_PLANE_MM, Slice, Stack, gaps, heights, normal, stack_at
 
-_INSIDE = 255  # so that interpolation between uneven slices keeps its fractions in uint8
+INSIDE = 255  # so that interpolation between uneven slices keeps its fractions in uint8
 
 
 def open_segments(frames: list[Frame]) -> Stored:
@@ -23,13 +23,14 @@ def open_segments(frames: list[Frame]) -> Stored:
         raise InputError("There are several DICOM SEG files here. Give the one to use.")
     levels = heights(frames)
     planes = np.array([frame.position for frame in frames])[np.diff(levels, prepend=-np.inf) >= SAME_PLANE_MM]
-    positions = _with_empty_planes(planes, frames[0])
+    positions = with_empty_planes(planes, frames[0])
     slices = abs(levels[:, None] - positions @ normal(frames[0])).argmin(axis=1)
     stack = stack_at(positions, frames[0])
     return Stored(stack.grid.shape, 1, partial(_read, frames, slices, len(positions), stack))
 
 
-def _with_empty_planes(planes: np.ndarray, like: Frame) -> np.ndarray:
+def with_empty_planes(planes: np.ndarray, like: Slice) -> np.ndarray:
+    """Return the positions of sorted planes, with those between them that were left out as empty."""
     levels = planes @ normal(like)
     steps = np.diff(levels)
     if len(steps) and steps.min() > 1.5 * like.thickness_mm:  # no two of the stored planes are neighbours
@@ -64,9 +65,9 @@ def _read(frames: list[Frame], slices: np.ndarray, count: int, stack: Stack) -> 
     for number, (name, tags) in described.items():
         voxels = np.zeros((count, *frames[0].shape), np.uint8)
         for index, bits in packed[number].items():
-            voxels[index] = _INSIDE * np.unpackbits(bits, -1, count=voxels.shape[2])
+            voxels[index] = INSIDE * np.unpackbits(bits, -1, count=voxels.shape[2])
         mask = Volume(stack.resampled(voxels), stack.grid.ijk_to_ras).trimmed()
-        inside = mask.like(mask.voxels > _INSIDE // 2)
+        inside = mask.like(mask.voxels > INSIDE // 2)
         records.append(Record(f"Segment_{number}", name, inside, tags))
     return records
 

@@ -13,6 +13,7 @@ import numpy as np
 from ...anatomy.scan import LEAST_SLICES
 from ...errors import InputError
 from .headers import PREAMBLE_BYTES, Frame, Listing, damaged
+from .pixels import are_alike
 from .stack import SAME_PLANE_MM, heights
 
 _Item = TypeVar("_Item")
@@ -146,7 +147,36 @@ def _parallel(frames: list[Frame]) -> list[list[Frame]]:
 
 
 def _phases(frames: list[Frame]) -> list[list[Frame]]:
-    """Split frames that cover the same anatomy more than once. What cannot be split is refused later."""
+    """Split frames that cover the same anatomy more than once, and drop those that were only sent again."""
+    phases = _split(frames)
+    if len(phases) == 1 and _repeats(frames):
+        phases = _split(_without_copies(frames))
+    kept: list[list[Frame]] = []
+    for phase in sorted(phases, key=lambda each: (-len(each), *min(map(_order, each)))):
+        if not any(all(_has_copy(other, frame) for frame in phase) for other in kept):
+            kept.append(phase)
+    return kept
+
+
+def _has_copy(frames: list[Frame], frame: Frame) -> bool:
+    same_place = (each for each in frames if abs(each.position - frame.position).max() < SAME_PLANE_MM)
+    return any(are_alike(each, frame) for each in same_place)
+
+
+def _without_copies(frames: list[Frame]) -> list[Frame]:
+    kept: list[Frame] = []
+    for plane in _planes(frames):
+        kept += [frame for index, frame in enumerate(plane) if not _has_copy(plane[:index], frame)]
+    return kept
+
+
+def _planes(frames: list[Frame]) -> list[list[Frame]]:
+    level = dict(zip(frames, np.rint(heights(frames) / SAME_PLANE_MM), strict=True))
+    return _grouped(sorted(frames, key=_order), level.get)
+
+
+def _split(frames: list[Frame]) -> list[list[Frame]]:
+    """Return the phases, or all frames as one, which is refused later if positions repeat in it."""
     splits = [
         _grouped(frames, lambda frame, key=key: frame.phase_keys[key])  # type: ignore[misc]
         for key in range(len(frames[0].phase_keys))
@@ -184,8 +214,7 @@ def _sweeps(frames: list[Frame]) -> list[list[Frame]]:
 
 def _turns(frames: list[Frame]) -> list[list[Frame]]:
     """Split phases whose images alternate: every position has a first image, a second, and so on."""
-    level = dict(zip(frames, np.rint(heights(frames) / SAME_PLANE_MM), strict=True))
-    planes = _grouped(sorted(frames, key=_order), level.get)
+    planes = _planes(frames)
     if any(not len(plane) == len(set(map(_order, plane))) == len(planes[0]) for plane in planes):
         return [frames]
     return [list(turn) for turn in zip(*planes, strict=True)]

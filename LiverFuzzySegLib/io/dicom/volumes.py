@@ -10,12 +10,13 @@ import numpy as np
 from ...core.volume import Volume
 from ...errors import InputError
 from ..folders import files_under
-from ..stored import Stored, stacked
+from ..stored import NoImages, Stored, stacked
 from .headers import Frame, Listing, damaged, list_frames
 from .pixels import stored_pixels
 from .segments import open_segments
 from .series import Series, check_whole, choose, list_series
 from .stack import Stack, heights, stack_of
+from .structure_sets import open_structure_set
 
 
 def open_dicom(path: Path, wanted: str | None) -> Stored:
@@ -25,6 +26,8 @@ def open_dicom(path: Path, wanted: str | None) -> Stored:
     else:
         listing = list_frames(files_under(path if path.is_dir() else path.parent))
         found = list_series(listing.frames)
+    if not found and len(listing.structure_sets) == 1:
+        return open_structure_set(listing.structure_sets[0])
     if not found:
         raise _nothing_found(path, listing)
     series = choose(found, wanted)
@@ -64,17 +67,21 @@ def _around_file(path: Path, *, whole_series: bool) -> tuple[Listing, list[Serie
     found = list_series(listing.frames)
     if whole_series:
         return listing, found
-    return listing, [series for series in found if any(frame.key == own.key for frame in series.frames)]
+    return listing, [
+        series for series in found if any(frame.key[1:] == own.key[1:] for frame in series.frames)
+    ]
 
 
 def _nothing_found(path: Path, listing: Listing) -> InputError:
     if listing.broken:
         return damaged(next(iter(listing.broken)))
     if path.is_dir():
-        return InputError(
+        return NoImages(
             "The folder holds no DICOM images. For NIfTI, NRRD or MetaImage, give the file itself."
         )
-    return InputError("The file is in none of these formats: NIfTI, NRRD, MetaImage, DICOM, PNG or JPEG.")
+    return InputError(
+        "The file is in none of these formats: NIfTI, NRRD, MetaImage, DICOM, ZIP, PNG or JPEG."
+    )
 
 
 def _read(frames: list[Frame], stack: Stack) -> Volume:

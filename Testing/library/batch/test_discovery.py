@@ -67,7 +67,9 @@ def test_a_broken_scan_with_a_masks_name_is_reported(tmp_path):
 
 
 def test_each_ct_series_and_phase_is_a_case(tmp_path):
-    phases = dicom_slices(SCAN, number=4) + dicom_slices(SCAN, number=4, AcquisitionNumber=2)
+    phases = dicom_slices(SCAN, number=4) + dicom_slices(
+        SCAN.like(SCAN.voxels + 1), number=4, AcquisitionNumber=2
+    )
     scout = dicom_slices(SCAN, number=1, ImageType=["", "", "LOCALIZER"])[:1]
     write_dicom(tmp_path / "a", scout + dicom_slices(SCAN, number=2) + phases)
     write_dicom(tmp_path / "b/DICOM", dicom_slices(SCAN, number=5))

@@ -1,10 +1,18 @@
+import copy
+import io
 import shutil
+import tempfile
+import zipfile
 
 import numpy as np
 import pytest
+from PIL import Image
 from pydicom import uid
+from pydicom.dataelem import RawDataElement
 from pydicom.dataset import FileMetaDataset
+from pydicom.encaps import encapsulate
 from pydicom.fileset import FileSet
+from pydicom.tag import Tag
 from scanfiles import (
     ORIENTATIONS,
     PATIENT,
@@ -18,11 +26,13 @@ from scanfiles import (
     reordered,
     tilted,
     write_dicom,
+    write_image,
 )
 
 from LiverFuzzySegLib import InputError, Volume
 from LiverFuzzySegLib.io.reading import read_volume
 from LiverFuzzySegLib.measurements.axes import measurable_from_mm
+from LiverFuzzySegLib.report.dicom_seg import source_images
 
 SYNTAXES = [
     uid.DeflatedExplicitVRLittleEndian,
@@ -280,3 +290,108 @@ def test_a_long_run_of_missing_slices_does_not_pass_for_uneven_spacing(tmp_path,
     write_dicom(tmp_path, kept)
     uneven = read_volume(tmp_path)
     assert (uneven.spacing[0], measurable_from_mm(uneven)) == pytest.approx((2.5, 20))
+
+
+@pytest.mark.parametrize(
+    ("again", "attributes"), [([4], {}), ([2, 3, 4], {"AcquisitionNumber": 2}), (range(10), {})]
+)
+def test_images_that_were_sent_again_are_no_phase(tmp_path, scan, again, attributes):
+    copies = dicom_slices(scan, **attributes)
+    write_dicom(tmp_path, dicom_slices(scan) + [copies[k] for k in again])
+    assert_same(read_volume(tmp_path), scan)
+
+
+def test_phases_that_share_only_blank_slices_stay_whole(tmp_path, scan):
+    later = noise_scan(seed=1)
+    later.voxels[:3] = scan.voxels[:3]
+    write_dicom(tmp_path, dicom_slices(scan) + dicom_slices(later, AcquisitionNumber=2))
+    assert_same(read_volume(tmp_path, series="3.2"), later)
+
+
+def test_a_series_uid_for_each_slice(tmp_path, scan):
+    datasets = dicom_slices(scan)
+    for dataset in datasets:
+        dataset.SeriesInstanceUID = uid.generate_uid()
+    paths = write_dicom(tmp_path, datasets)
+    for path in (tmp_path, paths[3]):
+        assert_same(read_volume(path), scan)
+
+
+@pytest.mark.parametrize(
+    ("keyword", "text"),
+    [
+        ("PixelSpacing", b"0,75\\0,875"),
+        ("SliceThickness", b"2,5 "),
+        ("SliceThickness", b"thin"),
+        ("InstanceNumber", b"n/a "),
+    ],
+)
+def test_a_decimal_comma_and_a_needless_tag_that_is_no_number(tmp_path, scan, keyword, text):
+    datasets = dicom_slices(scan)
+    for each in datasets:
+        each[keyword] = RawDataElement(Tag(keyword), each[keyword].VR, len(text), text, 0, False, True)
+        each.set_original_encoding(False, True, each._character_set)  # or pydicom would parse it to write it
+    write_dicom(tmp_path, datasets)
+    assert_same(read_volume(tmp_path), scan)
+
+
+def test_a_dicom_seg_gets_a_thickness_that_the_images_lack(tmp_path, scan):
+    write_dicom(tmp_path, dicom_slices(scan, SliceThickness=None))
+    assert {image.SliceThickness for image in source_images(read_volume(tmp_path))} == {2.5}
+
+
+def test_signed_pixels_in_a_jpeg_2000_stream_that_is_marked_unsigned(tmp_path, scan):
+    datasets = dicom_slices(scan, RescaleIntercept=0)
+    for dataset, pixels in zip(datasets, scan.voxels, strict=True):
+        stream = io.BytesIO()
+        # Pillow writes only 16 bits, so make up for its level shift and then declare 13.
+        Image.fromarray(pixels.view(np.uint16) % 2**13 + 2**15 - 2**12).save(stream, "JPEG2000", no_jp2=True)
+        stream.getbuffer()[42] = 13 - 1
+        dataset.set_pixel_data(pixels, "MONOCHROME2", 13)
+        compressed(dataset, uid.RLELossless).PixelData = encapsulate([stream.getvalue()])
+        dataset.file_meta.TransferSyntaxUID = uid.JPEG2000Lossless
+    write_dicom(tmp_path, datasets)
+    assert_same(read_volume(tmp_path), scan)
+
+
+def test_a_file_that_is_whole_is_not_called_damaged(tmp_path, scan, refusal):
+    datasets = [compressed(each, uid.RLELossless) for each in dicom_slices(scan)]
+    unplaced = copy.deepcopy(datasets)
+    del unplaced[0].ImagePositionPatient
+    write_dicom(tmp_path / "unplaced", unplaced)
+    assert "does not say where it lies" in refusal(tmp_path / "unplaced")
+    for dataset in datasets:
+        dataset.file_meta.TransferSyntaxUID = uid.MPEG2MPML
+    write_dicom(tmp_path / "film", datasets)
+    assert "compressed as 'MPEG2 Main Profile" in refusal(tmp_path / "film")
+
+
+def zipped(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, file in files.items():
+            archive.writestr(name, file.read_bytes())
+    return path
+
+
+def test_an_archive_is_unpacked_in_one_folder_for_as_long_as_its_scan_lives(tmp_path, scan, monkeypatch):
+    (temporary := tmp_path / "deep" / "temporary").mkdir(parents=True)
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    paths = write_dicom(tmp_path / "files", dicom_slices(scan))
+    read = read_volume(zipped(tmp_path / "study.ZIP", {f"../../{path.name}": path for path in paths}))
+    assert_same(read, scan)
+    assert len(source_images(read)) == len(paths)
+    del read
+    assert list((tmp_path / "deep").rglob("*")) == [temporary]
+    image = write_image(tmp_path / "ct.nii", scan)
+    assert_same(
+        read_volume(zipped(tmp_path / "one.zip", {"a/ct.nii": image, "__MACOSX/a/ct.nii": image})), scan
+    )
+
+
+def test_an_archive_that_is_cut_ambiguous_or_too_large_is_refused(tmp_path, scan, refusal, monkeypatch):
+    image = write_image(tmp_path / "ct.nii", scan)
+    two = zipped(tmp_path / "two.zip", {"Quixote 1.nii": image, "Quixote 2.nii": image})
+    assert "2 other scans" in refusal(two)
+    assert "truncated" in refusal(cut(zipped(tmp_path / "cut.zip", {"ct.nii": image}), 0.5))
+    monkeypatch.setattr("LiverFuzzySegLib.io.archives._MOST_BYTES", image.stat().st_size)
+    assert "too large to unpack" in refusal(two)
