@@ -94,12 +94,15 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/io/segmentations.py
   LiverFuzzySegLib/io/stored.py
   LiverFuzzySegLib/lesions/__init__.py
-  LiverFuzzySegLib/lesions/blobs.py
+  LiverFuzzySegLib/lesions/candidates.py
+  LiverFuzzySegLib/lesions/classes.py
   LiverFuzzySegLib/lesions/clicks.py
   LiverFuzzySegLib/lesions/confidence.py
   LiverFuzzySegLib/lesions/detection.py
+  LiverFuzzySegLib/lesions/editing.py
   LiverFuzzySegLib/lesions/masses.py
   LiverFuzzySegLib/lesions/membership.py
+  LiverFuzzySegLib/lesions/nodules.py
   LiverFuzzySegLib/lesions/outline.py
   LiverFuzzySegLib/lesions/patches.py
   LiverFuzzySegLib/lesions/pointing.py

@@ -27,7 +27,7 @@ def apply_recipe(findings: Findings) -> Findings:
     labels = cluster(image, liver, classes=count, **asdict(settings)).labels.voxels
     dark = liver.like(labels == 1)
     if settings.refine and settings.detect:
-        dark = liver.like(refine_mask(findings.ct, dark, liver).on(liver.grid))
+        dark = liver.like(refine_mask(findings.ct, dark, liver, settings).on(liver.grid))
     lesions = _pieces(dark, settings.min_lesion_mm) if settings.detect else []
     bright = (labels == count) & ~union_on(liver.grid, (lesion.mask for lesion in lesions))
     return findings.with_segments(*lesions, Segment(Role.VESSELS, liver.like(bright))).with_notices(

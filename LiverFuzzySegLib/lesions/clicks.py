@@ -1,54 +1,55 @@
-"""Lesions that the reader points at, draws across, tightens or loosens."""
+"""New lesions that the reader points at or draws across."""
 
 from dataclasses import replace
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..anatomy.parenchyma import model_parenchyma
-from ..core.grid import Grid
-from ..core.volume import Volume, union_on, united
+from ..core.volume import Volume, united
 from ..errors import InputError
-from ..result.findings import VESSEL_ROLES, Findings, Role, Segment, State
-from .blobs import BRIGHT, DARK
-from .patches import PatchSource, ball
-from .pointing import lesion_across, lesion_at, nearest_voxel
+from ..imaging import filters, morphology
+from ..imaging.resampling import resample_mask
+from ..result.findings import Findings, Role, Segment, State
+from .editing import bridged, source_of, with_outline
+from .outline import outline_nodule
+from .patches import Patch, ball
+from .pointing import lesion_at
 from .refinement import refine
 
-CUTS = (0.05, 0.95)
-_SAMPLE_MM, _MODEL_MM = 2.5, 4.0  # enough for the level of the parenchyma and its slow trend
-_SAME_LESION = 0.5  # of a new outline
+_SAME_LESION = 0.6  # of a new outline lies in a known one
+_OVAL = 0.7  # a diameter is dragged along the long axis
 _SPANNED = 0.7  # of a dragged diameter, for the clustered outline to be believed
 _DIAMETERS_MM = (2.0, 300.0)
+_ALIKE_HU, _ALIKE_SIGMA_MM = 12.0, 2.0  # around the values along a diameter
+_NECK = 0.4  # of a ball's radius: the muscles between the ribs are thinner
 
 
 class NothingStandsOut(InputError):
-    """The tissue at a point looks like the liver around it."""
+    """The tissue at a point looks like the liver around it, or is the edge of a known lesion."""
 
 
 def outline_at(findings: Findings, point: ArrayLike) -> Findings:
-    """Add the lesion at a point, which then lies in a counted lesion.
+    """Add the lesion at a point, which then lies in a counted lesion. No other lesion changes.
 
     A lesion that is already there stays as it is, and a suggested or rejected one is brought back.
 
     Raises
     ------
     NothingStandsOut
-        If the point is in plain parenchyma, or away from the liver.
+        If the point is in plain parenchyma, at the edge of a counted lesion, or away from the liver.
     """
     at = np.array(findings.ct.grid.checked_point(point))
     if (known := _holding(findings, at)) is not None:
         restored = replace(known, state=State.UNREVIEWED, edited=True)
         return findings if known.counted else findings.with_segments(restored)
-    found = lesion_at(_scene(findings), at, findings.settings)
-    if found is not None:
-        source, outline = found
-        mask = refine(source, outline.mask, outline.sign, findings.settings, others=outline.neighbours)
-        if mask.voxels.any():
-            mask = _reaching(mask, at, source.ct.grid)
-            same = _same_as(findings, mask)
-            return _with_outline(findings, united(source.ct.grid, mask, same.mask) if same else mask, same)
+    others = [each.mask for each in findings.lesions]
+    if (found := lesion_at(source_of(findings), at, findings.settings, others)) is not None:
+        source, first = found
+        if (mask := refine(source, first, findings.settings, others)).voxels.any():
+            whole = (
+                mask if mask.holds(at) else united(source.ct.grid, mask, bridged(source.ct.grid, mask, at))
+            )
+            return with_outline(findings, whole, _hidden_twin(findings, mask))
     where = "from the liver here" if findings.organ.holds(at) else "here that belongs to the liver"
     raise NothingStandsOut(f"Nothing stands out {where}. To add a faint lesion, drag a diameter across it.")
 
@@ -56,68 +57,39 @@ def outline_at(findings: Findings, point: ArrayLike) -> Findings:
 def outline_across(findings: Findings, start: ArrayLike, end: ArrayLike) -> Findings:
     """Add a lesion within the ball of this diameter, or redraw the one at its middle.
 
-    Where clustering finds no outline that spans the line, the lesion is the ball itself.
+    Where clustering finds no outline that spans the line, the lesion is the ball itself. It leaves the
+    liver only where the line does, and then only for thick tissue like that along the line.
     """
     ends = np.array([findings.ct.grid.checked_point(each) for each in (start, end)])
     center, length = ends.mean(axis=0), float(np.linalg.norm(ends[1] - ends[0]))
     if not _DIAMETERS_MM[0] <= length <= _DIAMETERS_MM[1]:
         low, high = _DIAMETERS_MM
         raise InputError(f"The line is {length:.1f} mm long. Drag a diameter of {low:g} to {high:g} mm.")
-    line, source = np.linspace(ends[0], ends[1], 41)[1:-1], _scene(findings)
+    line, source = np.linspace(ends[0], ends[1], 41)[1:-1], source_of(findings)
     grid = source.ct.grid.cropped(source.ct.grid.box_around(center, length / 2))
-    drawn = ball(grid, center, length / 2)
-    if all(findings.organ.holds(each) for each in line[4:-4]):
-        drawn &= findings.organ.on(grid)
-    else:
+    allowed = findings.organ.on(grid)
+    if not all(findings.organ.holds(each) for each in line[4:-4]):
         source = replace(source, liver=None)
-    if outline := lesion_across(source, center, length / 2, findings.settings):
-        mask = refine(source, outline.mask, outline.sign, findings.settings)
+        patch = source.around(center, length, np.clip(length / 40, 1.25, 3))
+        allowed |= resample_mask(patch.volume(_tissue_along(patch, line, length / 2)), grid)
+    drawn = ball(grid, center, length / 2) & allowed
+    if outline := outline_nodule(source, center, _OVAL * length / 2, findings.settings):
+        mask = refine(source, outline.mask, findings.settings)
         if np.mean([mask.holds(each) for each in line]) >= _SPANNED:
             drawn &= mask.on(grid)
     drawn[grid.voxel_at(center)] = True
-    return _with_outline(findings, Volume(drawn, grid.ijk_to_ras), _holding(findings, center))
+    return with_outline(findings, Volume(drawn, grid.ijk_to_ras), _holding(findings, center))
 
 
-def recut(findings: Findings, number: int, cut: float) -> Findings:
-    """Draw a lesion's outline at another membership. A higher cut tightens it and a lower one loosens it."""
-    lesion = findings.lesion(number)
-    if not isinstance(cut, Real) or not CUTS[0] <= cut <= CUTS[1]:
-        raise InputError(f"The membership cut must be a number from {CUTS[0]} to {CUTS[1]}, not {cut!r}.")
-    if cut == lesion.cut:
-        return findings
-    source = _scene(findings)
-    if not lesion.counted:  # the organ need not hold it
-        source = replace(source, liver=united(source.ct.grid, findings.organ, lesion.mask))
-    patch = source.around(lesion.mask.grid.corners(), 0)
-    excess = patch.excess_hu[patch.place(lesion.mask)]
-    if not excess.size:
-        raise InputError(f"{lesion.name} is empty, so it has no outline to move.")
-    others = [each.mask for each in findings.lesions if each is not lesion]
-    sign = DARK if np.median(excess) < 0 else BRIGHT
-    uncut = refine(source, lesion.mask, sign, replace(findings.settings, refine=False), cut=1 - lesion.cut)
-    start = uncut if uncut.voxels.any() else lesion.mask
-    mask = refine(source, start, sign, findings.settings, cut=cut, others=others)
-    if cut > lesion.cut:
-        mask = mask.like(mask.voxels & lesion.mask.on(mask.grid))
-    else:
-        mask = united(source.ct.grid, _without(mask, others), lesion.mask)
-    if not mask.voxels.any():
-        raise InputError(f"Nothing would be left of {lesion.name}. To remove it, reject it.")
-    return findings.with_segments(replace(lesion, mask=mask, cut=float(cut), calipers=(), edited=True))
-
-
-def _scene(findings: Findings) -> PatchSource:
-    """Model the parenchyma from a thin sample of the voxels, which takes a small part of the time."""
-    ct, organ = findings.ct.canonical(), findings.organ.canonical()
-    near = ct.cropped(ct.grid.box_around(organ.grid.corners(), 2 * _MODEL_MM))
-    model = model_parenchyma(_thinned(near), _thinned(organ), _MODEL_MM)
-    return PatchSource.of(ct, replace(model, liver=organ))
-
-
-def _thinned(volume: Volume) -> Volume:
-    strides = np.maximum(_SAMPLE_MM / volume.spacing + 1e-3, 1).astype(int)
-    voxels = volume.voxels[tuple(slice(None, None, stride) for stride in strides)]
-    return Volume(voxels, volume.ijk_to_ras @ np.diag([*strides[::-1], 1]))
+def _tissue_along(patch: Patch, line: np.ndarray, radius_mm: float) -> np.ndarray:
+    """Return the thick soft tissue that a line runs through, and that measures as it does there."""
+    smooth = filters.gaussian(patch.excess_hu[0], patch.spacing, _ALIKE_SIGMA_MM)
+    along = np.zeros_like(patch.inside)
+    along[tuple(np.rint(patch.grid.to_index(line)).astype(int).clip(0, np.array(along.shape) - 1).T)] = True
+    low, high = np.quantile(smooth[along], (0.1, 0.9))
+    alike = morphology.fill_holes((smooth > low - _ALIKE_HU) & (smooth < high + _ALIKE_HU) & patch.tissue)
+    core = morphology.connected_to(morphology.erode(alike, patch.spacing, _NECK * radius_mm), along)
+    return morphology.dilate(core, patch.spacing, _NECK * radius_mm + _ALIKE_SIGMA_MM) & patch.tissue
 
 
 def _holding(findings: Findings, point: np.ndarray) -> Segment | None:
@@ -126,38 +98,9 @@ def _holding(findings: Findings, point: np.ndarray) -> Segment | None:
     return max(held, key=lambda each: each.counted, default=None)
 
 
-def _same_as(findings: Findings, mask: Volume) -> Segment | None:
-    """Return the known lesion that makes up most of an outline, as after a click just beside it."""
-    for lesion in findings.with_role(Role.LESION):
+def _hidden_twin(findings: Findings, mask: Volume) -> Segment | None:
+    """Return the suggested or rejected lesion that makes up most of an outline, as after a near miss."""
+    for lesion in (each for each in findings.with_role(Role.LESION) if not each.counted):
         if np.count_nonzero(lesion.mask.on(mask.grid) & mask.voxels) > _SAME_LESION * mask.voxels.sum():
             return lesion
     return None
-
-
-def _with_outline(findings: Findings, mask: Volume, known: Segment | None) -> Findings:
-    """Make a lesion of a mask, or give it to a known one. Other lesions keep their voxels; vessels do not."""
-    mask = _without(mask, [each.mask for each in findings.lesions if each is not known])
-    lesion = known or Segment(Role.LESION, mask, findings.next_lesion_number)
-    state = lesion.state if lesion.counted else State.UNREVIEWED
-    vessels = [
-        replace(each, mask=_without(each.mask, [mask]))
-        for each in findings.with_role(*VESSEL_ROLES)
-        if (each.mask.on(mask.grid) & mask.voxels).any()
-    ]
-    return findings.with_segments(
-        replace(lesion, mask=mask, state=state, cut=0.5, calipers=(), edited=True), *vessels
-    )
-
-
-def _reaching(mask: Volume, point: np.ndarray, scan: Grid) -> Volume:
-    """Return a mask that holds a point just outside it, by a small bulge."""
-    if mask.holds(point):
-        return mask
-    ends = np.array([scan.to_ras(np.rint(scan.to_index(point))), nearest_voxel(mask, point)])
-    radius = float(np.linalg.norm(ends[1] - ends[0])) / 2 + scan.spacing.min()
-    grid = scan.cropped(scan.box_around(ends.mean(axis=0), radius))
-    return united(scan, mask, Volume(ball(grid, ends.mean(axis=0), radius), grid.ijk_to_ras))
-
-
-def _without(mask: Volume, others: list[Volume]) -> Volume:
-    return mask.like(mask.voxels & ~union_on(mask.grid, others))

@@ -1,121 +1,151 @@
-"""How much a candidate looks like a lesion, from a few features that a reader can check by eye."""
+"""How much an outline looks like a lesion: one score, from features that a reader can check by eye."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from ..imaging import filters, morphology
+from .membership import gap_mm
 from .outline import Outline
 
+WEIGHTS = {
+    "base": -5.76,
+    "size": 6.27,
+    "faintness": -3.41,
+    "edge": 2.32,
+    "solidity": 9.0,
+    "leak": -4.81,
+    "elongation": -7.78,
+    "run_through": -2.16,
+    "fat": -3.92,
+    "dark_speck": -1.03,
+    "beyond_liver": -20.94,
+    "exposed_mass": -11.15,
+    "bright_run_on": -5.01,
+    "bright_elongation": -9.43,
+}
+"""Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
+
 _PLAIN_SIGMA_MM = 1.2
-_GAP_MM, _SHELL_MM = 2.0, 3.0  # the shell starts beyond the blur of the edge
-_EVEN_ODDS = 2.0  # the log odds of a flawless, fairly round spot of 10 mm
-_LARGEST_MM = 50.0  # size tells no more beyond this
+_SHELL_MM = 3.5
 _VISIBLE_HU = 20.0  # four times the usual unevenness of parenchyma
+_EVENEST_HU = 4.0  # of a real liver
 _WATERY_HU = 45.0  # darker than this, a part may be averaged with fat
-_FAT_HU, _FAT_UNDER_LIVER_HU = -30.0, 80.0  # noise seldom takes a cyst, or a fatty liver, as low
+_NODULE_MM, _MASS_MM, _LARGEST_MM = 20.0, 40.0, 50.0  # fissures and veins are thinner; size tells no more
 _CONE_COSINE = 0.85
-_VEIN_ODDS = 3.0  # of round bright spots, nearly all are veins
 
 
 @dataclass(frozen=True)
 class Features:
-    """What speaks for and against a candidate. Shares run from 0 to 1.
+    """What speaks for and against an outline. Shares run from 0 to 1, and docs/methods/lesions.md has more.
 
     Attributes
     ----------
-    contrast_hu
-        Its median less that of the parenchyma around it.
-    diameter_mm
-        Of a ball with its volume.
-    solidity
-        The share of it that is abnormal. Around a fissure or a duct, much is not.
-    enclosure
-        The share of the liver around it that is normal. Tubes and rinds run on.
-    roundness
-        Its shortest principal axis over its longest.
-    run_through
-        How much it goes on beyond both of its ends, as a duct or an unenhanced vein does.
-    fat_hu
-        How far its darkest tenth falls towards fat.
-    fat_share
-        The share of it that is plain fat within the liver, as around the round ligament.
-    beyond_liver
-        The share of its surroundings that looks the same and is not liver, as at the gallbladder.
+    contrast_hu, bright_share
+        How far it is from the parenchyma around it, negative if mainly darker, and how much is brighter.
+    edge_ratio
+        The step across its border, over the unevenness of its shell.
+    solidity, leak
+        The share of it that is abnormal, and the membership of its shell in the lesion.
+    run_on, run_through
+        How much it goes on beyond one of its ends, and beyond both, as veins and ducts do.
+    fat_hu, dark_speck
+        How far its darkest tenth falls towards fat, and its darkest speck under its median, in contrasts.
+    exposure, beyond_liver
+        The share of its shell that is not liver, and that also looks like it, as at the gallbladder.
     """
 
-    contrast_hu: float
     diameter_mm: float
+    contrast_hu: float
+    bright_share: float
+    edge_ratio: float
     solidity: float
-    enclosure: float
+    leak: float
     roundness: float
+    run_on: float
     run_through: float
     fat_hu: float
-    fat_share: float
+    dark_speck: float
+    exposure: float
     beyond_liver: float
 
     @classmethod
     def of(cls, outline: Outline, level_hu: float) -> "Features":
-        """Measure a candidate in a liver whose parenchyma measures `level_hu`."""
-        patch, region, spacing = outline.patch, outline.region, outline.patch.spacing
-        alike = (
-            patch.smoothed(outline.sign, min(0.9 + outline.radius_mm / 12, 2.5)) > outline.centers_hu.mean()
+        """Measure an outline in a liver whose parenchyma measures `level_hu`."""
+        patch, region, membership = outline.patch, outline.region, outline.membership
+        spacing, gap = patch.spacing, gap_mm(patch)
+
+        def mean(values: np.ndarray, part: np.ndarray) -> float:
+            return float(np.average(values[part], weights=patch.weight[part] + 1e-9)) if part.any() else 0.0
+
+        distance = morphology.distance_to(region, spacing, gap + _SHELL_MM + 1)
+        shell, skin = (distance > gap) & (distance < gap + _SHELL_MM), (distance > 0) & (distance <= gap + 1)
+        border = region & ~morphology.erode(region | ~patch.inside, spacing, max(gap, spacing.max()))
+        offset = membership.classes.paint(membership.classes.nodes[:, 0] - membership.ground[0])
+        contrast, shift = max(mean(abs(offset), region), 1), mean(offset, region)
+        step = np.clip(mean(abs(offset), border) - np.sign(shift) * mean(offset, skin), 1, 1.5 * _VISIBLE_HU)
+        unevenness = np.sqrt(max(mean(offset**2, shell) - mean(offset, shell) ** 2, _EVENEST_HU**2))
+        plain = filters.gaussian(patch.excess_hu[0], spacing, _PLAIN_SIGMA_MM)
+        core = region & patch.clear
+        median = float(np.median(plain[core if core.any() else region])) - membership.ground[0]
+        height = (plain - membership.ground[0]) / np.copysign(max(abs(median), 2), median)
+        points = np.argwhere(region) * spacing
+        axes = np.linalg.eigvalsh(np.cov(points.T, bias=True) + np.diag(spacing**2 / 12))
+        ends = _open_ends(
+            np.argwhere(shell) * spacing - points.mean(axis=0), ((height > 0.5) & patch.inside)[shell]
         )
-        plain = filters.gaussian(outline.sign * patch.excess_hu, spacing, _PLAIN_SIGMA_MM)
-        ground = float(outline.centers_hu[0])
-        contrast = max(float(np.median(plain[patch.clearest(region)])) - ground, 1.0)
-        height = (plain - ground) / contrast
-        gap = max(_GAP_MM, 1.1 * spacing.max())
-        distance = morphology.distance_to(region, spacing, gap + _SHELL_MM)
-        shell = (distance > gap) & (distance < gap + _SHELL_MM - 1e-3)
-        darkest = level_hu + float(np.quantile(outline.sign * plain[region], 0.1))
-        fat = level_hu + patch.excess_hu < min(_FAT_HU, level_hu - _FAT_UNDER_LIVER_HU)
-        if fat[region].any():
-            fat &= morphology.erode(patch.inside, spacing / patch.blur_mm, 1)
+        speck, tenth = np.quantile(plain[region], (0.03, 0.1)).tolist()
         return cls(
-            contrast_hu=outline.sign * contrast,
             diameter_mm=2 * outline.radius_mm,
-            solidity=_share(alike, region),
-            enclosure=(_share(~alike, shell & patch.clear) + _share(height < 0.5, shell & patch.tissue)) / 2,
-            roundness=outline.roundness,
-            run_through=_run_through(outline, shell, alike & patch.tissue),
-            fat_hu=max(min(_WATERY_HU, level_hu - _VISIBLE_HU) - darkest, 0),
-            fat_share=_share(fat, region),
+            contrast_hu=float(np.copysign(contrast, shift)),
+            bright_share=float(
+                np.clip(0.25 + 1.25 * shift / contrast, 0, 1)
+            ),  # none if under 40% is brighter
+            edge_ratio=float(step / unevenness),
+            solidity=_share(height > 0.5, region),
+            leak=mean(membership.values, shell),
+            roundness=float(np.sqrt(axes[0] / axes[2])),
+            run_on=max(ends),
+            run_through=min(ends),
+            fat_hu=max(min(_WATERY_HU, level_hu - _VISIBLE_HU) - level_hu - tenth, 0),
+            dark_speck=float(np.clip((median + membership.ground[0] - speck) / max(abs(median), 2), 0, 3)),
+            exposure=_share(~patch.inside, shell),
             beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
         )
 
     @property
+    def terms(self) -> dict[str, float]:
+        """What `WEIGHTS` weigh. The signs of a fissure or a sliver count for less in what is large."""
+        small, bright = min(_NODULE_MM / self.diameter_mm, 1), self.bright_share
+        return {
+            "base": 1,
+            "size": np.log(min(self.diameter_mm, _LARGEST_MM) / 10),
+            "faintness": np.log(max(_VISIBLE_HU / abs(self.contrast_hu), 1)),
+            "edge": np.log(self.edge_ratio),
+            "solidity": self.solidity,
+            "leak": self.leak,
+            "elongation": (1 - self.roundness) * small**0.5,
+            "run_through": self.run_through,
+            "fat": self.fat_hu / 30 * small,
+            "dark_speck": self.dark_speck * small * (1 - bright),
+            "beyond_liver": self.beyond_liver * small**0.5,
+            "exposed_mass": self.exposure
+            * float(np.interp(self.diameter_mm, (_NODULE_MM, _MASS_MM), (0, 1))),
+            "bright_run_on": bright * self.run_on,
+            "bright_elongation": bright * (1 - self.roundness),
+        }
+
+    @property
     def log_odds(self) -> float:
         """The weighted evidence: 0 is an even chance."""
-        dark = (
-            _EVEN_ODDS
-            + 6 * np.log(min(abs(self.contrast_hu) / _VISIBLE_HU, 1))
-            + 6 * np.log(min(self.diameter_mm, _LARGEST_MM) / 10)
-            + 10 * (self.roundness - 0.7)
-            - 45 * (1 - self.solidity)
-            - 15 * (1 - self.enclosure)
-            - 8 * self.beyond_liver
-            - 4 * self.run_through
-            - self.fat_hu / 14
-            - 100 * self.fat_share
-        )
-        tubular = 15 * (1 - self.enclosure + max(0.85 - self.roundness, 0) + self.beyond_liver)
-        return float(dark if self.contrast_hu < 0 else dark - _VEIN_ODDS - tubular)
+        return float(sum(WEIGHTS[name] * term for name, term in self.terms.items()))
 
 
-def confidence(log_odds: float) -> float:
-    """Return the confidence, from 0 to 1, that belongs to some evidence."""
-    return float(expit(log_odds))
-
-
-def _run_through(outline: Outline, shell: np.ndarray, alike: np.ndarray) -> float:
-    """Return the lesser abnormal share of two opposite cones of the shell, along the most abnormal axis."""
-    rays = (np.argwhere(shell) - np.argwhere(outline.region).mean(axis=0)) * outline.patch.spacing
-    rays /= np.linalg.norm(rays, axis=1, keepdims=True) + 1e-6
-    abnormal = alike[shell]
-    along = rays @ np.linalg.eigh(rays[abnormal].T @ rays[abnormal])[1][:, -1]
-    return min(_share(abnormal, side * along > _CONE_COSINE) for side in (-1, 1))
+def _open_ends(rays: np.ndarray, abnormal: np.ndarray) -> list[float]:
+    """Return the abnormal share of two opposite cones of the shell, along its most abnormal axis."""
+    rays = rays / (np.linalg.norm(rays, axis=1, keepdims=True) + 1e-6)
+    along = np.einsum("ni,i", rays, np.linalg.eigh(rays[abnormal].T @ rays[abnormal])[1][:, -1])
+    return [_share(abnormal, side * along > _CONE_COSINE) for side in (-1, 1)]
 
 
 def _share(condition: np.ndarray, among: np.ndarray) -> float:

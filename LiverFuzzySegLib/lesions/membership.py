@@ -1,67 +1,111 @@
-"""Fuzzy clustering of a lesion against the parenchyma around it, where both classes are of one size."""
+"""How much each voxel belongs to a lesion: its classes, each given to the lesion or to the liver around it.
+
+No sign is assumed. Necrosis, viable tissue and calcium are all lesion if they are far from the
+parenchyma and more plentiful within the outline than around it.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..clustering.images import classify
+from ..imaging import filters, morphology
 from ..settings import Settings
+from .classes import Classes, quantile
 from .patches import Patch
 
-_LEAST_CONTRAST_HU = 2.0
-_PLAIN_CONTRAST_HU = 35.0  # anything that differs by more is lesion to the eye, however much more
-_GROUND_QUANTILE = 0.4  # under the median, because the shell holds the lesion's own fading edge
-_STEPS = 64  # of the histogram, between parenchyma and lesion
-_LARGE_MM = 10.0  # from this radius on, the shell may be mostly other tumour
+_CLASSES = 5  # parenchyma, veins, the margin, and two kinds of tumour
+_DUCT_SIGMAS = 4.5  # smoothing would spread a duct or a fissure that is thinner than this
+_GAP_MM = 1.5  # the blur of an edge
+_PARENCHYMA_HU = 40.0  # further from normal liver, tissue in the shell is rather another lesion or a vein
+_BORDER_MM = 8.0  # deeper tissue, such as necrosis, has no say in where the border lies
+_EDGE_SHARE = 0.45  # of the contrast: readers draw a little outside the middle of an edge
+_LEAST_EDGE_HU = 6.0  # just over the usual unevenness of parenchyma
+_UNDECIDED = (1 / 3, 5 / 3)  # classes between these multiples of the edge's level are partly lesion
+_STRAY_SHARE = 0.03  # so much of a lesion may be a vein that passes through it
 
 
 @dataclass(frozen=True, eq=False)
 class Membership:
-    """How much each voxel of a patch belongs to a lesion.
+    """The classes of a lesion and its shell.
 
     Attributes
     ----------
+    shares
+        How much each class counts as lesion, from 0 to 1.
     values
-        From 0 to 1, and 0 outside the neighbourhood that was clustered.
+        Each voxel's membership in the lesion: that in each class, times the class's share.
     height
-        The smoothed CT, scaled so that the parenchyma's centre is 0 and the lesion's is 1.
-    centers_hu
-        Of the parenchyma and the lesion: how far each is from normal liver, in the lesion's direction.
+        How far each voxel differs from the parenchyma in the lesion's ways. The border is at one half.
+    ground
+        The vector of the parenchyma around the lesion.
+    distance_mm
+        From the region that was clustered, as far as the shell reaches.
     """
 
+    classes: Classes
+    shares: np.ndarray
     values: np.ndarray
     height: np.ndarray
-    centers_hu: np.ndarray
+    ground: np.ndarray
+    distance_mm: np.ndarray
 
 
-def cluster_around(
-    patch: Patch, region: np.ndarray, near: np.ndarray, sign: int, settings: Settings
-) -> Membership | None:
-    """Cluster the tissue of `near`, which holds a first guess `region`, into lesion and parenchyma.
+def shell_mm(radius_mm: float) -> float:
+    """Return how far around a lesion the parenchyma is clustered with it: about twice its volume."""
+    return min(4.5 + 0.3 * radius_mm, 11.5)
 
-    Returns None if the region does not differ from its surroundings in the direction of `sign`.
+
+def gap_mm(patch: Patch) -> float:
+    """Return how far from the voxels of a region the blur of its edge ends."""
+    return _GAP_MM + float(patch.spacing.max()) / 2
+
+
+def cluster_around(patch: Patch, region: np.ndarray, settings: Settings) -> Membership | None:
+    """Cluster a first guess and the shell around it, or return None if they hold no classes."""
+    radius, step = patch.radius_mm(region), float(patch.spacing.max())
+    distance = morphology.distance_to(region, patch.spacing, shell_mm(radius) + step)
+    near = distance <= shell_mm(radius) + step / 2
+    sigma = settings.smoothing_mm * min(0.6 + radius / 20, 1.5)  # less for small ones
+    smooth = patch.smoothed(sigma, min(radius / 2, _DUCT_SIGMAS * sigma))
+    if (classes := Classes.fit(smooth, patch.weight * near, _CLASSES, settings)) is None:
+        return None
+    border = region & ~morphology.erode(region | ~patch.tissue, patch.spacing, max(_BORDER_MM, step))
+    own, outer, around = (
+        classes.histogram(each, patch.weight) for each in (region, border, near & (distance > gap_mm(patch)))
+    )
+    ground = classes.nearest_tissue(around, _PARENCHYMA_HU)
+    offsets, centers = classes.nodes - ground, classes.centers - ground
+    lengths = np.linalg.norm(offsets, axis=1)
+    edge = max(_EDGE_SHARE * float(quantile(lengths[:, None], outer, 0.5)[0]), _LEAST_EDGE_HU)
+    abnormal = np.interp(np.linalg.norm(centers, axis=1) / edge, _UNDECIDED, (0, 1))
+    within, beyond = (abnormal * (each @ classes.memberships) for each in (own, around))
+    shares = abnormal * _enrichment(centers, centers, within, beyond)
+    values = classes.paint(classes.memberships @ shares) * near * patch.tissue
+    height = classes.paint(lengths / (2 * edge) * _enrichment(offsets, centers, within, beyond))
+    if settings.spatial:
+        values = _with_neighbours(patch, values, settings)
+    return Membership(classes, shares, values, height, ground, distance)
+
+
+def _enrichment(
+    offsets: np.ndarray, centers: np.ndarray, within: np.ndarray, beyond: np.ndarray
+) -> np.ndarray:
+    """Tell, from 0 to 1, whether tissue that differs in the way of each offset is typical of the lesion.
+
+    Classes that lie in one direction from the parenchyma are pooled, so that a lesion's fading margin
+    is judged with its core.
     """
-    near = near & patch.tissue
-    own, other = patch.clearest(region & near), patch.clearest(near & ~region)
-    if not own.any() or not other.any():
-        return None
-    radius = patch.radius_mm(region)
-    smooth = patch.smoothed(sign, settings.smoothing_mm * min(0.6 + radius / 20, 1.2))  # less for small ones
-    lesion = float(np.median(smooth[own]))
-    ground = float(np.quantile(smooth[other], _GROUND_QUANTILE))
-    ground = min(ground, lesion / 2) if radius > _LARGE_MM else ground
-    contrast = min(lesion - ground, _PLAIN_CONTRAST_HU)
-    if contrast < _LEAST_CONTRAST_HU:
-        return None
-    # Necrosis on one side and veins on the other would each capture a centre, so both are clipped.
-    smooth = (smooth - np.float32(ground)) * np.float32(_STEPS / contrast)
-    steps = np.rint(np.clip(smooth, 0, _STEPS)).astype(np.int16)
-    classes = classify(steps, near, patch.spacing, 2, settings, start=[0, _STEPS])
-    if classes.partition.collapsed:
-        return None
-    low, high = classes.centers.tolist()
-    values = classes.membership(1)
-    # Beyond a centre, memberships drift back towards one half.
-    values[steps <= low] = 0
-    values[near & (steps >= high)] = 1
-    return Membership(values, (smooth - low) / (high - low), ground + classes.centers * contrast / _STEPS)
+    first, second = (each / (np.linalg.norm(each, axis=1)[:, None] + 1e-9) for each in (offsets, centers))
+    alike = np.maximum(np.einsum("np,cp->nc", first, second), 0)
+    inner, outer = alike @ within, alike @ beyond
+    return np.clip(2 * inner / (inner + outer + _STRAY_SHARE) - 0.5, 0, 1)
+
+
+def _with_neighbours(patch: Patch, values: np.ndarray, settings: Settings) -> np.ndarray:
+    """Weigh the memberships in lesion and liver by those in the window: u ** p * h ** q."""
+    lesion, liver = (
+        each**settings.own_power
+        * filters.box_sum(each * patch.tissue, patch.spacing, settings.window_mm) ** settings.neighbour_power
+        for each in (values.clip(0, 1), (1 - values).clip(0, 1))
+    )
+    return lesion / np.maximum(lesion + liver, 1e-30)

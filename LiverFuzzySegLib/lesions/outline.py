@@ -1,110 +1,97 @@
-"""From a spot to a nodule: clustering and fitting a surface in turn, until the size is settled."""
+"""The outliner: from a first guess to a lesion, by clustering and drawing in turn."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..core.volume import Volume
-from ..imaging import morphology
+from ..imaging import filters, morphology
 from ..settings import Settings
-from .blobs import Blob
-from .membership import cluster_around
-from .patches import Patch, PatchSource, ball
+from .membership import Membership, cluster_around, shell_mm
+from .patches import Patch, PatchSource, ball, ball_radius_mm
 from .surface import fit_surface
 
 _ROUNDS = 3
-_SETTLED = 0.08  # of the radius
-_VOXELS_A_RADIUS = 8
+_SETTLED = 0.15  # of the volume changes sides
+_VOXELS_A_RADIUS = 7
 _FINEST_MM, _COARSEST_MM = 1.25, 3.0
-_FADED = 0.85  # of the contrast: a nodule that fades as it grows has run into the noise
+_SLACK_MM = 2.0  # by which a nodule may move before it needs a new patch, and the core of a mass may grow
+_LOBE_SHARE, _LOBE_MM = 0.25, 5.0  # a mass is smoothed by this share of its radius, up to a limit
+_UNCLEAR_WEIGHT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """A region of a patch that is darker (`sign` -1) or brighter (+1) than the tissue around it.
-
-    Attributes
-    ----------
-    centers_hu
-        Those of the `Membership` that it was drawn from.
-    neighbours
-        What it was parted from, and must not grow back into.
-    """
+    """A region of a patch, and the memberships from which it was drawn."""
 
     patch: Patch
     region: np.ndarray
-    sign: int
-    centers_hu: np.ndarray
-    neighbours: tuple[Volume, ...] = ()
-
-    @property
-    def contrast_hu(self) -> float:
-        """The distance between the centres of its two classes."""
-        return float(self.centers_hu[1] - self.centers_hu[0])
+    membership: Membership
 
     @cached_property
     def radius_mm(self) -> float:
         """The radius of a ball of the same volume."""
         return self.patch.radius_mm(self.region)
 
-    @property
-    def roundness(self) -> float:
-        """The shortest principal axis over the longest."""
-        spacing = self.patch.spacing
-        spread = np.cov((np.argwhere(self.region) * spacing).T, bias=True) + np.diag(spacing**2 / 12)
-        axes = np.linalg.eigvalsh(spread)
-        return float(np.sqrt(axes[0] / axes[2]))
-
     @cached_property
     def mask(self) -> Volume:
         """The region, trimmed."""
         return self.patch.volume(self.region).trimmed()
 
-    def with_room(self, source: PatchSource, margin_mm: float, coarseness: float = 1) -> "Outline":
-        """Return the same outline in a new patch that has a margin around it."""
-        patch = source.around(self.mask.grid.corners(), margin_mm, _spacing_mm(self.radius_mm, coarseness))
-        region = patch.place(self.mask)
-        return Outline(patch, region, self.sign, self.centers_hu) if region.any() else self
+    def share_in(self, masks: Sequence[Volume]) -> float:
+        """Return the share of it that lies in some masks, on any grids."""
+        return float(self.patch.covered_by(masks)[self.region].mean())
 
 
-def shell_mm(radius_mm: float) -> float:
-    """Return the width of the parenchyma against which a lesion is clustered: about twice its volume."""
-    return min(3 + 0.4 * radius_mm, 12)
-
-
-def find_nodule(source: PatchSource, blob: Blob, settings: Settings) -> Outline | None:
-    """Outline the rounded lesion at a blob, if the tissue there falls into two classes."""
-    patch = source.around(blob.center, blob.radius_mm + _room_mm(blob.radius_mm), _spacing_mm(blob.radius_mm))
-    guess = Outline(
-        patch, ball(patch.grid, blob.center, blob.radius_mm) & patch.tissue, blob.sign, np.zeros(2)
-    )
-    nodule = _redrawn(guess, settings)
-    for _ in range(_ROUNDS - 1):
-        if nodule is None or abs(nodule.radius_mm / guess.radius_mm - 1) < _SETTLED:
+def outline_nodule(
+    source: PatchSource, center: np.ndarray, radius_mm: float, settings: Settings
+) -> Outline | None:
+    """Outline the rounded lesion for which a ball stands, with a closed surface, until it settles."""
+    patch = _patch_for(source, center, radius_mm, radius_mm)
+    guess, found = ball(patch.grid, center, radius_mm), None
+    for _ in range(_ROUNDS):
+        if found is not None and found.membership.distance_mm[guess].max() > _SLACK_MM:
+            patch = _patch_for(source, found.mask.grid.corners(), 0, found.radius_mm)
+            guess = patch.place(found.mask)
+        found = _redrawn(patch, guess, fit_surface, settings)
+        if found is None or np.count_nonzero(found.region ^ guess) < _SETTLED * np.count_nonzero(guess):
             break
-        grew = nodule.radius_mm > guess.radius_mm
-        guess = nodule.with_room(source, _room_mm(nodule.radius_mm)) if grew else nodule
-        nodule = _redrawn(guess, settings)
-        if nodule is None or nodule.contrast_hu < _FADED * guess.contrast_hu:
-            return guess
-    return nodule
+        guess = found.region
+    return found
 
 
-def _redrawn(guess: Outline, settings: Settings) -> Outline | None:
-    """Cluster a guess against its shell, and fit a surface to the memberships."""
-    patch, shell = guess.patch, shell_mm(guess.radius_mm)
-    near = morphology.dilate(guess.region, patch.spacing, shell)
-    membership = cluster_around(patch, guess.region, near, guess.sign, settings)
-    if membership is None:
+def outline_mass(source: PatchSource, guess: Volume, settings: Settings) -> Outline | None:
+    """Outline the lesion of any shape for which a mask stands. With more rounds it would creep on."""
+    patch = _patch_for(source, guess.grid.corners(), 0, ball_radius_mm(guess))
+    return _redrawn(patch, patch.place(guess), _thick_part, settings)
+
+
+def _redrawn(
+    patch: Patch,
+    guess: np.ndarray,
+    draw: Callable[[Patch, np.ndarray, Membership], np.ndarray],
+    settings: Settings,
+) -> Outline | None:
+    guess = guess & patch.inside
+    if not guess.any() or (membership := cluster_around(patch, guess, settings)) is None:
         return None
-    region = fit_surface(patch, guess.region, membership, shell + 1)
-    return Outline(patch, region, guess.sign, membership.centers_hu) if region.any() else None
+    region = draw(patch, guess, membership)
+    return Outline(patch, region, membership) if region.any() else None
 
 
-def _room_mm(radius_mm: float) -> float:
-    return shell_mm(radius_mm) + 2
+def _patch_for(source: PatchSource, points: np.ndarray, margin_mm: float, radius_mm: float) -> Patch:
+    spacing = np.clip(radius_mm / _VOXELS_A_RADIUS, _FINEST_MM, _COARSEST_MM)
+    return source.around(points, margin_mm + shell_mm(radius_mm) + _SLACK_MM, spacing)
 
 
-def _spacing_mm(radius_mm: float, coarseness: float = 1) -> float:
-    return float(np.clip(coarseness * radius_mm / _VOXELS_A_RADIUS, _FINEST_MM, _COARSEST_MM))
+def _thick_part(patch: Patch, guess: np.ndarray, membership: Membership) -> np.ndarray:
+    """Return the members that adjoin a guess, without ducts and rinds, and with all that they enclose."""
+    values, sigma = membership.values, min(_LOBE_SHARE * patch.radius_mm(guess), _LOBE_MM)
+    # Partial volume can make the capsule look like lesion, but it cannot make a lesion look like liver.
+    weight = np.where(patch.clear, 1, np.maximum(_UNCLEAR_WEIGHT, 1 - values) * patch.tissue)
+    core = (filters.masked_gaussian(values, weight, patch.spacing, sigma) > 0.5) & (patch.clear | guess)
+    core = morphology.connected_to(core & (membership.distance_mm < _SLACK_MM), guess)
+    lobes = morphology.dilate(core, patch.spacing, max(sigma, patch.spacing.max())) & (values > 0.5)
+    return morphology.fill_holes(core | lobes) & patch.inside

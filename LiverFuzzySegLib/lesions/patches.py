@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 
 import numpy as np
@@ -16,11 +16,14 @@ from ..imaging.resampling import resample, resample_ct, resample_mask
 
 _FAT_HU = -20.0  # under any cyst or necrosis
 _FAT_UNDER_LIVER_HU = 50.0  # so that a very fatty liver is not taken for fat
-_FAT_SIGMA_MM = 1.0
-_CALCIUM_HU = 300.0
-_TISSUE_RANGE_HU = 100.0  # of the excess: beyond it, one voxel of gas or metal would outweigh many
+_DENOISING_MM = 1.0  # enough against noise
+_BONE_HU = 300.0
+_LINEAR_HU = (
+    60.0  # further from the liver, differences count by their ratio, or calcium would take all classes
+)
 _UNCLEAR_WEIGHT = 0.02
 _BLUR_MM, _BLUR_VOXELS = 2.0, 0.8  # how far partial volume reaches from a border, whichever is more
+_VEIN_MM = 7.5  # the width of a segmental vein with its blur
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +33,11 @@ class Patch:
     Attributes
     ----------
     excess_hu
-        The CT less what normal parenchyma would measure.
+        (phases, k, j, i): each phase less what normal parenchyma would measure. The first is the CT.
     inside
         Where a lesion may lie.
-    fat, calcium
-        Fat and gas, and what is denser than enhanced veins, inside the liver or not.
+    fat
+        Fat and gas, inside the liver or not.
     blur_mm
         How far partial volume reaches along each axis.
     """
@@ -43,7 +46,6 @@ class Patch:
     excess_hu: np.ndarray
     inside: np.ndarray
     fat: np.ndarray
-    calcium: np.ndarray
     blur_mm: np.ndarray
 
     @cached_property
@@ -59,29 +61,41 @@ class Patch:
     @cached_property
     def clear(self) -> np.ndarray:
         """The tissue whose values the capsule and the fissures do not darken."""
-        return morphology.erode(self.tissue, self.spacing / self.blur_mm, 1)
+        return morphology.erode(np.pad(self.tissue, 1), self.spacing / self.blur_mm, 1)[1:-1, 1:-1, 1:-1]
 
-    def clearest(self, part: np.ndarray) -> np.ndarray:
-        """Return the clear voxels of a part, or all of it if it has none."""
-        clear = part & self.clear
-        return clear if clear.any() else part
+    @cached_property
+    def weight(self) -> np.ndarray:
+        """How much each voxel counts as evidence: clear tissue decides wherever there is some."""
+        return np.maximum(self.clear, np.float32(_UNCLEAR_WEIGHT) * self.tissue)
 
-    def smoothed(self, sign: int, sigma_mm: float) -> np.ndarray:
-        """Return how much darker (`sign` -1) or brighter (+1) than normal liver the tissue is.
+    @cached_property
+    def veinless(self) -> "Patch":
+        """The patch without what is bright and as thin as a vein."""
+        return replace(
+            self, excess_hu=np.array([self._opened(each * self.clear, _VEIN_MM) for each in self.excess_hu])
+        )
 
-        Clear tissue decides wherever there is some within reach. Calcium counts as lesion either way.
+    def smoothed(self, sigma_mm: float, duct_mm: float = 0) -> np.ndarray:
+        """Return the excess of the tissue, smoothed and `compressed`.
+
+        What is dark and thinner than `duct_mm` is taken out first, or smoothing would make a fissure thick.
         """
-        values = np.clip(sign * self.excess_hu, -_TISSUE_RANGE_HU, _TISSUE_RANGE_HU)
-        values[self.calcium] = _TISSUE_RANGE_HU
-        weight = np.maximum(self.clear, np.float32(_UNCLEAR_WEIGHT) * self.tissue)
-        return filters.masked_gaussian(values, weight, self.spacing, sigma_mm)
+        first = min(sigma_mm, _DENOISING_MM) if duct_mm >= 2 * self.spacing.min() else None
+        smooth = partial(filters.masked_gaussian, mask=self.weight, spacing=self.spacing)
+        phases = list(compressed(self.excess_hu))
+        if first is not None:
+            phases = [-self._opened(-smooth(each, sigma_mm=first), duct_mm) for each in phases]
+        return np.array([smooth(each, sigma_mm=(sigma_mm**2 - (first or 0) ** 2) ** 0.5) for each in phases])
 
-    def without(self, masks: Sequence[Volume]) -> "Patch":
-        """Return the patch with the places of other lesions barred."""
-        inside = self.inside.copy()
+    def _opened(self, values: np.ndarray, width_mm: float) -> np.ndarray:
+        return -filters.minimum(-filters.minimum(values, self.spacing, width_mm), self.spacing, width_mm)
+
+    def covered_by(self, masks: Sequence[Volume]) -> np.ndarray:
+        """Return where any of some masks lies, on whatever grids."""
+        covered = np.zeros_like(self.inside)
         for mask in compress(masks, self._may_meet(masks)):
-            inside &= ~self.place(mask)
-        return replace(self, inside=inside)
+            covered |= self.place(mask)
+        return covered
 
     def _may_meet(self, masks: Sequence[Volume]) -> np.ndarray:
         """Compare the spheres around all boxes at once, since a liver can hold hundreds of lesions."""
@@ -119,19 +133,34 @@ class PatchSource:
         expected = Volume(parenchyma.expected_hu, parenchyma.grid.ijk_to_ras)
         return cls(ct.canonical(), parenchyma.liver.canonical(), expected, parenchyma.level_hu)
 
+    def whole_liver(self, spacing_mm: float) -> Patch:
+        """Cut a patch that holds all of the liver."""
+        assert self.liver is not None
+        return self.around(self.liver.grid.corners(), 2 * spacing_mm, spacing_mm)
+
     def around(self, ras: ArrayLike, margin_mm: float, spacing_mm: ArrayLike | None = None) -> Patch:
         """Cut a patch around some points, by default from the scan's own voxels."""
         own = self.ct.grid.cropped(self.ct.grid.box_around(ras, margin_mm))
         grid = own if spacing_mm is None else own.with_spacing(spacing_mm)
         hu, spacing = resample_ct(self.ct, grid), grid.spacing
-        soft = filters.gaussian(np.maximum(hu, -100), spacing, _FAT_SIGMA_MM)
-        fat, calcium = soft < min(_FAT_HU, self.level_hu - _FAT_UNDER_LIVER_HU), hu > _CALCIUM_HU
+        soft = filters.gaussian(np.maximum(hu, -100), spacing, _DENOISING_MM)
+        fat = soft < min(_FAT_HU, self.level_hu - _FAT_UNDER_LIVER_HU)
         if self.liver is None:
-            inside = ~calcium
+            inside = hu < _BONE_HU
         else:
             inside = resample(Volume(self.liver.on(own), own.ijk_to_ras), grid) > 0.5001
         blur = np.maximum(np.maximum(_BLUR_MM, _BLUR_VOXELS * own.spacing), spacing)
-        return Patch(grid, hu - resample(self.expected_hu, grid), inside, fat, calcium, blur)
+        return Patch(grid, (hu - resample(self.expected_hu, grid))[None], inside, fat, blur)
+
+
+def compressed(excess_hu: np.ndarray) -> np.ndarray:
+    """Return differences from the liver on a scale that is linear near 0 and logarithmic far from it."""
+    return _LINEAR_HU * np.arcsinh(excess_hu / _LINEAR_HU)
+
+
+def expanded(values: np.ndarray) -> np.ndarray:
+    """Undo `compressed`."""
+    return _LINEAR_HU * np.sinh(values / _LINEAR_HU)
 
 
 def ball_radius_mm(mask: Volume) -> float:

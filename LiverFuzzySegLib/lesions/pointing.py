@@ -1,59 +1,47 @@
-"""Which lesion the reader means by a point, or by a line across it."""
+"""Which lesion the reader means by a point: the best of the candidates that hold it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from ..core.threads import map_threads
 from ..core.volume import Volume
 from ..imaging import morphology
 from ..settings import Settings
-from .blobs import BRIGHT, DARK, SEARCH_MM, Blob, find_blobs
-from .confidence import Features
-from .masses import parted, with_lobes
-from .outline import Outline, find_nodule
-from .patches import PatchSource
+from .candidates import Candidate, examine
+from .masses import abnormal_tissue, propose_masses
+from .nodules import SEARCH_MM, Spot, distinct, find_spots
+from .patches import PatchSource, offsets_from
 
-_SEARCH_REACH_MM = 55.0
-_LEAST_STRENGTH = 4.5
-_LEAST_CONTRAST_HU = 10.0
-_TRIES = 3
-_BRIGHT_WEIGHT = 0.6  # veins are everywhere
-_SIZE_POWER = 0.5  # a necrotic part stands out more than the tumour around it
-_WITHIN_MASS_MM, _WITHIN_MASS_HU = 14.0, 20.0
-_OVAL = 0.7  # a diameter is dragged along the long axis
-_MISS_MM = 3.0
-_BALL = 0.85  # roundness
-_CONVINCING, _LATER = 2.0, 1.0  # log odds, and what each later try forfeits
+_SPOTS_MM, _MASSES_MM = 50.0, 120.0  # how far from the point each search reaches
+_SPOTS, _SPOT_RADII = 3, 1.3  # so many are tried, of those that lie within so many radii
+_LEAST_RADIUS_MM = 5.0  # is tried at the point itself, for a lesion that no search proposes
+_THICKEST_MM, _NECK = 50.0, 0.6  # the largest radius that is told apart, and the share of it that is a neck
+_MISS_MM = 2.0
+_LEAST_ODDS, _LEAST_CONTRAST_HU = -7.0, 8.0  # the reader has seen something, so little evidence will do
+_CENTRAL, _OFF_CENTRE_ODDS = 0.6, 8.0  # a reader aims at the inner part, and seldom hits the very border
+_WHOLE_ODDS = 1.0  # less than in detection: a point falls into a large outline by chance
+_ROUND_ODDS = 3.0  # of two balls that touch, one is meant
+_KNOWN = 0.5  # of an outline lies in other lesions: it is one of them
 _CUT_OFF = 0.08  # of a lesion's surroundings look like it and lie outside the mask
-_MOSTLY_ENCLOSED = 0.7  # enough where the reader points outside the mask
 _SAME_VOLUME = 1.35
-_ENCLOSED, _SAME_TISSUE_HU, _WORTH_ADDING = 0.85, 15.0, 0.2
 
 
 def lesion_at(
-    source: PatchSource, point: np.ndarray, settings: Settings
-) -> tuple[PatchSource, Outline] | None:
-    """Return the lesion at a point, and the source that holds it: one without a mask if it reaches beyond."""
-    unmasked = replace(source, liver=None)
-    assert source.liver is not None
-    if source.liver.holds(point) and (within := _best_at(source, point, settings)):
-        whole = _beyond_mask(unmasked, source.liver, within, settings)
-        return (source, within) if whole is None else (unmasked, whole)
-    if source.around(point, _MISS_MM).inside.all():
-        return None
-    outside = _best_at(unmasked, point, settings)
-    if outside is None or not _adjoins(outside, source.liver):
-        return None
-    return (unmasked, outside) if Features.of(outside, source.level_hu).enclosure > _MOSTLY_ENCLOSED else None
-
-
-def lesion_across(
-    source: PatchSource, center: np.ndarray, radius_mm: float, settings: Settings
-) -> Outline | None:
-    """Return the outline of what stands out in a ball, if anything does."""
-    blobs = (Blob(center, _OVAL * radius_mm, sign, 0, 1) for sign in (DARK, BRIGHT))
-    found = (find_nodule(source, blob, settings) for blob in blobs)
-    return next((each for each in found if each and each.contrast_hu >= _LEAST_CONTRAST_HU), None)
+    source: PatchSource, point: np.ndarray, settings: Settings, others: Sequence[Volume]
+) -> tuple[PatchSource, Volume] | None:
+    """Return the source and a first outline of the lesion at a point. The mask is dropped if it cuts that."""
+    liver, unmasked = source.liver, replace(source, liver=None)
+    assert liver is not None
+    near = source.around(point, _MISS_MM).inside
+    within = _best_at(source, point, settings, others) if near.any() else None
+    if not near.all() or (within and within.features.beyond_liver >= _CUT_OFF):
+        whole = _best_at(unmasked, point, settings, others)
+        if whole and _belongs(whole, within, liver):
+            return unmasked, whole.outline.mask
+    return (source, within.outline.mask) if within else None
 
 
 def nearest_voxel(mask: Volume, point: np.ndarray) -> np.ndarray:
@@ -62,82 +50,81 @@ def nearest_voxel(mask: Volume, point: np.ndarray) -> np.ndarray:
     return voxels[np.square(voxels - point).sum(axis=1).argmin()]
 
 
-def _best_at(source: PatchSource, point: np.ndarray, settings: Settings) -> Outline | None:
-    """Try the blobs around a point until one gives a convincing nodule, and add its lobes."""
-    tried: list[tuple[float, Outline]] = []
-    for blob in _blobs_at(source, point):
-        if tried and not blob.strength:
-            break
-        nodule = find_nodule(source, blob, settings)
-        if nodule is None or not _stands_out(source, blob, nodule):
-            continue
-        lesion = nodule if source.liver is None else _round_part(with_lobes(source, nodule), nodule, point)
-        allowed = max(_MISS_MM, source.ct.spacing.max()) if blob.sign == DARK else 0
-        if _miss_mm(lesion, point) <= allowed + lesion.patch.spacing.max():
-            tried.append((Features.of(lesion, source.level_hu).log_odds - _LATER * len(tried), lesion))
-            if tried[-1][0] >= _CONVINCING:
-                break
-    return max(tried, key=lambda each: each[0])[1] if tried else None
+def _best_at(
+    source: PatchSource, point: np.ndarray, settings: Settings, others: Sequence[Volume]
+) -> Candidate | None:
+    def holds(mask: Volume) -> bool:
+        slack_mm = _MISS_MM + source.ct.spacing.max() / 2
+        return mask.holds(point) or bool(np.linalg.norm(nearest_voxel(mask, point) - point) <= slack_mm)
+
+    def is_meant(each: Candidate) -> bool:
+        seen = each.log_odds >= _LEAST_ODDS and abs(each.features.contrast_hu) >= _LEAST_CONTRAST_HU
+        return seen and holds(each.outline.mask) and each.outline.share_in(others) < _KNOWN
+
+    def offset(spot: Spot) -> float:
+        return float(np.linalg.norm(spot.center - point)) / (spot.radius_mm + 1)
+
+    def standing(each: Candidate) -> float:
+        depth = depth_in(each.outline.mask)
+        central = depth.voxels[at] / depth.voxels.max() if (at := depth.grid.voxel_at(point)) else 0
+        shape = _WHOLE_ODDS * np.log(each.outline.mask.volume_ml) + _ROUND_ODDS * each.features.roundness
+        return each.log_odds + shape - _OFF_CENTRE_ODDS * max(_CENTRAL - float(central), 0)
+
+    wide = source.whole_liver(SEARCH_MM) if source.liver else source.around(point, _MASSES_MM, SEARCH_MM)
+    abnormal = wide.volume(abnormal_tissue(wide, settings)).trimmed()
+    masses = filter(holds, propose_masses(abnormal)) if source.liver else []
+    spots = [
+        each for each in find_spots(source.around(point, _SPOTS_MM, SEARCH_MM)) if offset(each) < _SPOT_RADII
+    ]
+    spots.sort(key=lambda spot: -spot.merit * np.exp(-(offset(spot) ** 2) / 2))
+    guesses = [
+        *masses,
+        *_bulk_at(abnormal, point),
+        *distinct(spots, _SPOTS),
+        Spot(point, _LEAST_RADIUS_MM, 0),
+    ]
+    found = filter(None, map_threads(partial(examine, source, settings=settings), guesses))
+    return max(filter(is_meant, found), key=standing, default=None)
 
 
-def _stands_out(source: PatchSource, blob: Blob, nodule: Outline) -> bool:
-    """Deep in a mass the shell is tumour too, so there a stand-in has only to differ from normal liver."""
-    ground, lesion = nodule.centers_hu
-    if blob.strength:
-        return nodule.contrast_hu >= _LEAST_CONTRAST_HU
-    deep = source.liver is not None and ground >= _WITHIN_MASS_HU
-    return bool(deep or (nodule.contrast_hu >= _LEAST_CONTRAST_HU and lesion >= _WITHIN_MASS_HU))
+def largest_ball(depth: Volume, point: np.ndarray) -> tuple[tuple[np.intp, ...], float]:
+    """Return the index of the centre, and the radius, of the largest ball in a region that holds a point."""
+    squared = sum(each**2 for each in offsets_from(depth.grid, depth.grid.to_index(point)))
+    reaching = depth.voxels * (depth.voxels**2 >= squared)
+    return np.unravel_index(reaching.argmax(), reaching.shape), float(reaching.max())
 
 
-def _round_part(mass: Outline, nodule: Outline, point: np.ndarray) -> Outline:
-    """Return the ball at a point, if the mass is only balls that touch. Otherwise it is one lesion."""
-    if mass is nodule or nodule.roundness < _BALL:
-        return mass
-    parts = parted(mass)
-    if min(part.roundness for part in parts) < _BALL:
-        return mass
-    ball = min(parts, key=lambda part: _miss_mm(part, point))
-    return replace(ball, neighbours=tuple(part.mask for part in parts if part is not ball))
+def depth_in(mask: Volume) -> Volume:
+    """Return each voxel's distance to the outside."""
+    return mask.like(
+        morphology.distance_to(~np.pad(mask.voxels, 1), mask.spacing, _THICKEST_MM)[1:-1, 1:-1, 1:-1]
+    )
 
 
-def _miss_mm(outline: Outline, point: np.ndarray) -> float:
-    return float(np.linalg.norm(nearest_voxel(outline.mask, point) - point))
+def _bulk_at(abnormal: Volume, point: np.ndarray) -> list[Volume | Spot]:
+    """Return the largest ball of abnormal tissue that holds a point, and what adjoins it without a neck."""
+    depth = depth_in(abnormal)
+    center, radius = largest_ball(depth, point)
+    if not radius:
+        return []
+    labels, _ = morphology.components(depth.voxels > _NECK * radius)
+    mass = morphology.dilate(labels == labels[center], depth.spacing, _NECK * radius + SEARCH_MM)
+    return [depth.like(mass & abnormal.voxels).trimmed(), Spot(depth.grid.to_ras(center), radius, 0)]
 
 
-def _blobs_at(source: PatchSource, point: np.ndarray) -> list[Blob]:
-    """Return the likeliest blobs around a point, and last a stand-in: deep in a mass, nothing is a blob."""
+def _belongs(whole: Candidate, within: Candidate | None, liver: Volume) -> bool:
+    """Tell whether an outline drawn without the mask is a lesion of this liver, and no neighbouring organ.
 
-    def offset(blob: Blob) -> float:
-        return float(np.linalg.norm(blob.center - point)) / (blob.radius_mm + 1)
-
-    def likelihood(blob: Blob) -> float:
-        weight = blob.radius_mm**_SIZE_POWER * (_BRIGHT_WEIGHT if blob.sign == BRIGHT else 1)
-        return float(blob.strength * weight * np.exp(-(offset(blob) ** 2) / 2))
-
-    blobs = find_blobs(source.around(point, _SEARCH_REACH_MM, SEARCH_MM), _LEAST_STRENGTH)
-    near = sorted((blob for blob in blobs if offset(blob) < 1.3), key=likelihood, reverse=True)
-    return [*near[:_TRIES], *(Blob(point, _WITHIN_MASS_MM, sign, 0, 1) for sign in (DARK, BRIGHT))]
-
-
-def _beyond_mask(unmasked: PatchSource, liver: Volume, within: Outline, settings: Settings) -> Outline | None:
-    """Return the whole of a lesion that the mask cuts off, if what lies outside has a border of its own."""
-    if Features.of(within, unmasked.level_hu).beyond_liver < _CUT_OFF:
-        return None
-    center = within.patch.grid.to_ras(np.argwhere(within.region).mean(axis=0))
-    whole = find_nodule(unmasked, Blob(center, 1.3 * within.radius_mm, within.sign, 0, 1), settings)
-    if whole is None or Features.of(whole, unmasked.level_hu).enclosure < _ENCLOSED:
-        return None
-    if whole.roundness <= within.roundness:  # a piece that was cut off is less round than its whole
-        return None
-    patch = whole.patch
-    inside, known = patch.place(liver), within.mask.volume_ml / patch.grid.voxel_ml
-    kept, added = whole.region & inside, whole.region & ~inside
-    if not 1 / _SAME_VOLUME < kept.sum() / known < _SAME_VOLUME or added.sum() < _WORTH_ADDING * known:
-        return None
-    alike = abs(np.median(patch.excess_hu[added]) - np.median(patch.excess_hu[kept])) < _SAME_TISSUE_HU
-    return whole if alike else None
-
-
-def _adjoins(outline: Outline, liver: Volume) -> bool:
-    patch = outline.patch
-    return bool((morphology.dilate(outline.region, patch.spacing, _MISS_MM + 1) & patch.place(liver)).any())
+    It must adjoin the liver. If the mask holds a lesion there, it must be that one, and rounder and
+    surer for having a border of its own.
+    """
+    patch, region = whole.outline.patch, whole.outline.region
+    inside = patch.place(liver)
+    if within is None:
+        return bool((morphology.dilate(region, patch.spacing, 2 * _MISS_MM) & inside).any())
+    kept_ml = np.count_nonzero(region & inside) * patch.grid.voxel_ml
+    return bool(
+        kept_ml < _SAME_VOLUME * within.outline.mask.volume_ml
+        and whole.features.roundness > within.features.roundness
+        and whole.log_odds > max(replace(within.features, exposure=0, beyond_liver=0).log_odds, 0)
+    )

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..core.jit import kernel
-from .membership import Membership
+from .membership import Membership, shell_mm
 from .patches import Patch
 
 _RAYS, _SAMPLES, _STEPS = 160, 36, 10
@@ -17,7 +17,7 @@ _NEIGHBOUR_RADIANS, _BETWEEN_RADIANS = 0.4, 0.2
 _STIFFNESS = 3.0  # a ray of pure lesion outruns its neighbours by a sixth of the radius
 _ROUNDNESS = 0.3  # a far weaker pull towards a ball
 _EDGE_MM = 0.3
-_UNCLEAR_WEIGHT = 0.1
+_UNCLEAR_WEIGHT = 0.2
 _DECISIVENESS = 30.0  # of the soft choice among a ray's samples, which gives lengths between them
 _NEGLIGIBLE = 16.0  # a choice that is this many e-folds worse than the best has no say
 _MAP_ROWS, _MAP_COLUMNS = 32, 64
@@ -42,10 +42,10 @@ _MAP = _averaging(
 )
 
 
-def fit_surface(patch: Patch, guess: np.ndarray, membership: Membership, reach_mm: float) -> np.ndarray:
-    """Return the region within the best surface around the centre of `guess`, up to `reach_mm` beyond it."""
+def fit_surface(patch: Patch, guess: np.ndarray, membership: Membership) -> np.ndarray:
+    """Return the region within the best surface around the centre of `guess`, as far as its shell."""
     center, radius = np.argwhere(guess).mean(axis=0), patch.radius_mm(guess)
-    along = np.linspace(0, radius + reach_mm, _SAMPLES)
+    along = np.linspace(0, radius + shell_mm(radius), _SAMPLES)
     weight = np.maximum(patch.clear, np.float32(_UNCLEAR_WEIGHT) * patch.tissue)
     images = np.stack([weight, membership.values, membership.height], dtype=np.float32)
     weight, share, height = _along_rays(images, center, _DIRECTIONS / patch.spacing, along)

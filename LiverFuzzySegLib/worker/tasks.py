@@ -5,6 +5,7 @@ A task that has a parameter `progress` or `checkpoint` gets it from the server.
 
 from .. import pipeline, review
 from ..lesions import clicks
+from ..lesions import editing as lesion_editing
 from ..liver import correction
 from ..planning import couinaud, resection, summary
 from ..report import saving, text
@@ -23,7 +24,7 @@ correct_liver = correction.correct_liver
 outline_at = clicks.outline_at
 outline_across = clicks.outline_across
 lesion_near = adapters.lesion_near
-recut = clicks.recut
+recut = lesion_editing.recut
 move_branch = editing.move_branch
 
 # Decisions

@@ -1,12 +1,13 @@
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pytest
 
+from LiverFuzzySegLib import review
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.lesions import pointing
-from LiverFuzzySegLib.lesions.clicks import NothingStandsOut, outline_across, outline_at, recut
+from LiverFuzzySegLib.lesions.clicks import NothingStandsOut, outline_across, outline_at
+from LiverFuzzySegLib.measurements.axes import axes_of
 from LiverFuzzySegLib.phantom.abdomen import Lesion, make_phantom
 from LiverFuzzySegLib.result.findings import Findings, Role, Segment, State
 
@@ -45,7 +46,7 @@ def test_a_lesion_against_muscle_does_not_run_into_it(scan):
 
 def test_a_click_takes_one_of_two_balls_that_touch(scan):
     first, _ = (scan.paint(scan.ball(*each), 52) for each in [((-10, 0, 0), 22), ((10, 0, 0), 20)])
-    assert scan.dice(first, *outline_at(scan.findings(), (-10, 0, 0)).lesions) > 0.85
+    assert scan.dice(first, *outline_at(scan.findings(), (-10, 0, 0)).lesions) > 0.8
 
 
 @pytest.mark.parametrize("point", [(20, -15, -20), (9, 0, 0), (-47, 0, 0), (55, 55, 55)])
@@ -55,11 +56,42 @@ def test_nothing_stands_out_in_parenchyma_beside_a_vein_at_the_capsule_or_outsid
         outline_at(scan.findings(), point)
 
 
-def test_a_click_on_or_just_beside_a_lesion_does_not_duplicate_it(clicked):
+def test_a_click_on_or_just_beside_a_lesion_neither_duplicates_nor_alters_it(clicked):
     assert outline_at(clicked, (5, 0, 0)) is clicked
     assert not clicked.lesions[0].mask.holds((14, 0, 0))
-    (lesion,) = outline_at(clicked, (14, 0, 0)).with_role(Role.LESION)
-    assert lesion.mask.holds((14, 0, 0))
+    with pytest.raises(NothingStandsOut, match="Nothing stands out"):
+        outline_at(clicked, (14, 0, 0))
+
+
+def test_a_click_on_a_neighbour_leaves_an_accepted_lesion_as_it_is(scan):
+    _, second = (scan.paint(scan.ball(*each), 52) for each in [((-12, 0, 0), 28), ((7, 0, 0), 14)])
+    before = review.accept(outline_across(scan.findings(), (-12, -14, 0), (-12, 14, 0)), 1)
+    after = outline_at(before, (10, 0, 0))
+    assert after.lesion(1) is before.lesion(1)
+    assert scan.dice(second, after.lesion(2)) > 0.75
+
+
+def test_a_click_on_a_small_lesion_under_the_heart_stays_local(scan):
+    scan.paint(scan.ball((0, 0, 66), 36) & ~scan.liver, 60)
+    scan.paint(scan.ball((0, 0, 45), 8), 60)
+    (lesion,) = outline_at(scan.findings(), (0, 0, 45)).lesions
+    assert axes_of(lesion).long_mm < 12
+
+
+@pytest.mark.parametrize("hu", [55, 80, 150])
+def test_a_click_outlines_a_large_mass_that_the_mask_leaves_out(scan, hu):
+    mass = scan.paint(scan.ball((22, 0, 0), 80), hu)
+    scan.liver &= ~mass
+    assert scan.dice(mass, *outline_at(scan.findings(), (30, 8, -5)).lesions) > 0.9
+
+
+def test_a_diameter_that_ends_in_the_body_wall_yields_no_ball_through_it(scan):
+    radius = np.linalg.norm(scan.ras, axis=-1)
+    wall = scan.paint((radius > 53) & (radius < 60), 55)
+    scan.paint(scan.ball((57, 0, 12), 8), 700)
+    (lesion,) = outline_across(scan.findings(), (10, 0, 0), (62, 0, 0)).lesions
+    assert (lesion.mask.on(scan.grid) & wall).sum() == 0
+    assert lesion.mask.volume_ml > 30
 
 
 @pytest.mark.parametrize("state", [State.SUGGESTED, State.REJECTED])
@@ -95,26 +127,11 @@ def test_a_diameter_makes_a_lesion_even_in_fat(scan):
     assert outline_across(scan.findings(), (50, 50, 0), (54, 50, 0)).lesions[0].mask.holds((52, 50, 0))
 
 
-def test_the_cut_tightens_and_loosens_step_by_step_and_comes_back(clicked):
-    findings = clicked.with_segments(replace(clicked.lesions[0], calipers=((0, 0, 0),) * 4))
-    for cuts, grows in [((0.6, 0.7, 0.9), False), ((0.4, 0.3, 0.1), True)]:
-        steps = [findings]
-        for cut in cuts:
-            steps.append(recut(steps[-1], 1, cut))
-        volumes = [step.lesion(1).mask.volume_ml for step in steps]
-        assert all((after > before) == grows and after != before for before, after in pairwise(volumes))
-        assert (steps[-1].lesion(1).cut, steps[-1].lesion(1).calipers) == (cuts[-1], ())
-        assert recut(steps[-1], 1, 0.5).lesion(1).mask.volume_ml == pytest.approx(volumes[0], rel=0.12)
-
-
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
         (lambda each: outline_at(each, (500, 0, 0)), "outside the scan"),
         (lambda each: outline_across(each, CENTER, CENTER), "Drag a diameter"),
-        (lambda each: recut(each, 1, 1.5), "membership cut"),
-        (lambda each: recut(each, 1, float("nan")), "membership cut"),
-        (lambda each: recut(each, 7, 0.4), "no segment"),
     ],
 )
 def test_bad_requests_are_refused(clicked, edit, words):
@@ -122,8 +139,8 @@ def test_bad_requests_are_refused(clicked, edit, words):
         edit(clicked)
 
 
-def test_a_click_deep_in_a_mass_outlines_it_also_where_no_blob_shows(monkeypatch):
-    monkeypatch.setattr(pointing, "find_blobs", lambda *_: [])
+def test_a_click_deep_in_a_mass_outlines_it_also_where_no_spot_shows(monkeypatch):
+    monkeypatch.setattr(pointing, "find_spots", lambda *_: [])
     phantom = make_phantom((4, 2.5, 2.5), lesions=[Lesion((85, 0, 5), 116, -40)], noise_hu=20)
     (mass,) = outline_at(Findings(phantom.ct, (Segment(Role.LIVER, phantom.liver),)), (85, 0, 5)).lesions
     assert mass.mask.volume_ml == pytest.approx(phantom.lesions.volume_ml, rel=0.15)

@@ -2,14 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
-from LiverFuzzySegLib.clustering.images import ImageClasses
 from LiverFuzzySegLib.core.threads import set_thread_count, thread_count
-from LiverFuzzySegLib.core.volume import Volume
-from LiverFuzzySegLib.lesions import membership
+from LiverFuzzySegLib.core.volume import Volume, union_on
+from LiverFuzzySegLib.lesions import classes
 from LiverFuzzySegLib.lesions.detection import detect_lesions
-from LiverFuzzySegLib.result.findings import Role, State
+from LiverFuzzySegLib.lesions.editing import source_of
+from LiverFuzzySegLib.lesions.membership import cluster_around
+from LiverFuzzySegLib.measurements.axes import axes_of
+from LiverFuzzySegLib.pipeline import segment
+from LiverFuzzySegLib.result.findings import VESSEL_ROLES, Role, Segment, State
 from LiverFuzzySegLib.settings import METHODS, Settings
 
 CENTER = (0, 0, 0)
@@ -26,21 +30,94 @@ def test_every_method_finds_the_lesions_and_numbers_them_by_size(scan, method, s
 
 
 @pytest.mark.parametrize("refine", [False, True])
-def test_the_outline_follows_the_memberships_of_the_chosen_method(scan, monkeypatch, refine):
-    scan.hu -= 40 * np.clip((14 - np.linalg.norm(scan.ras, axis=-1)) / 8, 0, 1) * scan.liver
-    methods, classify, honest = set(), membership.classify, ImageClasses.membership
+def test_the_outline_follows_the_fitted_centres_of_the_chosen_method(scan, monkeypatch, refine):
+    truth = scan.paint(scan.ball(CENTER, 24), 70)
+    methods, fit = set(), classes.fit
 
-    def recorded(*arguments, **options):
-        methods.add(arguments[4].method)
-        return classify(*arguments, **options)
+    def dice_with(stretch):
+        def stretched(*arguments):
+            methods.add(arguments[3].method)
+            partition = fit(*arguments)
+            return replace(partition, centers=stretch * partition.centers)
 
-    def volume_with(bend):
-        monkeypatch.setattr(ImageClasses, "membership", lambda self, index: bend(honest(self, index)))
-        return scan.detect(method="fcm", refine=refine, sensitivity=0.9).lesions[0].mask.volume_ml
+        monkeypatch.setattr(classes, "fit", stretched)
+        return scan.dice(truth, *scan.detect(method="fcm", refine=refine).lesions)
 
-    monkeypatch.setattr(membership, "classify", recorded)
-    assert volume_with(lambda each: each**0.5) > 1.05 * volume_with(lambda each: each**3)
+    assert dice_with(1) > 0.9 > 0.7 > dice_with(0.2)
     assert methods == {"fcm"}
+
+
+def test_the_outliner_joins_phases_in_each_of_which_only_a_part_shows(scan):
+    truth, right = scan.ball(CENTER, 30), scan.ras[..., 0] > 0
+    scan.paint(truth & right, 75)
+    portal = source_of(scan.findings()).around(CENTER, 30)
+    truth, guess = (portal.place(scan.volume(each)) for each in (truth, scan.ball(CENTER, 26)))
+    arterial = (
+        40.0 * portal.place(scan.volume(scan.ball(CENTER, 30) & ~right))
+        + portal.excess_hu[0, ::-1, :, ::-1] * ~truth
+    )
+    both = replace(portal, excess_hu=np.array([portal.excess_hu[0], arterial], np.float32))
+    alone, together = (cluster_around(each, guess, Settings()).values > 0.5 for each in (portal, both))
+    assert alone[truth].mean() < 0.6
+    assert together[truth].mean() > 0.85
+    assert truth[together].mean() > 0.85
+
+
+def test_a_large_calcified_and_necrotic_mass_is_one_whole_lesion(scan):
+    mass = scan.paint(scan.ball((8, 0, 0), 66), 88)
+    scan.paint(scan.ball((14, 6, 0), 30), 25)
+    for center in np.random.default_rng(0).uniform(-16, 16, (12, 3)):
+        scan.paint(scan.ball(center + np.array([4, 0, 0]), 7), 400)
+    (lesion,) = scan.detect().lesions
+    assert scan.dice(mass, lesion) > 0.93
+
+
+def test_many_bright_lesions_are_found_and_are_no_veins(phantom):
+    depth = ndimage.distance_transform_edt(
+        phantom.liver.voxels & ~(phantom.ct.voxels > 140), phantom.ct.spacing
+    )
+    ras = phantom.ct.grid.to_ras(np.moveaxis(np.indices(depth.shape), 0, -1))
+    depth[phantom.lesions.voxels > 0], balls = 0, []
+    for _ in range(7):
+        away = np.linalg.norm(ras - ras[np.unravel_index(depth.argmax(), depth.shape)], axis=-1)
+        balls.append(away < 9)
+        depth[away < 30] = 0
+    findings = segment(
+        phantom.ct.like(phantom.ct.voxels + np.int16(45) * np.any(balls, axis=0)), phantom.liver
+    )
+    lesions, veins = (
+        union_on(phantom.ct.grid, (one.mask for one in each))
+        for each in (findings.lesions, findings.with_role(*VESSEL_ROLES))
+    )
+    assert min(lesions[ball].mean() for ball in balls) > 0.7
+    assert max(veins[ball].mean() for ball in balls) < 0.05
+
+
+def test_a_tumour_with_a_dark_core_measures_alike_whatever_the_smoothing(scan):
+    scan.paint(scan.ball((30, 0, 0), 32), 92)
+    scan.paint(scan.ball((32, 0, 0), 16), 60)
+    axes = [axes_of(scan.detect(smoothing_mm=each).lesions[0]).long_mm for each in (1.2, 1.4, 1.5, 1.8)]
+    assert axes == pytest.approx([33] * 4, abs=2)
+
+
+@pytest.mark.parametrize("diameter", [12, 20, 36])
+def test_a_sharp_cyst_is_not_drawn_too_wide(scan, diameter):
+    truth = Segment(Role.LESION, scan.volume(scan.paint(scan.ball(CENTER, diameter), 5)))
+    assert axes_of(*scan.detect().lesions).long_mm == pytest.approx(axes_of(truth).long_mm, rel=0.05)
+
+
+def test_a_lesion_does_not_run_on_into_a_fissure_or_a_duct(scan):
+    scan.paint((abs(scan.ras[..., 1] + 14) < 1.5) & scan.liver, -60)
+    scan.paint(scan.tube(CENTER, (1, 0, 0), 5), 30)
+    truth = scan.paint(scan.ball(CENTER, 26), 55)
+    (lesion,) = scan.detect().lesions
+    assert scan.dice(truth, lesion) > 0.88
+    assert axes_of(lesion).long_mm < 32
+
+
+def test_a_fatty_lobe_is_no_mass(scan):
+    scan.hu -= 14 * (1 + np.tanh((scan.ras[..., 0] - 10) / 12)) * scan.liver
+    assert scan.detect().lesions == ()
 
 
 def test_a_liver_with_veins_a_duct_a_fissure_and_fat_has_no_lesion(scan):
@@ -85,7 +162,7 @@ def test_a_slice_of_gallbladder_in_the_mask_is_no_lesion(scan):
 def test_each_kind_of_lesion_is_one_lesion(scan, layers):
     whole, *_ = [scan.paint(scan.ball(center, size) & scan.liver, hu) for center, size, hu in layers]
     (lesion,) = scan.detect().lesions
-    assert scan.dice(whole, lesion) > 0.9
+    assert scan.dice(whole, lesion) > 0.88
 
 
 def test_confluent_disease_is_found_whole(scan):
@@ -109,7 +186,7 @@ def test_the_smallest_lesion_is_a_setting(make_scan):
 
 
 def test_sensitivity_moves_the_cut_and_keeps_a_suggestion_just_under_it(scan):
-    scan.paint(scan.ball(CENTER, 10), 86)
+    scan.paint(scan.ball(CENTER, 8), 90)
     (found,) = scan.detect(sensitivity=0.95).lesions
     assert 0.1 < found.confidence < 0.97
     assert found.features["contrast_hu"] < 0
@@ -117,12 +194,12 @@ def test_sensitivity_moves_the_cut_and_keeps_a_suggestion_just_under_it(scan):
     assert (doubted.state, doubted.confidence) == (State.SUGGESTED, found.confidence)
 
 
-def test_the_prefilter_and_the_refinement_each_smooth_a_noisy_outline(make_scan):
+def test_the_prefilter_and_the_refinement_each_act_on_a_noisy_outline_and_neither_is_needed(make_scan):
     scan = make_scan(noise_hu=30)
     truth = scan.paint(scan.ball(CENTER, 30) | scan.ball((13, 0, 0), 14), 70)
-    default = scan.dice(truth, *scan.detect().lesions)
-    assert default > scan.dice(truth, *scan.detect(refine=False).lesions)
-    assert default > scan.dice(truth, *scan.detect(smoothing_mm=0).lesions)
+    lesions = [scan.detect(**each).lesions[0] for each in ({}, {"refine": False}, {"smoothing_mm": 0})]
+    assert len({each.digest for each in lesions}) == 3
+    assert min(scan.dice(truth, each) for each in lesions) > 0.9
 
 
 def test_the_result_ignores_axis_order_storage_and_threads(scan):

@@ -1,0 +1,186 @@
+"""Fit the weights of the lesion score, and measure them with each patient left out.
+
+CASES is laid out as for accuracy.py. A scan of the whole abdomen counts twice: with the liver that is
+found, and with its liver.nii.gz if it has one. Scans are of one patient if case.json names the other as
+"prior", or if the name of one folder holds that of the other. Voxels of doubtful.nii.gz count neither way.
+
+One logistic regression learns two things: whether an outline is lesion, and which of two rivals for
+one lesion is the better outline. Copy the weights that it prints to LiverFuzzySegLib/lesions/confidence.py.
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from scipy import ndimage, optimize
+from scipy.special import expit
+
+import LiverFuzzySegLib as lfs
+from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
+from LiverFuzzySegLib.core.volume import union_on
+from LiverFuzzySegLib.evaluation.scores import FOUND_SHARE, lesion_figures, voxel_figures
+from LiverFuzzySegLib.lesions.candidates import WHOLE_ODDS
+from LiverFuzzySegLib.lesions.confidence import WEIGHTS
+from LiverFuzzySegLib.lesions.detection import find_candidates
+from LiverFuzzySegLib.lesions.patches import PatchSource
+
+DRAWN_WEIGHT = 0.4  # drawn tumours are simpler than real ones, and their livers are counted already
+TRUE_SHARES = (0.25, 0.55)  # of an outline lies in the reference: from plainly false to plainly true
+FRAGMENT = 0.15  # an outline of less of a lesion counts neither way
+MISS_WEIGHT = 1.5  # a missed lesion costs more than a false one
+MOST_LESIONS = 25  # a scan with more true outlines counts no more for them
+RIVAL_WEIGHT, MOST_DICE_GAIN = 8, 0.4
+RIDGE = 0.3  # on weights in units of their term's spread
+
+
+@dataclass
+class Example:
+    terms: np.ndarray
+    offset: float
+    target: float
+    weight: float
+
+
+def examples_of(ct, liver, truth, doubtful):
+    """Yield an example for each candidate of a scan, and one for each pair of rivals."""
+    labels, _ = ndimage.label(truth, np.ones((3, 3, 3)))
+    sizes_ml = np.bincount(labels[truth], minlength=1) * ct.grid.voxel_ml
+    with mock.patch.dict(WEIGHTS, dict.fromkeys(WEIGHTS, 0)):  # so that no sure lesion hides its rivals
+        candidates = find_candidates(PatchSource.of(ct, model_parenchyma(ct, liver)), lfs.Settings())
+    true, rivals = [], defaultdict(list)
+    for each in candidates:
+        mask, terms = each.outline.mask, np.array([each.features.terms[name] for name in WEIGHTS])
+        index = np.rint(ct.grid.to_index(mask.grid.to_ras(np.argwhere(mask.voxels)))).astype(int)
+        at = tuple(index.clip(0, np.array(truth.shape) - 1).T)
+        share, ml = truth[at].mean(), mask.volume_ml
+        lesion = np.bincount(labels[at], truth[at]).argmax()
+        if doubtful[at].mean() > TRUE_SHARES[0] or (
+            share > TRUE_SHARES[0] and ml < FRAGMENT * sizes_ml[lesion]
+        ):
+            continue
+        example = Example(terms, 0, np.interp(share, TRUE_SHARES, (0, 1)), max(2 * ml, 0.3) ** 0.25)
+        if example.target > 0.5:
+            true.append(example)
+        else:
+            yield example
+        if share > 0.1:
+            rivals[lesion].append((ml, 2 * share * ml / (ml + sizes_ml[lesion]), terms, each.outline))
+    for example in true:
+        example.weight *= MISS_WEIGHT * min(MOST_LESIONS / len(true), 1)
+        yield example
+    for lesion, own in rivals.items():
+        yield from rival_examples(
+            own, min(sizes_ml[lesion] / 10, 10) ** 0.3 * min(MOST_LESIONS / len(rivals), 1)
+        )
+
+
+def rival_examples(rivals, weight):
+    for ml, dice, terms, outer in rivals:
+        inner = [
+            each
+            for each in rivals
+            if each[0] < ml and each[3].patch.place(outer.mask)[each[3].region].mean() > 0.5
+        ]
+        for other_ml, other_dice, other_terms, _ in inner:
+            gain = min(abs(dice - other_dice), MOST_DICE_GAIN)
+            offset = WHOLE_ODDS * np.log(ml / other_ml)
+            yield Example(
+                terms - other_terms,
+                offset,
+                dice > other_dice,
+                RIVAL_WEIGHT * weight * gain / len(inner) ** 0.5,
+            )
+
+
+def fitted(examples):
+    terms, offset, target, weight = (
+        np.array([vars(each)[name] for each in examples], float) for name in vars(examples[0])
+    )
+    ridge = RIDGE * terms.var(axis=0)
+
+    def loss(weights):
+        odds = terms @ weights + offset
+        value = weight @ (np.logaddexp(0, odds) - target * odds) + ridge @ weights**2 / 2
+        return value, (weight * (expit(odds) - target)) @ terms + ridge * weights
+
+    best = optimize.minimize(loss, np.zeros(len(WEIGHTS)), jac=True, method="BFGS").x
+    return dict(zip(WEIGHTS, best.round(2).tolist(), strict=True))
+
+
+def variants(folder):
+    """Yield the kind of outline, the CT, the liver, the reference lesions and the doubtful voxels."""
+    ct = lfs.read_volume(folder / "ct.nii.gz")
+    paths = (folder / f"{name}.nii.gz" for name in ("lesion", "doubtful"))
+    masks = [
+        lfs.read_volume(each).on(ct.grid) > 0 if each.exists() else np.zeros(ct.grid.shape, bool)
+        for each in paths
+    ]
+    if (folder / "liver.nii.gz").exists():
+        yield (
+            "given",
+            ct,
+            lfs.segment(ct, lfs.read_volume(folder / "liver.nii.gz"), detect=False).liver.mask,
+            *masks,
+        )
+    if facts_of(folder).get("whole_abdomen", True):
+        yield "found", ct, lfs.segment(ct, detect=False).liver.mask, *masks
+
+
+def facts_of(folder):
+    return json.loads((folder / "case.json").read_text()) if (folder / "case.json").exists() else {}
+
+
+def patient_of(folder, real):
+    name = min((each.name for each in real if each.name in folder.name), key=len, default=folder.name)
+    return next((facts_of(each).get("prior", name) for each in real if each.name == name), name)
+
+
+def figures_of(ct, liver, truth, doubtful):
+    found = union_on(ct.grid, (each.mask for each in lfs.segment(ct, liver).lesions)) & ~doubtful
+    if truth.any():
+        yield "Dice", voxel_figures(found, truth, 0, 1)["dice"]
+    yield "False lesions a scan", lesion_figures(found, truth, 1)["false_lesions"]
+    labels, _ = ndimage.label(truth, np.ones((3, 3, 3)))
+    for hits, size in zip(np.bincount(labels[truth], found[truth]), np.bincount(labels[truth]), strict=True):
+        if size * ct.grid.voxel_ml >= 0.5:
+            yield "Recall from 0.5 ml", hits >= FOUND_SHARE * size
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("cases", metavar="CASES", type=Path)
+    parser.add_argument(
+        "--drawn", nargs="*", type=Path, default=[], help="folders of cases with drawn tumours"
+    )
+    args = parser.parse_args()
+    real, *drawn = (
+        sorted(each.parent for each in root.glob("*/lesion.nii.gz")) for root in (args.cases, *args.drawn)
+    )
+    examples = defaultdict(list)
+    for folder in chain(real, *drawn):
+        scans = list(variants(folder))
+        for example in (each for _, *scan in scans for each in examples_of(*scan)):
+            example.weight *= (1 if folder in real else DRAWN_WEIGHT) / len(scans)
+            examples[patient_of(folder, real)].append(example)
+    print(json.dumps(fitted(list(chain(*examples.values()))), indent=4), flush=True)
+    table = defaultdict(list)
+    for folder in real:
+        others = (each for patient, each in examples.items() if patient != patient_of(folder, real))
+        with mock.patch.dict(WEIGHTS, fitted(list(chain(*others)))):
+            for kind, *scan in variants(folder):
+                for figure, value in figures_of(*scan):
+                    table[kind, figure].append(value)
+    print("| Liver | With the patient left out | n | |\n|---|---|---|---|")
+    for (kind, figure), values in sorted(table.items()):
+        print(f"| {kind} | {figure} | {len(values)} | {np.mean(values):.3f} |")
+
+
+if __name__ == "__main__":
+    main()
