@@ -11,6 +11,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/logic/base.py
   LiverFuzzySegUI/logic/classes.py
   LiverFuzzySegUI/logic/comparison.py
+  LiverFuzzySegUI/logic/lesions.py
   LiverFuzzySegUI/logic/planning.py
   LiverFuzzySegUI/logic/review.py
   LiverFuzzySegUI/logic/segment.py
@@ -26,6 +27,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/panel/sections/comparison.py
   LiverFuzzySegUI/panel/sections/correction.py
   LiverFuzzySegUI/panel/sections/export.py
+  LiverFuzzySegUI/panel/sections/lesion.py
   LiverFuzzySegUI/panel/sections/methods.py
   LiverFuzzySegUI/panel/sections/planning.py
   LiverFuzzySegUI/panel/sections/planning_cut.py

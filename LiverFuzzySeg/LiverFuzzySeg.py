@@ -24,6 +24,7 @@ if str(_ROOT) not in sys.path:
 
 from LiverFuzzySegUI.logic.classes import ClassesLogic  # noqa: E402
 from LiverFuzzySegUI.logic.comparison import ComparisonLogic  # noqa: E402
+from LiverFuzzySegUI.logic.lesions import LesionLogic  # noqa: E402
 from LiverFuzzySegUI.logic.planning import PlanningLogic  # noqa: E402
 from LiverFuzzySegUI.logic.review import ReviewLogic  # noqa: E402
 from LiverFuzzySegUI.logic.segment import SegmentLogic  # noqa: E402
@@ -53,7 +54,13 @@ class LiverFuzzySeg(ScriptedLoadableModule):
 
 
 class LiverFuzzySegLogic(
-    ScriptedLoadableModuleLogic, SegmentLogic, ReviewLogic, ClassesLogic, ComparisonLogic, PlanningLogic
+    ScriptedLoadableModuleLogic,
+    SegmentLogic,
+    ReviewLogic,
+    LesionLogic,
+    ClassesLogic,
+    ComparisonLogic,
+    PlanningLogic,
 ):
     """Whatever the panel does. Calls block and need no main window; `logic.name.start(...)` does not."""
 

@@ -12,7 +12,7 @@ from ..core.volume import Volume
 from ..phantom.abdomen import LESIONS, Lesion, make_phantom
 from ..report.tables import LESION_COLUMNS, lesion_cells
 from ..result import codec
-from ..result.findings import Findings, Role, Segment
+from ..result.findings import Findings, Point, Role, Segment
 from ..summary import lesion_rows, measure
 
 
@@ -46,6 +46,11 @@ def lesion_near(findings: Findings, point: np.ndarray) -> int:
         return not lesion.mask.holds(point), float(np.linalg.norm(lesion.mask.grid.corners().mean(0) - point))
 
     return min(findings.lesions, key=distance).number
+
+
+def lesion_holding(findings: Findings, point: Point) -> int | None:
+    """Return the number of the lesion that counts and holds a point, if there is one."""
+    return next((lesion.number for lesion in findings.lesions if lesion.mask.holds(point)), None)
 
 
 def phantom(lesions: Iterable[tuple[Any, ...]] | None = None, **options: Any) -> dict[str, Volume]:

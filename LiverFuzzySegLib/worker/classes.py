@@ -9,6 +9,8 @@ from ..clustering.images import TissueClasses, cluster
 from ..clustering.methods import percent_above_last
 from ..core.progress import Progress, silent
 from ..core.volume import Volume
+from ..lesions.editing import lesion_classes
+from ..result.findings import Findings
 
 _BINS = 200
 _TAIL = 0.001  # the share of voxels left off each end of the plot, so that metal does not squeeze it
@@ -35,6 +37,11 @@ def tissue_classes(
         "memberships": memberships,
         "histogram": _histogram(found),
     }
+
+
+def classes_of_lesion(findings: Findings, number: int) -> dict[str, Any]:
+    """Run `lesion_classes`, and return its fields by name."""
+    return dict(vars(lesion_classes(findings, number)))
 
 
 def _histogram(found: TissueClasses) -> np.ndarray:

@@ -24,7 +24,12 @@ correct_liver = correction.correct_liver
 outline_at = clicks.outline_at
 outline_across = clicks.outline_across
 lesion_near = adapters.lesion_near
+lesion_holding = adapters.lesion_holding
 recut = lesion_editing.recut
+extend_lesion = lesion_editing.extend_lesion
+trim_lesion = lesion_editing.trim_lesion
+split_lesion = lesion_editing.split_lesion
+merge_lesions = lesion_editing.merge_lesions
 move_branch = editing.move_branch
 
 # Decisions
@@ -52,5 +57,6 @@ save = saving.save
 
 # Classes and comparisons
 tissue_classes = classes.tissue_classes
+classes_of_lesion = classes.classes_of_lesion
 figures = comparison.figures
 seconds_to_segment = comparison.seconds_to_segment

@@ -55,10 +55,7 @@ class ClassesLogic(LogicBase):
             found = yield from self.call(
                 tasks.tissue_classes, scan.sent, inside, method=method, classes=classes, **settings
             )
-            volumes, images = [found["labels"], *found.pop("memberships")], []
-            while volumes:  # each array is freed as soon as it is copied
-                images.append((yield from geometry.imageOf(volumes.pop(0).voxels)))
-            return found, images
+            return found, (yield from geometry.imagesOf([found["labels"], *found.pop("memberships")]))
 
         found, images = yield from watching([scan], steps())
         with display.pausedViews():

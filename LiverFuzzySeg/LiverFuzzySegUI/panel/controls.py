@@ -62,6 +62,23 @@ def showText(label: Any, text: str) -> None:
     label.setVisible(bool(text))
 
 
+def legendLabel() -> Any:
+    """Return a label for `showLegend`."""
+    label = qt.QLabel()
+    label.setTextFormat(qt.Qt.RichText)
+    label.hide()
+    return label
+
+
+def showLegend(label: Any, entries: Sequence[tuple[str, Sequence[float]]]) -> None:
+    """Show a line for each name, behind a swatch of its colour."""
+    lines = (
+        f'<font color="{qt.QColor.fromRgbF(*colour).name()}">&#9632;</font> {html.escape(name)}'
+        for name, colour in entries
+    )
+    showText(label, "<br>".join(lines))
+
+
 def row(*widgets: Any) -> Any:
     """Return a widget that holds these side by side."""
     holder = qt.QWidget()

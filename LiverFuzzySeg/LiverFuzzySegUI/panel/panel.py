@@ -12,6 +12,7 @@ from .sections.classes import ClassesSection
 from .sections.comparison import ComparisonSection
 from .sections.correction import CorrectionSection
 from .sections.export import ExportSection
+from .sections.lesion import LesionSection
 from .sections.methods import MethodsSection
 from .sections.planning import PlanningSection
 from .sections.review import ReviewSection
@@ -37,6 +38,7 @@ class Panel(VTKObservationMixin):
         self.segment = SegmentSection(state, self._openReview)
         self.parameters = SettingsSection(state)
         self.review: ReviewSection = ReviewSection(state)
+        self.lesion = LesionSection(state)
         self.correction = CorrectionSection(state)
         self.planning = PlanningSection(state)
         self.export = ExportSection(state)

@@ -8,15 +8,14 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
+from LiverFuzzySegLib.core.grid import Grid
 from LiverFuzzySegLib.result.appearance import class_colors
 
 from .scan import Scan
 
-_ROLES = [
-    f"LiverFuzzySeg{role}"
-    for role in ("Membership", "Histogram", "Convergence", "Generations", "Colours", "Part")
-]
-_MEMBERSHIP, _HISTOGRAM, _CONVERGENCE, _GENERATIONS, _COLOURS, _PART = _ROLES
+_KINDS = ("Membership", "LesionMembership", "Histogram", "Convergence", "Generations", "Colours", "Part")
+_ROLES = [f"LiverFuzzySeg{kind}" for kind in _KINDS]
+_MEMBERSHIP, _LESION, _HISTOGRAM, _CONVERGENCE, _GENERATIONS, _COLOURS, _PART = _ROLES
 _OVERLAY_OPACITY = 0.5
 _FAINTEST_MEMBERSHIP = 0.01  # below it the map is clear, which shows the CT outside the mask
 _GREY = (0.4, 0.4, 0.4)
@@ -40,6 +39,16 @@ class ClassNodes:
     def memberships(self) -> list[Any]:
         """A scalar volume for each class."""
         return self._referenced(_MEMBERSHIP)
+
+    @property
+    def lesionMembership(self) -> Any:
+        """Of a lesion's classes: the scalar volume of the membership in the lesion as a whole. Else None."""
+        return self.labels.GetNodeReference(_LESION)
+
+    @property
+    def maps(self) -> list[Any]:
+        """All that can be laid over the slices."""
+        return [self.labels, *self._referenced(_LESION), *self.memberships]
 
     @property
     def histogram(self) -> Any:
@@ -70,15 +79,14 @@ class ClassNodes:
         """The label map or the membership map that lies over the slices, or None."""
         views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
         shown = {key for view in views for key in (view.GetLabelVolumeID(), view.GetForegroundVolumeID())}
-        return next((node for node in (self.labels, *self.memberships) if node.GetID() in shown), None)
+        return next((node for node in self.maps if node.GetID() in shown), None)
 
     def overlay(self, node: Any) -> None:
         """Lay the label map, a membership map or nothing over the slice views."""
-        ours = [self.labels, *self.memberships]
         for view in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
             if view.GetLabelVolumeID() == self.labels.GetID():
                 view.SetLabelVolumeID(None)
-            if view.GetForegroundVolumeID() in [each.GetID() for each in ours]:
+            if view.GetForegroundVolumeID() in [each.GetID() for each in self.maps]:
                 view.SetForegroundVolumeID(None)
         if node is self.labels:
             slicer.util.setSliceViewerLayers(label=node, labelOpacity=_OVERLAY_OPACITY)
@@ -110,16 +118,7 @@ def addClassNodes(scan: Scan, found: dict[str, Any], images: list[Any], method: 
         _("Class {number} (centre {centre})").format(number=number, centre=f"{centre:.4g}")
         for number, centre in enumerate(found["centers"], 1)
     ]
-    colours = class_colors(len(names))
-    grid = found["labels"].grid
-    labels = scan.addVolume(grid, _named(stem, _("classes")), "vtkMRMLLabelMapVolumeNode")
-    labels.GetDisplayNode().SetAndObserveColorNodeID(_colourTable(labels, names, colours).GetID())
-    labels.SetAndObserveImageData(images[0])
-    for number, image in enumerate(images[1:], 1):
-        node = scan.addVolume(grid, _named(stem, _("membership {number}").format(number=number)))
-        _dressMembership(node.GetDisplayNode())  # first, or Slicer would read every voxel for a window
-        node.SetAndObserveImageData(image)
-        labels.AddNodeReferenceID(_MEMBERSHIP, node.GetID())
+    colours, labels = class_colors(len(names)), _addMaps(scan, found["labels"].grid, stem, names, images)
 
     columns = [_("Intensity"), _("Voxels"), *names]
     chart = _chart(labels, _named(stem, _("histogram")), found["histogram"], columns, [_GREY, *colours])
@@ -136,6 +135,44 @@ def addClassNodes(scan: Scan, found: dict[str, Any], images: list[Any], method: 
             chart.SetYAxisTitle(_("Objective above its last value (%)"))
             labels.SetNodeReferenceID(role, chart.GetID())
     return ClassNodes(labels)
+
+
+def addLesionClassNodes(scan: Scan, found: dict[str, Any], images: list[Any], lesionName: str) -> ClassNodes:
+    """Put what `worker.classes.classes_of_lesion` returned into the scene.
+
+    Parameters
+    ----------
+    images
+        The membership in the lesion, the labels and then the classes' memberships, as VTK images.
+    """
+    text = _("Class {number} ({centre:.0f} HU, {share:.0%} lesion)")
+    classes = enumerate(zip(found["centers_hu"], found["lesion_shares"], strict=True), 1)
+    names = [text.format(number=number, centre=centre, share=share) for number, (centre, share) in classes]
+    grid = found["labels"].grid
+    labels = _addMaps(scan, grid, lesionName, names, images[1:])
+    whole = _addMembership(scan, grid, _named(lesionName, _("membership")), images[0])
+    labels.SetNodeReferenceID(_LESION, whole.GetID())
+    return ClassNodes(labels)
+
+
+def _addMaps(scan: Scan, grid: Grid, stem: str, names: list[str], images: list[Any]) -> Any:
+    """Add the label map and the memberships, and return the label map."""
+    labels = scan.addVolume(grid, _named(stem, _("classes")), "vtkMRMLLabelMapVolumeNode")
+    labels.GetDisplayNode().SetAndObserveColorNodeID(
+        _colourTable(labels, names, class_colors(len(names))).GetID()
+    )
+    labels.SetAndObserveImageData(images[0])
+    for number, image in enumerate(images[1:], 1):
+        name = _named(stem, _("membership {number}").format(number=number))
+        labels.AddNodeReferenceID(_MEMBERSHIP, _addMembership(scan, grid, name, image).GetID())
+    return labels
+
+
+def _addMembership(scan: Scan, grid: Grid, name: str, image: Any) -> Any:
+    node = scan.addVolume(grid, name)
+    _dressMembership(node.GetDisplayNode())  # first, or Slicer would read every voxel for a window
+    node.SetAndObserveImageData(image)
+    return node
 
 
 def _named(stem: str, what: str) -> str:

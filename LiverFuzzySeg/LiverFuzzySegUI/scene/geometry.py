@@ -67,7 +67,15 @@ def labelmapOf(mask: Volume, grid: Grid, toNode: np.ndarray) -> Any:
     return image
 
 
-def imageOf(voxels: np.ndarray) -> Steps:
+def imagesOf(volumes: list[Volume]) -> Steps:
+    """Return a VTK image of each volume. The list is emptied, so that each array can go once it is copied."""
+    images = []
+    while volumes:
+        images.append((yield from _imageOf(volumes.pop(0).voxels)))
+    return images
+
+
+def _imageOf(voxels: np.ndarray) -> Steps:
     """Return a copy of an array as a VTK image, which is made a slab a step."""
     image = vtk.vtkImageData()
     image.SetDimensions(voxels.shape[::-1])

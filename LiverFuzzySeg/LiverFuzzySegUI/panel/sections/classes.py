@@ -1,6 +1,5 @@
 """The published clustering by itself, with its classes, membership maps and plots."""
 
-import html
 from typing import Any
 
 import qt
@@ -10,7 +9,7 @@ from slicer.i18n import tr as _
 from ...logic.classes import Classes
 from ...scene import display
 from ...scene.classes_nodes import ClassNodes
-from ..controls import button, require, row, showText
+from ..controls import button, legendLabel, require, row, showLegend
 from ..section import Section
 from ..state import PanelState
 
@@ -51,8 +50,7 @@ class ClassesSection(Section):
             _("Plot the best objective in each generation."),
             lambda: self._plot("generations"),
         )
-        self.legendLabel = qt.QLabel()
-        self.legendLabel.setTextFormat(qt.Qt.RichText)
+        self.legendLabel = legendLabel()
         self.layout.addRow(_("Divide:"), row(self.regionSelector, self.countBox))
         self.layout.addRow(self.clusterButton)
         self.layout.addRow(self.legendLabel)
@@ -111,11 +109,7 @@ class ClassesSection(Section):
             ]
             self.overlaySelector.clear()
             self.overlaySelector.addItems([_("Nothing"), _("The classes"), *maps][: len(overlays)])
-            swatches = [
-                f'<font color="{qt.QColor.fromRgbF(*colour).name()}">&#9632;</font> {html.escape(name)}'
-                for name, colour in (nodes.legend if nodes else [])
-            ]
-            showText(self.legendLabel, "<br>".join(swatches))
+            showLegend(self.legendLabel, nodes.legend if nodes else [])
         self.overlaySelector.currentIndex = overlays.index(nodes.overlaid if nodes else None)
 
     def _cluster(self) -> None:

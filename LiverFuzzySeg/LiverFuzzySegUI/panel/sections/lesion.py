@@ -1,0 +1,125 @@
+"""Reshaping the selected lesion by clicks, and looking at the classes behind its outline."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from LiverFuzzySegLib.result.findings import Point
+
+from ...jobs.queue import Dropped, Job
+from ...scene.classes_nodes import ClassNodes
+from ..controls import legendLabel, require, row, showLegend
+from ..section import Section
+from ..state import PanelState
+
+_LABELS = "LesionClasses"
+_FIXED_ENTRIES = 3  # of the list; one for each class follows
+
+
+class LesionSection(Section):
+    """Each change is one undo step. The classes that are shown follow the selection and the outline."""
+
+    def __init__(self, state: PanelState) -> None:
+        super().__init__(state, _("Correct the lesion"))
+        self.extendButton = self.placeButton(
+            _("This too"),
+            _("Click beside the lesion, in a part that it should hold."),
+            lambda points: self._reshape(self.logic.extendLesion, points),
+        )
+        self.trimButton = self.placeButton(
+            _("Not this"),
+            _("Click in a part of the lesion that does not belong to it."),
+            lambda points: self._reshape(self.logic.trimLesion, points),
+        )
+        self.splitButton = self.placeButton(
+            _("Split"),
+            _("Click once in each part. The second becomes a new lesion."),
+            lambda points: self._reshape(self.logic.splitLesion, points),
+            points=2,
+        )
+        self.mergeButton = self.placeButton(
+            _("Merge"), _("Click in the lesion to join with this one."), self._findOther
+        )
+        self._buttons = (self.extendButton, self.trimButton, self.splitButton, self.mergeButton)
+        self.overlaySelector, self.legendLabel = qt.QComboBox(), legendLabel()
+        self.overlaySelector.addItems(
+            [_("Only the outline"), _("Its classes"), _("Membership in the lesion")]
+        )
+        self.overlaySelector.toolTip = _(
+            "What to lay over the lesion. A membership runs from red (0) to yellow (1)."
+        )
+        self.overlaySelector.connect("activated(int)", lambda: state.refresh())
+        self.layout.addRow(row(*self._buttons))
+        self.layout.addRow(_("Show:"), self.overlaySelector)
+        self.layout.addRow(self.legendLabel)
+        self._askedFor: Hashable = None
+        self._laid: Any = None
+
+    @property
+    def nodes(self) -> ClassNodes | None:
+        """The nodes of the classes that are shown."""
+        labels = self.state.parameterNode.GetNodeReference(_LABELS)
+        return None if labels is None else ClassNodes(labels)
+
+    @property
+    def _selected(self) -> int | None:
+        result = self.state.result
+        return result.selected if result and result.selected in result.lesions() else None
+
+    def refresh(self) -> None:
+        missing = self.state.missingResult() or ("" if self._selected else _("Select a lesion first."))
+        for widget in (*self._buttons, self.overlaySelector):
+            require(widget, missing)
+        if missing:
+            self.stopPlacing()
+        self._followSelection()
+
+    def _followSelection(self) -> None:
+        result, number, wanted = self.state.result, self._selected, None
+        if result and number and self.overlaySelector.currentIndex and result.node.GetDisplayVisibility():
+            wanted = result.node.GetID(), number, result.lesionStamps()[number]
+        if (nodes := self.nodes) is not None and (wanted is None or wanted != self._askedFor):
+            nodes.overlay(None)
+            nodes.remove()
+            showLegend(self.legendLabel, [])
+        if wanted is None:
+            self._askedFor = None
+        elif wanted != self._askedFor and not (self.working or self.state.missingResult()):
+            self._askedFor = wanted
+            job = self.logic.lesionClasses.start(self.state.resultNode, number)
+            self.run(job, lambda found: self._onClasses(found.nodes))
+            job.whenFinished(self._retryIfDropped)
+        elif (nodes := self.nodes) is not None:
+            chosen = nodes.maps[min(self.overlaySelector.currentIndex, len(nodes.maps)) - 1]
+            if chosen is not self._laid:
+                self._laid = chosen
+                nodes.overlay(chosen)
+
+    def _retryIfDropped(self, job: Job) -> None:
+        if isinstance(job.error, Dropped):
+            self._askedFor = None
+            self.say("")
+
+    def _onClasses(self, nodes: ClassNodes) -> None:
+        self.state.parameterNode.SetNodeReferenceID(_LABELS, nodes.labels.GetID())
+        showLegend(self.legendLabel, nodes.legend)
+        selector, count = self.overlaySelector, len(nodes.memberships)
+        while selector.count > _FIXED_ENTRIES + count:
+            selector.removeItem(selector.count - 1)
+        for number in range(selector.count - _FIXED_ENTRIES + 1, count + 1):
+            selector.addItem(_("Membership in class {number}").format(number=number))
+
+    def _reshape(self, operation: Any, points: list[Point]) -> None:
+        self.run(operation.start(self.state.resultNode, self._selected, *points))
+
+    def _findOther(self, points: list[Point]) -> None:
+        node, number = self.state.resultNode, self._selected
+        self.run(self.logic.lesionAt.start(node, points[0]), lambda other: self._merge(node, number, other))
+
+    def _merge(self, node: Any, number: int | None, other: int | None) -> None:
+        if other in (None, number):
+            self.say(_("Click within the outline of the other lesion."))
+        else:
+            self.run(self.logic.mergeLesions.start(node, [number, other]), self.logic.result(node).select)
