@@ -148,13 +148,13 @@ def showOnly(shown: Any, nodes: list[Any]) -> None:
 def followScan(node: Any, volumeNode: Any) -> bool:
     """Hide a result while the views show only other studies, or show it again. Tell whether that changed."""
     views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
-    keys = {
-        key for view in views for key in (view.GetBackgroundVolumeID(), view.GetForegroundVolumeID()) if key
-    }
-    shown, study = [slicer.mrmlScene.GetNodeByID(key) for key in keys], studyOf(volumeNode)
-    isAway = bool(shown) and not any(
-        each is volumeNode or (study and studyOf(each) == study) for each in shown
+    scans = [slicer.mrmlScene.GetNodeByID(key) for view in views if (key := view.GetBackgroundVolumeID())]
+    study, isBlended = (
+        studyOf(volumeNode),
+        volumeNode.GetID() in [view.GetForegroundVolumeID() for view in views],
     )
+    isOwn = (each is volumeNode or (study and studyOf(each) == study) for each in scans)
+    isAway = bool(scans) and not (isBlended or any(isOwn))
     if isAway == bool(node.GetAttribute(_AWAY)) or (isAway and not node.GetDisplayVisibility()):
         return False
     node.SetAttribute(_AWAY, "1" if isAway else None)
