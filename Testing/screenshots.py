@@ -31,6 +31,7 @@ def main():
         click(panel.review.targetButton)
         settle()
     panel.segment.box.collapsed = True
+    expand(panel.lesion.box)
     expand(panel.correction.box)
     expand(panel.export.box)
     screenshot(PICTURES / "review.png")
