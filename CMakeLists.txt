@@ -24,8 +24,16 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/__main__.py
   LiverFuzzySegLib/adoption.py
   LiverFuzzySegLib/anatomy/__init__.py
+  LiverFuzzySegLib/anatomy/cava.py
+  LiverFuzzySegLib/anatomy/coarse.py
+  LiverFuzzySegLib/anatomy/gallbladder.py
+  LiverFuzzySegLib/anatomy/hilum.py
+  LiverFuzzySegLib/anatomy/orientation.py
   LiverFuzzySegLib/anatomy/parenchyma.py
+  LiverFuzzySegLib/anatomy/phase.py
   LiverFuzzySegLib/anatomy/scan.py
+  LiverFuzzySegLib/anatomy/survey.py
+  LiverFuzzySegLib/anatomy/trunk.py
   LiverFuzzySegLib/batch/__init__.py
   LiverFuzzySegLib/batch/case.py
   LiverFuzzySegLib/batch/cohort.py
@@ -69,10 +77,12 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/evaluation/structures.py
   LiverFuzzySegLib/imaging/__init__.py
   LiverFuzzySegLib/imaging/filters.py
+  LiverFuzzySegLib/imaging/grading.py
   LiverFuzzySegLib/imaging/morphology.py
   LiverFuzzySegLib/imaging/paths.py
   LiverFuzzySegLib/imaging/resampling.py
   LiverFuzzySegLib/imaging/separable.py
+  LiverFuzzySegLib/imaging/tubularity.py
   LiverFuzzySegLib/io/__init__.py
   LiverFuzzySegLib/io/archives.py
   LiverFuzzySegLib/io/dicom/__init__.py
@@ -109,21 +119,23 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/lesions/refinement.py
   LiverFuzzySegLib/lesions/surface.py
   LiverFuzzySegLib/liver/__init__.py
-  LiverFuzzySegLib/liver/bays.py
   LiverFuzzySegLib/liver/block.py
-  LiverFuzzySegLib/liver/cava.py
   LiverFuzzySegLib/liver/checks.py
   LiverFuzzySegLib/liver/correction.py
+  LiverFuzzySegLib/liver/doubts.py
   LiverFuzzySegLib/liver/edges.py
+  LiverFuzzySegLib/liver/estimate.py
+  LiverFuzzySegLib/liver/evidence.py
   LiverFuzzySegLib/liver/extraction.py
-  LiverFuzzySegLib/liver/gallbladder.py
   LiverFuzzySegLib/liver/given.py
-  LiverFuzzySegLib/liver/growth.py
   LiverFuzzySegLib/liver/hollows.py
   LiverFuzzySegLib/liver/identity.py
-  LiverFuzzySegLib/liver/lobes.py
   LiverFuzzySegLib/liver/locating.py
+  LiverFuzzySegLib/liver/masses.py
   LiverFuzzySegLib/liver/regions.py
+  LiverFuzzySegLib/liver/tissues.py
+  LiverFuzzySegLib/liver/walk.py
+  LiverFuzzySegLib/liver/weights.py
   LiverFuzzySegLib/measurements/__init__.py
   LiverFuzzySegLib/measurements/axes.py
   LiverFuzzySegLib/measurements/cache.py
@@ -173,13 +185,11 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/settings.py
   LiverFuzzySegLib/summary.py
   LiverFuzzySegLib/vessels/__init__.py
-  LiverFuzzySegLib/vessels/cava.py
   LiverFuzzySegLib/vessels/centrelines.py
   LiverFuzzySegLib/vessels/editing.py
   LiverFuzzySegLib/vessels/evidence.py
   LiverFuzzySegLib/vessels/extraction.py
   LiverFuzzySegLib/vessels/fronts.py
-  LiverFuzzySegLib/vessels/hilum.py
   LiverFuzzySegLib/vessels/lookalikes.py
   LiverFuzzySegLib/vessels/lumen.py
   LiverFuzzySegLib/vessels/network.py
@@ -188,7 +198,6 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/vessels/sections.py
   LiverFuzzySegLib/vessels/starts.py
   LiverFuzzySegLib/vessels/trees.py
-  LiverFuzzySegLib/vessels/tubularity.py
   LiverFuzzySegLib/worker/__init__.py
   LiverFuzzySegLib/worker/__main__.py
   LiverFuzzySegLib/worker/adapters.py

@@ -1,14 +1,15 @@
 """The stages of the main job, in order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from . import published, review
-from .anatomy.parenchyma import model_parenchyma
+from .anatomy.parenchyma import Parenchyma, model_parenchyma
 from .anatomy.scan import prepare_ct
+from .anatomy.survey import Anatomy
 from .clustering.images import cluster
 from .core.progress import Progress, silent, within
 from .core.source import Notice
@@ -17,6 +18,7 @@ from .lesions.clicks import NothingStandsOut, outline_at
 from .lesions.detection import detect_lesions
 from .liver.checks import check_outline
 from .liver.correction import correct_liver
+from .liver.doubts import masses_of, with_suggestions
 from .liver.extraction import find_liver
 from .liver.given import whole_organ
 from .planning.couinaud import divide
@@ -62,12 +64,13 @@ def segment(
     lesion_points, inside, outside = (_points(ct, each) for each in (lesion_at, liver_at, not_liver_at))
     ct = prepare_ct(ct)
     progress("Finding the liver", 0)
-    notices = ct.source.notices
+    notices, masses = ct.source.notices, None
     if previous is not None and previous.liver.decided:
         organ = previous.liver
         notices += () if liver is None else (_KEPT_LIVER,)
     elif liver is None:
-        organ = Segment(Role.LIVER, find_liver(ct, progress=within(progress, 0, 0.45)))
+        found = find_liver(ct, progress=within(progress, 0, 0.45))
+        organ, masses, notices = Segment(Role.LIVER, found.mask), found.masses, (*notices, *found.notices)
     else:
         organ = Segment(Role.LIVER, whole_organ(ct, liver))
     findings = Findings(ct, (organ,), chosen, notices)
@@ -75,20 +78,25 @@ def segment(
         findings = correct_liver(findings, point, include=True)
     for point in outside:
         findings = correct_liver(findings, point, include=False)
-    return _within_liver(findings, lesion_points, previous, within(progress, 0.45, 1))
+    return _within_liver(findings, lesion_points, masses, previous, within(progress, 0.45, 1))
 
 
 def update(findings: Findings, progress: Progress | None = None) -> Findings:
     """Find again all that depends on the liver's outline, keeping what the user decided or edited."""
     bare = Findings(findings.ct, (findings.liver,), findings.settings, findings.ct.source.notices)
-    return _within_liver(bare, [], findings, progress or silent)
+    return _within_liver(bare, [], None, findings, progress or silent)
 
 
 def _within_liver(
-    findings: Findings, lesion_points: list[Point], previous: Findings | None, progress: Progress
+    findings: Findings,
+    lesion_points: list[Point],
+    masses: Sequence[Segment] | None,
+    previous: Findings | None,
+    progress: Progress,
 ) -> Findings:
     ct, liver, settings = findings.ct, findings.liver.mask, findings.settings
-    findings = findings.with_notices("liver", check_outline(ct, liver))
+    anatomy = Anatomy.around(ct, liver)
+    findings = findings.with_notices("liver", check_outline(ct, liver, anatomy))
     progress("Finding lesions", 0)
     if settings.as_published:
         findings = _with_clicks(published.apply_recipe(findings), lesion_points)
@@ -96,17 +104,31 @@ def _within_liver(
         parenchyma = model_parenchyma(ct, liver)
         if settings.detect:
             findings = findings.with_segments(*detect_lesions(ct, parenchyma, settings))
+            findings = with_suggestions(findings, masses_of(previous) if masses is None else masses)
         findings = _with_clicks(findings, lesion_points)
         progress("Tracing vessels", 0.45)
-        vessels, notices = extract_vessels(ct, parenchyma, findings.lesions, settings)
-        findings = findings.with_segments(*vessels).with_notices("vessels", notices)
+        findings = _with_vessels(findings, parenchyma, anatomy)
     if previous is not None:
         findings = refresh(review.keep_decisions(previous, findings))
-    if settings.couinaud and not findings.with_role(Role.COUINAUD):
+    if settings.couinaud and anatomy.orientation.is_usual and not findings.with_role(Role.COUINAUD):
         progress("Dividing into Couinaud segments", 0.8)
         findings = divide(findings)
     progress("Done", 1)
     return findings
+
+
+def _with_vessels(findings: Findings, parenchyma: Parenchyma, anatomy: Anatomy) -> Findings:
+    """Trace the veins. They are named by their places, so a body that lies reversed is first put right."""
+    ct, turn = findings.ct, anatomy.orientation.reflection
+
+    def turned(segments: Iterable[Segment]) -> list[Segment]:
+        return [each if usual else replace(each, mask=each.mask.moved(turn)) for each in segments]
+
+    if not (usual := anatomy.orientation.is_usual):
+        ct, liver = ct.moved(turn), parenchyma.liver.moved(turn)
+        parenchyma, anatomy = model_parenchyma(ct, liver), Anatomy.around(ct, liver)
+    vessels, notices = extract_vessels(ct, parenchyma, anatomy, turned(findings.lesions), findings.settings)
+    return findings.with_segments(*turned(vessels)).with_notices("vessels", notices)
 
 
 def _with_clicks(findings: Findings, points: list[Point]) -> Findings:

@@ -78,6 +78,10 @@ class Volume:
         """
         return self._turned(*self.grid.axes_like())
 
+    def moved(self, transform: np.ndarray) -> "Volume":
+        """Return the same voxels under a 4 x 4 transform of patient space."""
+        return Volume(self.voxels, transform @ self.ijk_to_ras)
+
     def oriented_like(self, grid: Grid) -> "Volume":
         """Return a view whose axes run as nearly as possible like those of `grid`."""
         return self._turned(*self.grid.axes_like(grid.steps))
@@ -128,6 +132,14 @@ def bounding_box(voxels: np.ndarray) -> Box | None:
     shadow = np.logical_or.reduce(voxels[slices[0] : slices[-1] + 1])
     used = slices, np.flatnonzero(shadow.any(axis=1)), np.flatnonzero(shadow.any(axis=0))
     return tuple(slice(int(each[0]), int(each[-1]) + 1) for each in used)
+
+
+def centroid(weights: np.ndarray) -> np.ndarray:
+    """Return the mean [k, j, i] index of a mask or of weights, which must not all be zero."""
+    plan, heights = weights.sum(axis=0), weights.sum(axis=(1, 2))
+    return np.array(
+        [np.average(np.arange(len(each)), weights=each) for each in (heights, plan.sum(1), plan.sum(0))]
+    )
 
 
 def union_on(grid: Grid, masks: Iterable[Volume]) -> np.ndarray:

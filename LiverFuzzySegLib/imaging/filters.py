@@ -48,6 +48,11 @@ def minimum(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.n
     return slide(voxels, [np.zeros(2 * reach + 1) for reach in box_reach(spacing, width_mm)], least=True)
 
 
+def maximum(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
+    """Take the greatest value in a box around each voxel."""
+    return -minimum(-voxels, spacing, width_mm)
+
+
 def box_reach(spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
     """Return how many voxels a box reaches to either side, along each axis."""
     return (np.divide(width_mm, spacing) * _EACH_AXIS / 2 + 1e-6).astype(int)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from ..core.threads import voxelwise
-from ..core.volume import Volume, bounding_box
+from ..core.volume import Volume, bounding_box, centroid
 from .separable import FAR, slide
 
 _WORTH_CROPPING = 500_000  # voxels
@@ -78,6 +78,12 @@ def largest_component(mask: np.ndarray) -> np.ndarray:
     """Keep the largest piece."""
     labels, count = components(mask)
     return labels == np.bincount(labels[mask]).argmax() if count > 1 else mask
+
+
+def peak_center(values: np.ndarray, share: float) -> np.ndarray:
+    """Return the mean index of the highest peak above a share of its height. Its top is less steady."""
+    above = values - share * values.max()
+    return centroid(above * connected_to(above > 0, values == values.max()))
 
 
 def fill_holes(mask: np.ndarray) -> np.ndarray:

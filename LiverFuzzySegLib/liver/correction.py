@@ -9,14 +9,16 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..anatomy.coarse import FACE_MM2, FAT_HU, GRID_MM, VOXEL_MM3, coarse_scan
 from ..core.volume import Volume, united
 from ..errors import InputError
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_mask
 from ..result.findings import Findings, Point, Role, Segment, State
-from .block import GRID_MM, VARIATION_HU, CoarseBlock, coarse_scan
+from .block import CoarseBlock
 from .checks import check_outline
-from .edges import draw_outline
+from .edges import Capsule
+from .weights import MODEL
 
 _REACH_MM = 120  # from the point to the far end of a lobe or a large tumour
 _SEED_MM, _SEED_SHARE = 7.5, 0.7  # what is surely meant: this radius, or this share of a thick leak's
@@ -25,7 +27,8 @@ _RATE, _UNLIKE_HU = 0.005, 8  # 1/mm, doubled at this contrast: it keeps an adde
 _SURFACE_COST, _COVER_GAIN = 0.05, 0.3  # of their area: a new surface, and liver that gets covered
 _CORE_MM = 12.0  # like tissue this deep is surely meant too; no contact between organs is so wide
 _SEAM_MM = 5.0
-_LIKE_SPREADS = 3.0
+_LIKE_SPREADS = 2.5
+_VARIATION_HU = 40  # uneven fat and perfusion move one tissue this far from its level
 _ANCHOR_DEPTHS_MM = (6.5, 9.0, 12.0, 16.0, 20.0)
 _LIVER_SAMPLE_MM = 30
 
@@ -50,16 +53,18 @@ def correct_liver(findings: Findings, point: ArrayLike, *, include: bool) -> Fin
     corrected = findings.with_segments(
         replace(findings.liver, mask=mask, state=State.UNREVIEWED, edited=True)
     )
-    return corrected.with_notices("liver", check_outline(ct, corrected.liver.mask))
+    return corrected.with_notices("outline", []).with_notices(
+        "liver", check_outline(ct, corrected.liver.mask)
+    )
 
 
 def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
     """Return the tissue like that at the point, with its seam to the liver, on the CT's lattice."""
-    scan = coarse_scan(ct, ct.grid.cropped(ct.grid.box_around(point, _REACH_MM)))
+    scan = coarse_scan(ct, ct.grid.cropped(ct.grid.box_around(point, _REACH_MM)), np.array(point))
     block = CoarseBlock.of(scan, np.array(point), _SEED_MM / 2)
     regions, liver = block.regions, resample_mask(organ, scan.grid)
     here = _voxel_near(block, point)
-    if not regions.labels[here] or block.level_hu < -VARIATION_HU:
+    if not regions.labels[here] or block.level_hu < FAT_HU:
         raise InputError("There is fat or gas at this point. Place it amid the missed part of the liver.")
     known, unlike = regions.mean(liver) > 0.5, abs(block.region_hu - block.level_hu)
     away, weight = _falloff(block, point)
@@ -69,9 +74,9 @@ def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
     seed = ((away < _SEED_MM) & (regions.mean(like) > 0.5)) | (regions.mean(core) > 0.5)
     seed[regions.labels[here]] = True
     rate = _RATE * (1 + np.square(unlike / _UNLIKE_HU))
-    costs = np.where(unlike < VARIATION_HU, rate * block.volumes_mm3 * weight, np.inf)
+    costs = np.where(unlike < _VARIATION_HU, rate * block.sizes * VOXEL_MM3 * weight, np.inf)
     rates = np.where(known[regions.pairs].any(axis=0), _COVER_GAIN, block.likeness + _SURFACE_COST)
-    borders = block.areas_mm2 * rates * weight[regions.pairs].mean(axis=0)
+    borders = regions.faces * FACE_MM2 * rates * weight[regions.pairs].mean(axis=0)
     added = regions.paint(regions.cut(borders, costs, known | seed) & (seed | ~known))
     start = regions.labels == regions.labels[here]
     # Layers along the liver's surface are cheap to add, so only what is thick counts.
@@ -79,9 +84,8 @@ def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
         morphology.opening(added, GRID_MM, 1.5 * GRID_MM), regions.paint(seed)
     )
     joined = morphology.fill_holes(morphology.closing(liver | part, GRID_MM, _SEAM_MM))
-    drawn = draw_outline(
-        ct, block, joined & morphology.dilate(morphology.fill_holes(part), GRID_MM, 3 * _SEAM_MM)
-    )
+    joined &= morphology.dilate(morphology.fill_holes(part), GRID_MM, 3 * _SEAM_MM)
+    drawn = Capsule.of(ct, block, joined).outline(ct, MODEL.capsule)
     if not drawn.holds(point):
         raise InputError("This point lies on an edge. Place it amid the missed part of the liver.")
     return drawn
@@ -89,7 +93,7 @@ def _missed_part(ct: Volume, organ: Volume, point: Point) -> Volume:
 
 def _leak(ct: Volume, organ: Volume, point: Point) -> np.ndarray:
     """Return, on the organ's grid, the point's side of the cheapest cut from the liver's body."""
-    scan = coarse_scan(ct, ct.grid.around(organ.grid, 2 * _SEAM_MM))
+    scan = coarse_scan(ct, ct.grid.around(organ.grid, 2 * _SEAM_MM), np.array(point))
     mask = resample_mask(organ, scan.grid)
     bulk = filters.gaussian(mask, GRID_MM, _LIVER_SAMPLE_MM / 2)
     block = CoarseBlock.of(
@@ -101,7 +105,7 @@ def _leak(ct: Volume, organ: Volume, point: Point) -> np.ndarray:
     room_mm = morphology.distance_to(~mask | body, GRID_MM, _ANCHOR_DEPTHS_MM[-1])[_voxel_near(block, point)]
     seed = (away < max(_SEED_MM, _SEED_SHARE * room_mm)) & inside & ~anchored
     seed[regions.labels[_voxel_near(block, point)]] = True
-    borders = block.areas_mm2 * (block.likeness + _SURFACE_COST) * weight[regions.pairs].mean(axis=0)
+    borders = regions.faces * FACE_MM2 * (block.likeness + _SURFACE_COST) * weight[regions.pairs].mean(axis=0)
     borders *= inside[regions.pairs].all(axis=0)
     leak = regions.paint(regions.cut(borders, np.where(inside & ~anchored, 0, np.inf), seed))
     leak[_voxel_near(block, point)] = True

@@ -1,93 +1,104 @@
 """Finding the whole liver in a CT: the steps in order. docs/methods/liver.md explains them."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
 import numpy as np
 
+from ..anatomy.coarse import FAT_HU, coarse_scan
+from ..anatomy.orientation import Orientation
 from ..core.progress import Progress, silent
+from ..core.source import Notice
 from ..core.volume import Volume, bounding_box
-from ..imaging import morphology
-from .bays import Bearings, fill_bays
-from .block import FAT_HU, GRID_MM, CoarseBlock, coarse_scan
-from .cava import find_cava, find_spine
-from .edges import draw_outline
-from .gallbladder import find_gallbladder
-from .growth import grow
-from .identity import LARGE_ML, require_liver
-from .lobes import find_cores
-from .locating import NoLiverFound, locate
+from ..result.findings import Segment
+from .block import CoarseBlock
+from .doubts import doubtful_masses, notices_of
+from .edges import Capsule
+from .estimate import Estimate
+from .identity import LEAST_RESEMBLANCE, resemblance
+from .locating import NoLiverFound, body_scale, locate, overview
+from .weights import MODEL
 
 _STAGE = "Finding the liver"
-_SAMPLE_MM = 50  # around the located point
-_REACH_MM = np.array([(-200, -190, -190), (170, 190, 240)])  # from there to the ends of a very large liver
-_SMALL_VEIN_MM, _VEIN_MM = 3.6, 5.0  # the radii of the grooves that are filled, before and after the tumours
-_MOSTLY_TUMOUR = 1.2  # when tumours add this much, they may form the gallbladder's bed
-_TREND_MM = 15  # the trend of the HU is read this far beyond the first outline, which may stop short of it
-_FISSURE_HU = -15  # a darker groove holds fat
+_SAMPLE_MM = 35  # around the centre of the bulk
+_REACH_MM = np.array([(-190, -170, -150), (140, 160, 240)])  # from there to the ends of a very large liver
+_MARGIN_MM = 10
+_CONVINCING = 0.75  # resemblance: with less, the body may lie otherwise than the file says
 
 
-def find_liver(ct: Volume, progress: Progress = silent) -> Volume:
-    """Return the mask of the whole organ, with its tumours and veins, cropped and on the lattice of the CT.
+@dataclass(frozen=True, eq=False)
+class FoundLiver:
+    """The outcome of the search.
 
-    Raises `NoLiverFound`, an `InputError`, if the scan shows no liver.
+    Attributes
+    ----------
+    mask
+        The whole organ with its tumours and veins, cropped and on the lattice of the CT.
+    masses
+        Suggestions for what lies against it and may be its tumour.
     """
+
+    mask: Volume
+    masses: tuple[Segment, ...]
+    notices: tuple[Notice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Attempt:
+    """An estimate in the CT as `transform` shows it."""
+
+    transform: np.ndarray
+    ct: Volume
+    estimate: Estimate
+    resemblance: float
+
+
+def find_liver(ct: Volume, progress: Progress = silent) -> FoundLiver:
+    """Outline the liver. Raises `NoLiverFound`, an `InputError`, if the scan shows none."""
     progress(_STAGE, 0)
-    ct = ct.canonical()
-    scan = coarse_scan(ct, ct.grid)
-    try:
-        block, organ = outline_coarsely(scan, progress)
-    except NoLiverFound:
-        if (on_the_left := _mirrored_liver(ct, scan)) is None:
-            raise
-        return on_the_left
+    best = max(_attempts(ct.canonical(), progress), key=lambda each: each.resemblance)
+    if best.resemblance < LEAST_RESEMBLANCE:
+        raise NoLiverFound("no organ in it has the size, the shape and the place of one")
     progress(_STAGE, 0.8)
-    return draw_outline(ct, block, organ)
+    estimate, back = best.estimate, np.linalg.inv(best.transform)
+    mask = Capsule.of(best.ct, estimate.block, estimate.shape).outline(best.ct, MODEL.capsule)
+    masses = (replace(each, mask=each.mask.moved(back)) for each in doubtful_masses(best.ct, estimate, mask))
+    return FoundLiver(mask.moved(back).canonical(), tuple(masses), notices_of(estimate))
 
 
-def _mirrored_liver(ct: Volume, scan: Volume) -> Volume | None:
-    """Return the liver of situs inversus or of a file with left and right swapped. A spleen is too small."""
+def _attempts(ct: Volume, progress: Progress) -> Iterator[_Attempt]:
+    """Bring the body to an adult's size and the usual orientation, for which the weights were fitted."""
+    body = overview(ct)
+    scale = np.diag([*[1 / body_scale(ct, body)] * 3, 1])
+
+    def attempt(guess: Orientation) -> _Attempt:
+        transform = guess.reflection @ scale
+        seen = ct.moved(transform).canonical()
+        block = surroundings(seen, body if np.array_equal(transform, np.eye(4)) else overview(seen))
+        progress(_STAGE, 0.2)
+        estimate = Estimate(block, MODEL)
+        return _Attempt(transform, seen, estimate, resemblance(estimate, as_stated=guess.is_usual))
+
+    yield (latest := attempt(Orientation()))
+    others = [*_suspected(latest.estimate), Orientation(mirrored=True), Orientation(upside_down=True)]
+    for guess in dict.fromkeys(others):
+        if latest.resemblance < _CONVINCING:
+            yield (latest := attempt(guess))
+
+
+def surroundings(ct: Volume, body: Volume) -> CoarseBlock:
+    """Return the tissue that a liver around the bulk could reach, so that a longer scan costs no more."""
+    point = locate(body)
+    near = body.cropped(body.grid.box_around(point + _REACH_MM / body.spacing @ body.grid.steps))
+    if (box := bounding_box(near.voxels > FAT_HU)) is not None:
+        near = near.cropped(box)
+    return CoarseBlock.of(coarse_scan(ct, ct.grid.around(near.grid, _MARGIN_MM), point), point, _SAMPLE_MM)
+
+
+def _suspected(estimate: Estimate) -> list[Orientation]:
+    """Return the unusual orientation that an estimate points to, if it does."""
     try:
-        block, organ = outline_coarsely(scan.like(scan.voxels[..., ::-1]))
+        orientation = estimate.anatomy.orientation
     except NoLiverFound:
-        return None
-    mask = draw_outline(ct.like(ct.voxels[..., ::-1]), block, organ)
-    return ct.like(mask.on(ct.grid)[..., ::-1]).trimmed() if mask.volume_ml > LARGE_ML else None
-
-
-def outline_coarsely(scan: Volume, progress: Progress = silent) -> tuple[CoarseBlock, np.ndarray]:
-    """Return the liver's surroundings in a coarse scan, and its mask there."""
-    point, level_hu = locate(scan)
-    block = CoarseBlock.of(_within_reach(scan, point), point, _SAMPLE_MM, level_hu)
-    progress(_STAGE, 0.2)
-    cores = find_cores(block, point, _SAMPLE_MM)
-    rough = grow(block, cores, cores.liver) | cores.liver
-    spine = find_spine(block, rough)
-    progress(_STAGE, 0.5)
-    cava = find_cava(block, rough, spine)
-    normal = morphology.opening(
-        grow(block, cores, morphology.dilate(rough, GRID_MM, _TREND_MM), cava), GRID_MM, GRID_MM
-    )
-    normal = morphology.fill_holes(morphology.closing(normal, GRID_MM, _SMALL_VEIN_MM))
-    normal = morphology.connected_to(normal | cores.liver, cores.liver)
-    organ = morphology.connected_to(_with_tumours(block, normal, cava, spine) & ~cava, cores.liver)
-    require_liver(scan, block, organ, spine)
-    return block, organ
-
-
-def _with_tumours(
-    block: CoarseBlock, normal: np.ndarray, cava: np.ndarray, spine: np.ndarray | None
-) -> np.ndarray:
-    bearings = Bearings.of(block, normal)
-    bile = find_gallbladder(block, normal, bearings, spine)
-    organ = fill_bays(block, normal, bearings, cava | bile)
-    if not bile.any() and organ.sum() > _MOSTLY_TUMOUR * normal.sum():
-        bile = find_gallbladder(block, normal, Bearings.of(block, organ), spine)
-        organ = fill_bays(block, normal, bearings, cava | bile) if bile.any() else organ
-    grooves = morphology.closing(organ, GRID_MM, _VEIN_MM) & (block.hu > _FISSURE_HU) & ~cava & ~bile
-    return morphology.fill_holes(organ | grooves)
-
-
-def _within_reach(scan: Volume, point: np.ndarray) -> Volume:
-    """Crop to the tissue that a liver around this point could reach, so a longer scan costs no more."""
-    corners = scan.grid.to_ras(scan.grid.to_index(point) + _REACH_MM / GRID_MM)
-    near = scan.cropped(scan.grid.box_around(corners))
-    box = bounding_box(near.voxels > FAT_HU)
-    return near if box is None else near.cropped(near.grid.box_around(near.cropped(box).grid.corners(), 10))
+        return []
+    return [] if orientation.is_usual else [orientation]

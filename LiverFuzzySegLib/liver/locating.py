@@ -1,21 +1,23 @@
-"""Where the liver is: the largest mass of even soft tissue, favouring the patient's right."""
+"""Where the liver is: the thickest bulk of soft tissue that no fat plane divides, whatever it measures."""
 
 import numpy as np
-from scipy import ndimage
 
-from ..core.volume import Volume
+from ..anatomy.coarse import FAT_HU, GRID_MM, WINDOW_HU, windowed
+from ..core.volume import Volume, bounding_box, centroid
 from ..errors import InputError
-from ..imaging import filters
+from ..imaging import filters, morphology
+from ..imaging.grading import ramp
 from ..imaging.resampling import resample
+from .block import HALF_MM
 
-_GRID_MM = 5.0
-_SOFT_HU = (-10, 200)  # from the fattiest liver to one loaded with iron and contrast
-_EVEN_HU_PER_MM = 1.5  # parenchyma is at least this even; noisy scans use their flattest quarter
-_CELL = 4  # voxels; votes are counted in cells of 20 mm and bins of 5 HU
-_BIN_HU = 5
-_VOTE_SIGMAS = (1.3, 1.3, 1.3, 1.2)  # cells and bins: the size and the spread of a right lobe
-_SIDE_MM, _SIDE_WEIGHT = (-30, 30), (1, 0.3)  # left of the midline it is more likely the spleen
-_LEVEL_HU, _LEVEL_WEIGHT = (15, 70), (0.3, 1)  # near water it is more likely fluid or necrosis
+_BULK_SIGMA_MM = 22.0  # the size of a right lobe
+_EVEN_HU_PER_MM = 4.0
+_FLUID_HU, _FLUID_WEIGHT = (5, 35), 0.4  # near water it is more likely ascites, urine or a cyst
+_SIDE_MM, _SIDE_WEIGHT = (-20, 40), (1, 0.7)  # left of the midline it is more likely the spleen or the heart
+_PEAK = 0.7
+_ADULT_CM2 = 400.0  # the trunk of a slight adult in cross-section
+_LEAST_SCALE = 0.35  # a newborn
+_CUT_SHARE = 0.1  # of tissue on a side of the scan: with more, the trunk's size is not known
 
 
 class NoLiverFound(InputError):
@@ -27,24 +29,43 @@ class NoLiverFound(InputError):
         )
 
 
-def locate(scan: Volume) -> tuple[np.ndarray, float]:
-    """Return a RAS point amid the likeliest parenchyma of a canonical scan, and its rough HU."""
-    grid = scan.grid.with_spacing(_GRID_MM)
-    hu = filters.gaussian(resample(scan, grid), grid.spacing, _GRID_MM / 2)
-    slope = filters.gradient_magnitude(hu, grid.spacing)
-    soft = (hu > _SOFT_HU[0]) & (hu < _SOFT_HU[1])
-    if not soft.any():
+def overview(ct: Volume) -> Volume:
+    """Return the body in a canonical CT, windowed, on a grid of 5 mm that the air around it does not move."""
+    strides = np.maximum(GRID_MM / ct.spacing + 1e-3, 1).astype(int)
+    step = 4 * strides[0]
+    middle = ct.voxels[min(step, len(ct.voxels)) // 2 :: step]
+    if (box := bounding_box(middle > FAT_HU)) is None:
         raise NoLiverFound("it shows no soft tissue")
-    even = soft & (slope <= max(_EVEN_HU_PER_MM, np.percentile(slope[soft], 25)))
-    levels = np.arange(_SOFT_HU[0], _SOFT_HU[1] + 1, _BIN_HU) + _BIN_HU / 2
-    shape = (*(length // _CELL + 1 for length in hu.shape), len(levels))
-    voters = (*(index // _CELL for index in np.nonzero(even)), (hu[even] - _SOFT_HU[0]) // _BIN_HU)
-    ballots = np.ravel_multi_index([each.astype(np.intp) for each in voters], shape)
-    votes = np.bincount(ballots, minlength=np.prod(shape)).reshape(shape).astype(np.float32)
-    votes = ndimage.gaussian_filter(votes, _VOTE_SIGMAS, mode="constant")
-    leftwards_mm = ((np.arange(shape[2]) + 0.5) * _CELL - 0.5 - np.nonzero(soft)[2].mean()) * _GRID_MM
-    votes *= np.interp(leftwards_mm, _SIDE_MM, _SIDE_WEIGHT)[:, None]
-    votes *= np.interp(levels, _LEVEL_HU, _LEVEL_WEIGHT)
-    *cell, level = np.unravel_index(votes.argmax(), shape)
-    centre = np.minimum((np.array(cell) + 0.5) * _CELL - 0.5, np.array(hu.shape) - 1)
-    return grid.to_ras(centre), float(levels[level])
+    body = ct.cropped((slice(0, len(ct.voxels)), *box[1:]))
+    sample = body.voxels[tuple(slice(None, None, stride) for stride in strides)]
+    thinned = Volume(sample, body.ijk_to_ras @ np.diag([*strides[::-1], 1]))
+    grid = thinned.grid.with_spacing(HALF_MM)
+    return Volume(resample(thinned, grid, convert=windowed), grid.ijk_to_ras)
+
+
+def body_scale(ct: Volume, body: Volume) -> float:
+    """Return the size of a child's trunk over a slight adult's, and 1 for an adult or if it is not known."""
+    sides = (ct.voxels[::4, ::4, end] > FAT_HU for end in (0, -1))
+    if max(side.mean() for side in sides) > _CUT_SHARE:
+        return 1.0
+    area_cm2 = (body.voxels > WINDOW_HU[0] + 20).sum(axis=(1, 2)).max() * HALF_MM**2 / 100
+    return float(np.clip(np.sqrt(area_cm2 / _ADULT_CM2), _LEAST_SCALE, 1))
+
+
+def solidity(hu: np.ndarray) -> np.ndarray:
+    """Return from 0 to 1 how much each voxel of a 5 mm grid lies amid even soft tissue."""
+    soft = filters.gaussian(ramp(hu, FAT_HU, 5) * ramp(hu, 240, 190), HALF_MM, 4)
+    slope = filters.gradient_magnitude(filters.gaussian(hu, HALF_MM, 3), np.full(3, HALF_MM))
+    solid = ramp(soft, 0.85, 1) * (_FLUID_WEIGHT + (1 - _FLUID_WEIGHT) * ramp(hu, *_FLUID_HU))
+    return solid / (1 + np.square(slope / _EVEN_HU_PER_MM))
+
+
+def locate(body: Volume) -> np.ndarray:
+    """Return the RAS centre of the likeliest liver in an `overview`."""
+    solid = solidity(body.voxels)
+    if not solid.any():
+        raise NoLiverFound("it shows no large organ")
+    bulk = filters.gaussian(np.pad(solid, 1), HALF_MM, _BULK_SIGMA_MM)[1:-1, 1:-1, 1:-1]
+    leftwards_mm = (np.arange(bulk.shape[2]) - centroid(body.voxels > FAT_HU)[2]) * HALF_MM
+    bulk *= np.interp(leftwards_mm, _SIDE_MM, _SIDE_WEIGHT)
+    return body.grid.to_ras(morphology.peak_center(bulk, _PEAK))

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from ..core.jit import kernel
+from ..imaging.separable import as_float32
 
 _CAPACITY_STEPS = 100  # for each mm² of face: the flow solver takes integers
 _MOST_CAPACITY = 2**29
@@ -54,14 +55,13 @@ class Regions:
     @cached_property
     def centres(self) -> np.ndarray:
         """The mean [k, j, i] index of each region: (regions, 3)."""
-        indices = np.ix_(*(np.arange(length) for length in self.labels.shape))
-        return np.stack([self.mean(np.broadcast_to(index, self.labels.shape)) for index in indices], axis=1)
+        indices: np.ndarray = np.indices(self.labels.shape, np.float32)
+        return np.stack([self.mean(index) for index in indices], axis=1)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Return the mean of an image in each region, or the share of it that a mask covers."""
-        if values.dtype == bool:
-            return np.bincount(self.labels[values], minlength=len(self.sizes)) / np.maximum(self.sizes, 1)
-        return np.bincount(self.labels.ravel(), values.ravel()) / np.maximum(self.sizes, 1)
+        totals = _totals(self.labels.ravel(), as_float32(values).ravel(), len(self.sizes))
+        return (totals / np.maximum(self.sizes, 1)).astype(np.float32)
 
     def across(self, values: np.ndarray) -> np.ndarray:
         """Return an image's values on either side of each face: (2, faces)."""
@@ -69,7 +69,8 @@ class Regions:
 
     def along(self, face_values: np.ndarray) -> np.ndarray:
         """Return the mean of one value a face along each border, and 0 along those of region 0."""
-        return np.bincount(self.face_borders, face_values, len(self.faces)) / self.faces
+        totals = _totals(self.face_borders, as_float32(face_values), len(self.faces))
+        return (totals / self.faces).astype(np.float32)
 
     def paint(self, values: np.ndarray) -> np.ndarray:
         """Return an image of one value a region."""
@@ -98,6 +99,14 @@ class Regions:
         reached = np.zeros(sink + 1, bool)
         reached[csgraph.breadth_first_order(spare > 0, source, return_predecessors=False)] = True
         return reached[node]
+
+
+@kernel
+def _totals(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    totals = np.zeros(count)
+    for n in range(len(labels)):
+        totals[labels[n]] += values[n]
+    return totals
 
 
 @kernel

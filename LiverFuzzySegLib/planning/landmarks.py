@@ -62,7 +62,10 @@ def _cava(seen: Survey, height: float) -> tuple[np.ndarray, bool, bool]:
     """
     back, front = np.quantile(seen.points[:, 1], (0.005, 0.995))
     usual = np.array([_medial_notch(seen), back + _CAVA_DEPTH * (front - back)])
-    trunk, cava_seen = _thickest(seen, seen.hepatic, (*usual, height + 15), (20, 20, 25), power=8)
+    level = height + _CONFLUENCE_ABOVE_MM / 2
+    trunk = np.array([np.interp(level, seen.cava[:, 2], each) for each in seen.cava.T])
+    cava_seen = _thickest(seen, seen.hepatic, trunk, (10, 10, 25))[1]
+    trunk = trunk if cava_seen else np.r_[usual, level]
     between = (usual + trunk[:2]) / 2
     near_root = (between[0] + 25, between[1], height + _CONFLUENCE_ABOVE_MM)
     vein, vein_seen = _thickest(seen, seen.hepatic, near_root, (6, 12, 25))
@@ -120,7 +123,7 @@ def _left_portal_level(seen: Survey, cava: np.ndarray, umbilical: Line) -> tuple
 
 
 def _thickest(
-    seen: Survey, veins: np.ndarray, usual: ArrayLike, spreads_mm: ArrayLike, power: int = 4
+    seen: Survey, veins: np.ndarray, usual: ArrayLike, spreads_mm: ArrayLike
 ) -> tuple[np.ndarray, bool]:
     """Return the middle of the thickest vein near its usual place and True, or that place and False."""
     usual, spreads = np.asarray(usual, float), np.asarray(spreads_mm, float)
@@ -129,4 +132,4 @@ def _thickest(
     calibre, away = veins.ravel()[index], np.square((points - usual) / spreads).sum(axis=1)
     if not ((calibre > _CLEAR_VEIN) & (away < 2**2)).any():
         return usual, False
-    return np.average(points, axis=0, weights=calibre**power * np.exp(-away / 2)), True
+    return np.average(points, axis=0, weights=calibre**4 * np.exp(-away / 2)), True

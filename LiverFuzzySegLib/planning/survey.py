@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..anatomy.survey import Anatomy
 from ..core.grid import Grid
 from ..core.threads import map_threads
 from ..core.volume import Volume
@@ -35,6 +36,8 @@ class Survey:
         From 0 to 1, the more the thicker the vein. An unassigned vessel counts in both.
     cleft_mm, bay_mm
         Seen from the head, of shape (j, i): the height of narrow clefts, and of wide hollows.
+    cava
+        RAS points along its axis, from the feet up.
     """
 
     grid: Grid
@@ -44,6 +47,7 @@ class Survey:
     hepatic: np.ndarray
     cleft_mm: np.ndarray
     bay_mm: np.ndarray
+    cava: np.ndarray
 
     @property
     def axes(self) -> tuple[np.ndarray, ...]:
@@ -54,7 +58,7 @@ class Survey:
 
 
 def survey(findings: Findings) -> Survey:
-    """Survey the organ."""
+    """Survey the organ. Raises `InputError` unless the body lies as the scan says."""
     grid = _upright_grid(findings.organ.grid)
     groups = [[findings.organ], [each.mask for each in findings.lesions]]
     groups += [
@@ -63,6 +67,12 @@ def survey(findings: Findings) -> Survey:
     liver, lesions, portal, hepatic, unassigned = map_threads(lambda masks: _united(masks, grid), groups)
     if not liver.any():
         raise InputError("The liver's outline is too small to be divided into segments.")
+    anatomy = Anatomy.around(findings.ct, findings.organ)
+    if not anatomy.orientation.is_usual:
+        raise InputError(
+            f"The liver lies as if {anatomy.orientation.description} were swapped, so its Couinaud segments "
+            "cannot be named. Unless this is situs inversus or follows a resection, export the scan again."
+        )
     *veins, cleft, bay = map_threads(
         lambda task: task(),
         [
@@ -72,7 +82,7 @@ def survey(findings: Findings) -> Survey:
             lambda: _bays(Volume(liver, grid.ijk_to_ras)),
         ],
     )
-    return Survey(grid, liver, grid.to_ras(np.argwhere(liver)), veins[0], veins[1], cleft, bay)
+    return Survey(grid, liver, grid.to_ras(np.argwhere(liver)), veins[0], veins[1], cleft, bay, anatomy.cava)
 
 
 def _upright_grid(organ: Grid) -> Grid:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..anatomy.parenchyma import Parenchyma, trend
 from ..imaging import filters, morphology
-from .tubularity import tubularity
+from ..imaging.tubularity import tubularity
 
 TUBE_SIGMAS_MM = (1.3, 2.6)  # on top of the smoothing; thicker veins are found by their brightness alone
 CALIBRE_SIGMA_MM = 1.25  # after this much more smoothing, a vein's score tells its width up to some 6 mm

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..anatomy.cava import Cava, draw_cava
+from ..anatomy.hilum import find_hilum
 from ..anatomy.parenchyma import Parenchyma
+from ..anatomy.survey import Anatomy
 from ..core.source import Notice
 from ..core.volume import Volume
 from ..imaging import morphology
 from ..imaging.resampling import resample_mask
 from ..result.findings import Segment
 from ..settings import Settings
-from .cava import Cava, find_cava
 from .evidence import sheet_zone, weigh_evidence
-from .hilum import find_hilum
 from .lookalikes import calcifications, nodules
 from .lumen import find_lumen
 from .outlines import outline
@@ -45,7 +46,7 @@ _MISSING_TREE = {
 
 
 def extract_vessels(
-    ct: Volume, parenchyma: Parenchyma, lesions: Sequence[Segment], settings: Settings
+    ct: Volume, parenchyma: Parenchyma, anatomy: Anatomy, lesions: Sequence[Segment], settings: Settings
 ) -> tuple[list[Segment], list[Notice]]:
     """Return the vein segments that are not empty, and what the reader should know about them.
 
@@ -57,7 +58,7 @@ def extract_vessels(
         box = grid.box_around(lesion.mask.grid.corners(), step)
         if lesional[box].size:
             lesional[box] |= resample_mask(lesion.mask, grid.cropped(box))
-    cava = find_cava(parenchyma, _centroid(inside) * step)
+    cava = draw_cava(anatomy.cava, Volume(parenchyma.hu, grid.ijk_to_ras), inside)
     hilum = find_hilum(parenchyma, cava, lesional)
     free = ~(lesional | calcifications(parenchyma, hilum.blood_hu))
     tissue, passages = inside & free, hilum.zone | _mouths(parenchyma, cava)
@@ -76,13 +77,6 @@ def extract_vessels(
         notice for tree, notice in _MISSING_TREE.items() if counts[tree] < _LEAST_TREE_SHARE * counts.sum()
     ]
     return outline(ct, grid, trees, found.membership, lesions), notices
-
-
-def _centroid(mask: np.ndarray) -> np.ndarray:
-    plan, heights = mask.sum(axis=0), mask.sum(axis=(1, 2))
-    return np.array(
-        [np.average(np.arange(len(each)), weights=each) for each in (heights, plan.sum(1), plan.sum(0))]
-    )
 
 
 def _mouths(parenchyma: Parenchyma, cava: Cava) -> np.ndarray:

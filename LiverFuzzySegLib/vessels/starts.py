@@ -7,11 +7,11 @@ name, and draws nothing in the gap.
 
 import numpy as np
 
-from .cava import Cava
+from ..anatomy.cava import Cava
+from ..anatomy.hilum import Hilum
+from ..imaging.tubularity import directions
 from .fronts import Start, slowness
-from .hilum import Hilum
 from .network import indices
-from .tubularity import directions
 
 _THINNEST_CALIBRE = 0.45  # thinner veins have no trustworthy direction
 _REACH_MM = 55.0

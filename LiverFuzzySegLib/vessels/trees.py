@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..anatomy.cava import Cava
+from ..anatomy.hilum import Hilum
 from ..anatomy.parenchyma import Parenchyma
 from ..imaging import filters, morphology
-from .cava import Cava
 from .evidence import CALIBRE_SIGMA_MM
 from .fronts import Arrival, compete
-from .hilum import Hilum
 from .lumen import Lumen
 from .network import Pieces
 from .pruning import prune

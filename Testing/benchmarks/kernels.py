@@ -18,10 +18,10 @@ from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
 from LiverFuzzySegLib.clustering.levels import Levels
 from LiverFuzzySegLib.imaging import filters, morphology
 from LiverFuzzySegLib.imaging.resampling import resample_ct
+from LiverFuzzySegLib.imaging.tubularity import tubularity
 from LiverFuzzySegLib.liver.regions import Regions
 from LiverFuzzySegLib.vessels.evidence import TUBE_SIGMAS_MM
 from LiverFuzzySegLib.vessels.fronts import Start, compete
-from LiverFuzzySegLib.vessels.tubularity import tubularity
 
 
 def filter_pairs(ct, liver, model):

@@ -11,4 +11,4 @@ def coarse():
 
 @pytest.fixture(scope="session")
 def found(coarse):
-    return find_liver(coarse.ct).on(coarse.ct.grid)
+    return find_liver(coarse.ct).mask.on(coarse.ct.grid)

@@ -20,10 +20,12 @@ def test_a_liver_that_is_cut_off_says_so(coarse, part):
     assert "liver-cut-off" in codes(ct, mask)
 
 
-def test_a_tip_that_just_touches_the_border_is_not_cut_off(coarse):
-    first = np.flatnonzero(coarse.liver.voxels.any(axis=(1, 2)))[0]
-    ct = coarse.ct.like(coarse.ct.voxels[first:])
-    assert not is_cut_off(ct, ct.like(coarse.liver.voxels[first:]))
+@pytest.mark.parametrize("lost", range(3))
+def test_a_sliver_beyond_either_border_is_not_cut_off(coarse, lost):
+    first, last = np.flatnonzero(coarse.liver.voxels.any(axis=(1, 2)))[[0, -1]]
+    part = np.s_[first + lost : last + 1 - lost]
+    ct = coarse.ct.like(coarse.ct.voxels[part])
+    assert not is_cut_off(ct, ct.like(coarse.liver.voxels[part]))
 
 
 def test_an_outline_through_parenchyma_has_no_edges_and_too_little_volume(coarse):
@@ -37,9 +39,9 @@ def test_a_leak_into_the_body_wall_is_irregular(coarse):
     assert "liver-shape" in codes(coarse.ct, coarse.liver.voxels | wall)
 
 
-def test_a_dark_liver_and_a_mirrored_one_are_named(coarse):
+def test_a_fatty_liver_raises_no_doubt_but_a_mirrored_one_does(coarse):
     liver = coarse.liver.voxels
-    assert codes(coarse.ct.like(coarse.ct.voxels - 70 * liver), liver) >= {"liver-low-contrast"}
+    assert codes(coarse.ct.like(coarse.ct.voxels - 70 * liver), liver) == set()
     assert codes(coarse.ct.like(coarse.ct.voxels[..., ::-1]), liver[..., ::-1]) == {"liver-on-left"}
 
 

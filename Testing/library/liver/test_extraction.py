@@ -17,7 +17,7 @@ def dice(a, b):
 
 
 def outline(ct):
-    return find_liver(ct).on(ct.grid)
+    return find_liver(ct).mask.on(ct.grid)
 
 
 def test_the_liver_is_found_with_its_lesions_and_its_thin_left_lobe(coarse, found):
@@ -118,9 +118,9 @@ def painted(grid, *parts):
     return voxels + np.random.default_rng(0).normal(0, 8, grid.shape)
 
 
-def thigh(right):
+def thigh(right, scale=1):
     layers = ((80, -100), (68, 55), (13, 800))
-    return [((right, 0, 0), (radius, radius, np.inf), hu) for radius, hu in layers]
+    return [((right, 0, 0), (scale * radius, scale * radius, np.inf), hu) for radius, hu in layers]
 
 
 @pytest.mark.parametrize(
@@ -128,13 +128,14 @@ def thigh(right):
     [
         lambda ct: painted(ct.grid, ((0, 0, 0), (78, 95, 80), 900), ((0, 0, 0), (70, 87, 72), 35)),
         lambda ct: painted(ct.grid, *thigh(85), *thigh(-85)),
+        lambda ct: painted(ct.grid, *thigh(-90), *thigh(80, 1.25), ((105, 20, 0), (55, 60, 95), 95)),
         lambda ct: painted(ct.grid),
         lambda ct: np.full((20, 40, 40), 60),
         lambda ct: ct.voxels[:16],
         lambda ct: ct.voxels[:, :, 100:],
         lambda ct: ct.voxels[40:41, 40:42, 30:33],
     ],
-    ids=["head", "thighs", "air", "constant", "below the liver", "spleen", "six voxels"],
+    ids=["head", "thighs", "sarcoma", "air", "constant", "below the liver", "spleen", "six voxels"],
 )
 def test_a_scan_without_a_liver_is_refused(coarse, scan):
     with pytest.raises(NoLiverFound, match="No liver was found"):

@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
+from LiverFuzzySegLib.anatomy.survey import Anatomy
 from LiverFuzzySegLib.core.threads import set_thread_count, thread_count
 from LiverFuzzySegLib.core.volume import union_on
 from LiverFuzzySegLib.imaging.filters import gaussian
@@ -25,7 +26,11 @@ class Result:
         ct, liver = ct or phantom.ct, (liver or phantom.liver).trimmed()
         self.phantom, self.inside = phantom, phantom.liver.voxels
         self.segments, notices = extract_vessels(
-            ct, model_parenchyma(ct, liver), phantom.findings().lesions, Settings(**settings)
+            ct,
+            model_parenchyma(ct, liver),
+            Anatomy.around(ct, liver),
+            phantom.findings().lesions,
+            Settings(**settings),
         )
         self.codes = [notice.code for notice in notices]
         self.portal, self.hepatic, self.unclear = (

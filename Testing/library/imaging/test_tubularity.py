@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from LiverFuzzySegLib.imaging.filters import gaussian
-from LiverFuzzySegLib.vessels.tubularity import directions, tubularity
+from LiverFuzzySegLib.imaging.tubularity import directions, tubularity
 
 OFFSETS = np.moveaxis(np.indices((33, 33, 33)) - 16.0, 0, -1)
 MIDDLE = (16, 16, 16)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..core.threads import map_threads, slabs
-from ..imaging.filters import gaussian
+from .filters import gaussian
 
 _GAIN = 4.0  # a Gaussian tube of height h, filtered at its own sigma, bends by h / 4
 _RISING_PENALTY = 0.25  # a dip along a tube is a narrowing, and is forgiven more readily than a peak

@@ -9,8 +9,8 @@ from ..core.grid import Grid
 from ..core.volume import Volume
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_mask
+from ..imaging.tubularity import tubularity
 from .cava import Cava
-from .tubularity import tubularity
 
 _SEARCH_MM = 2.5
 _USUAL_PLACE_MM = np.array([-67.0, -27.0, -8.0])  # from the cava at the dome: up, back and to the left

@@ -1,0 +1,132 @@
+"""The three estimates of the liver on the coarse grid, each of which starts from the one before."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from ..anatomy.cava import draw_cava
+from ..anatomy.coarse import GRID_MM
+from ..anatomy.survey import Anatomy
+from ..imaging import filters, morphology
+from .block import CoarseBlock
+from .evidence import border_evidence, context_evidence, dents, own_evidence
+from .locating import NoLiverFound
+from .masses import Masses
+from .walk import Evidence, Walk, Weights, weighed
+
+_MOST_ODDS = 5.0  # beyond these, the first walk is no surer
+_FOREIGN_DOUBT = 0.55  # the references often hold part of the cava, but the liver is to be without it
+_VEIN_MM, _FISSURE_HU = 5.0, -15  # the radius of a groove that a vein leaves; a darker one holds fat
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that was fitted. `Testing/benchmarks/liver_weights.py` writes the one in use."""
+
+    first_walk: Walk
+    joining: Weights
+    second_walk: Walk
+    capsule: Weights
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The liver in a block. Each step is worked out when it is first asked for."""
+
+    block: CoarseBlock
+    model: Model
+
+    @cached_property
+    def first_evidence(self) -> tuple[Evidence, Evidence]:
+        """On regions and on borders, with nothing known but where the bulk lies."""
+        own = own_evidence(self.block)
+        return own, border_evidence(self.block, own | {"far": np.minimum(own["far"], 3)}, "far")
+
+    @cached_property
+    def first_odds(self) -> np.ndarray:
+        """The log odds of each region after the first walk."""
+        return self.model.first_walk.log_odds(self.block, *self.first_evidence)
+
+    @cached_property
+    def mass_evidence(self) -> Evidence:
+        """On regions, with the first walk and the gallbladder that it reveals."""
+        return {
+            **self.first_evidence[0],
+            "first walk": self.first_odds.clip(-_MOST_ODDS, _MOST_ODDS),
+            "gallbladder": self.block.regions.mean(
+                Anatomy(self.block.scan, self._mask(self.first_odds > 0)).gallbladder
+            ),
+        }
+
+    @cached_property
+    def masses(self) -> Masses:
+        """The masses of one tissue."""
+        return Masses.of(self.block)
+
+    @cached_property
+    def joining(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which masses belong to the liver, and their log odds."""
+        return self.masses.join(self.mass_evidence, lambda evidence, _: weighed(self.model.joining, evidence))
+
+    @cached_property
+    def anatomy(self) -> Anatomy:
+        """The body around the joined masses."""
+        rough = self._mask(self.joining[0][self.masses.rimmed])
+        return Anatomy(self.block.scan, morphology.closing(rough, GRID_MM, _VEIN_MM))
+
+    @cached_property
+    def second_evidence(self) -> tuple[Evidence, Evidence]:
+        """On regions and on borders, beside the joined masses and the cava."""
+        block, masses, (joined, odds) = self.block, self.masses, self.joining
+        held = joined[masses.cores].astype(np.float32)
+        cava = draw_cava(self.anatomy.cava, block.scan, self.anatomy.liver)
+        liver = np.maximum(held, joined[masses.rimmed] * expit(self.first_odds))
+        regions = {
+            **self.mass_evidence,
+            **context_evidence(block, self.mass_evidence, liver),
+            "joined": held,
+            "mass": expit(odds + 1).astype(np.float32)[masses.rimmed],
+            "other mass": (expit(-odds - 1) * ~joined).astype(np.float32)[masses.cores] * (masses.cores > 0),
+            "cava": block.regions.mean(cava.mask),
+        }
+        return regions, border_evidence(block, regions, "wall", "liver around", "visceral")
+
+    @cached_property
+    def chance(self) -> np.ndarray:
+        """From 0 to 1, how likely each region is liver."""
+        return expit(self.model.second_walk.log_odds(self.block, *self.second_evidence))
+
+    @cached_property
+    def foreign(self) -> np.ndarray:
+        """From 0 to 1, how surely each region is the cava or the gallbladder."""
+        return np.minimum(self.second_evidence[0]["cava"] + self.mass_evidence["gallbladder"], 1)
+
+    @cached_property
+    def organ(self) -> np.ndarray:
+        """The mask of the liver, in one piece and without holes."""
+        chance = np.maximum(
+            self.chance, dents(self.block, self.mass_evidence, self.chance) * (1 - self.foreign)
+        )
+        chance *= 1 - _FOREIGN_DOUBT * self.foreign
+        smooth = filters.gaussian(self.block.regions.paint(chance), GRID_MM, GRID_MM)
+        organ = morphology.largest_component(_some(smooth > 0.5))
+        grooves = morphology.closing(organ, GRID_MM, _VEIN_MM) & (self.block.hu > _FISSURE_HU)
+        return morphology.fill_holes(organ | (grooves & ~self.block.regions.paint(self.foreign > 0.5)))
+
+    @cached_property
+    def shape(self) -> np.ndarray:
+        """The chance of liver in each voxel, which is over a half in `organ` and nowhere else."""
+        chance = self.block.regions.paint(self.chance)
+        near = morphology.dilate(self.organ, GRID_MM, _VEIN_MM)
+        return np.where(self.organ, 0.6 + 0.4 * chance, np.minimum(0.5 * chance, 0.4) * near)
+
+    def _mask(self, regions: np.ndarray) -> np.ndarray:
+        return _some(self.block.regions.paint(regions))
+
+
+def _some(mask: np.ndarray) -> np.ndarray:
+    if not mask.any():
+        raise NoLiverFound("it shows no large organ")
+    return mask
