@@ -63,6 +63,8 @@ def segment(
     chosen, progress = Settings.of(method=method, **settings), progress or silent
     lesion_points, inside, outside = (_points(ct, each) for each in (lesion_at, liver_at, not_liver_at))
     ct = prepare_ct(ct)
+    if previous is not None:
+        review.require_same_scan(previous, ct)
     progress("Finding the liver", 0)
     notices, masses = ct.source.notices, None
     if previous is not None and previous.liver.decided:
@@ -98,18 +100,20 @@ def _within_liver(
     anatomy = Anatomy.around(ct, liver)
     findings = findings.with_notices("liver", check_outline(ct, liver, anatomy))
     progress("Finding lesions", 0)
-    if settings.as_published:
-        findings = _with_clicks(published.apply_recipe(findings), lesion_points)
-    else:
-        parenchyma = model_parenchyma(ct, liver)
-        if settings.detect:
-            findings = findings.with_segments(*detect_lesions(ct, parenchyma, settings))
-            findings = with_suggestions(findings, masses_of(previous) if masses is None else masses)
-        findings = _with_clicks(findings, lesion_points)
+    parenchyma = None if settings.as_published else model_parenchyma(ct, liver)
+    if parenchyma is None:
+        findings = published.apply_recipe(findings)
+    elif settings.detect:
+        findings = findings.with_segments(*detect_lesions(ct, parenchyma, settings))
+        findings = with_suggestions(findings, masses_of(previous) if masses is None else masses)
+    findings = _with_clicks(findings, lesion_points)
+    if previous is not None:  # before the veins, which go around the lesions that count
+        findings = review.keep_lesions(previous, findings)
+    if parenchyma is not None:
         progress("Tracing vessels", 0.45)
         findings = _with_vessels(findings, parenchyma, anatomy)
     if previous is not None:
-        findings = refresh(review.keep_decisions(previous, findings))
+        findings = refresh(review.keep_vessels_and_plan(previous, findings))
     if settings.couinaud and anatomy.orientation.is_usual and not findings.with_role(Role.COUINAUD):
         progress("Dividing into Couinaud segments", 0.8)
         findings = divide(findings)

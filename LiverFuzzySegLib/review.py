@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .core.volume import union_on
+from .core.volume import Volume, union_on
 from .errors import InputError
 from .measurements.axes import MOST_TARGETS, axes_of, measurable_from_mm
 from .measurements.distances import shared_voxels
@@ -93,11 +93,33 @@ def keep_decisions(previous: Findings, fresh: Findings) -> Findings:
     and is not found a second time. Other lesions that are found again keep their numbers, and new
     ones get numbers that were not in use. Names and the surgical plan are carried over too.
     """
-    same_grid = previous.ct.canonical().grid.matches(fresh.ct.canonical().grid)
-    if not same_grid or scan_digest(previous.ct) != scan_digest(fresh.ct):
+    require_same_scan(previous, fresh.ct)
+    return keep_vessels_and_plan(previous, keep_lesions(previous, fresh))
+
+
+def require_same_scan(previous: Findings, ct: Volume) -> None:
+    """Refuse an earlier result that was made on other voxels than those of `ct`."""
+    same_grid = previous.ct.canonical().grid.matches(ct.canonical().grid)
+    if not same_grid or scan_digest(previous.ct) != scan_digest(ct):
         raise InputError("The earlier result belongs to another scan. Choose a new segmentation as output.")
+
+
+def keep_lesions(previous: Findings, fresh: Findings) -> Findings:
+    """Do the first half of `keep_decisions`: the liver and its lesions, around which veins are traced."""
     keeps_liver = previous.liver.decided and not fresh.liver.edited
-    segments = [previous.liver if keeps_liver else fresh.liver, *_merged_lesions(previous, fresh)]
+    lesions = _merged_lesions(previous, fresh)
+    counted = [lesion.mask for lesion in lesions if lesion.counted]
+    vessels = [
+        replace(each, mask=each.mask.like(each.mask.voxels > union_on(each.mask.grid, counted)))
+        for each in fresh.with_role(*VESSEL_ROLES)
+    ]
+    rest = fresh.without(*fresh.with_role(Role.LESION))
+    return rest.with_segments(previous.liver if keeps_liver else fresh.liver, *lesions, *vessels)
+
+
+def keep_vessels_and_plan(previous: Findings, fresh: Findings) -> Findings:
+    """Do the second half of `keep_decisions`: edited veins, the surgical plan, and all names."""
+    segments = list(fresh.with_role(Role.LIVER, Role.LESION))
     for roles in (VESSEL_ROLES, *_PLANNING_GROUPS):
         old, new = previous.with_role(*roles), fresh.with_role(*roles)
         keeps = any(each.edited or each.state is State.ACCEPTED for each in old) or (

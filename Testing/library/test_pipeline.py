@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from library.shapes import ellipsoid
 
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib import Role
+from LiverFuzzySegLib.core.volume import union_on
+from LiverFuzzySegLib.result.findings import VESSEL_ROLES
 from LiverFuzzySegLib.settings import METHODS
 
 
@@ -54,6 +59,48 @@ def test_a_second_run_and_an_update_keep_the_readers_decisions(phantom, findings
         assert again.lesion(2).state is lfs.State.REJECTED
         assert again.lesion(1).mark is lfs.Mark.TARGET
         assert len(again.lesions) == len(findings.lesions) - 1
+
+
+def veins(findings):
+    return union_on(findings.ct.grid, (each.mask for each in findings.with_role(*VESSEL_ROLES)))
+
+
+@pytest.fixture(scope="module")
+def on_a_vein(phantom, findings):
+    """A lesion of 16 mm around a point of the portal vein, deep in the liver."""
+    grid = phantom.ct.grid
+    points = grid.to_ras(np.argwhere(findings[Role.PORTAL].mask.on(grid) & phantom.liver.voxels))
+    center = points[np.argsort(points[:, 0])[len(points) * 3 // 4]]
+    return lfs.Segment(Role.LESION, ellipsoid(grid, center, 16), findings.next_lesion_number)
+
+
+@pytest.mark.parametrize("as_published", [False, True])
+def test_no_vein_runs_through_a_lesion_that_the_reader_drew(phantom, findings, on_a_vein, as_published):
+    inside = on_a_vein.mask.on(phantom.ct.grid)
+    assert (veins(findings) & inside).sum() > 20
+    drawn = findings.with_segments(replace(on_a_vein, edited=True))
+    drawn = replace(drawn, settings=lfs.Settings.of(as_published=as_published, refine=False))
+    second = lfs.segment(phantom.ct, phantom.liver, previous=drawn, as_published=as_published, refine=False)
+    for again in (lfs.update(drawn), second):
+        assert again.lesion(on_a_vein.number).digest == on_a_vein.digest
+        assert veins(again).any()
+        assert not (veins(again) & inside).any()
+
+
+def test_a_rejected_lesion_no_longer_blocks_a_vein(phantom, findings, on_a_vein, monkeypatch):
+    detected = [*findings.with_role(Role.LESION), on_a_vein]
+    monkeypatch.setattr("LiverFuzzySegLib.pipeline.detect_lesions", lambda *_: detected)
+    blocked = lfs.segment(phantom.ct, phantom.liver)
+    assert not (veins(blocked) & on_a_vein.mask.on(phantom.ct.grid)).any()
+    again = lfs.update(lfs.review.reject(blocked, on_a_vein.number))
+    np.testing.assert_array_equal(veins(again), veins(findings))
+
+
+def test_the_result_of_another_scan_is_refused_before_any_work(coarse, findings):
+    stages = []
+    with pytest.raises(lfs.InputError, match="another scan"):
+        lfs.segment(coarse.ct, previous=findings, progress=lambda *step: stages.append(step))
+    assert not stages
 
 
 def test_every_exported_name_exists():
