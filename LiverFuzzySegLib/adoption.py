@@ -12,7 +12,7 @@ from .core.volume import Volume, union_on
 from .errors import InputError
 from .imaging.morphology import pieces_of
 from .liver.checks import check_outline
-from .liver.given import whole_organ
+from .liver.given import require_liver, whole_organ
 from .measurements.distances import gap_mm, shared_voxels
 from .result import codec
 from .result.codec import Record
@@ -55,7 +55,10 @@ def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
     twins = [lesion for lesion in findings.lesions if lesion.own_name and names.count(lesion.own_name) > 1]
     findings = findings.with_segments(*(replace(lesion, own_name="") for lesion in twins))
     notices = []
-    if not any(codec.FINDINGS_TAG in record.tags for record in records):
+    is_foreign = not any(codec.FINDINGS_TAG in record.tags for record in records)
+    if is_foreign or codec.is_of_another_scan(ct, records):
+        require_liver(ct, findings.organ)
+    if is_foreign:
         findings = _with_veins_in_liver(findings)
         notices.append(Notice(FOREIGN, "The outlines were taken from a file. They were only measured here."))
         notices += _barely_attached(findings)

@@ -20,6 +20,8 @@ _MODALITIES = {
     "SEG": "a segmentation mask",
 }
 _FIELD_OF_VIEW_MM = (10, 3000)  # along the longest side; beyond these the file has the wrong unit
+_WIDEST_MM = 1200  # across the patient: more than any gantry's opening, with padding
+_MOST_TISSUE_LITRES = 400  # a table bears 300 kg
 _MOST_SHEAR = 0.005  # direction cosines that were rounded to two or three decimals stay below this
 _SAMPLES = 200_000
 _FAT_HU = -20  # every abdomen has fat or air below this, and MR and PET have no such values
@@ -46,6 +48,7 @@ def prepare_ct(ct: Volume) -> Volume:
     _check_extent(ct.grid)
     sample = _sample(ct)
     _check_values(ct, sample)
+    _check_bulk(ct.grid, sample)
     if shear(ct.grid) <= _MOST_SHEAR:
         return ct
     return _straightened(ct, outside_hu=max(float(sample.min()), AIR_HU))
@@ -65,12 +68,24 @@ def _check_extent(grid: Grid) -> None:
     if (slices := min(grid.shape)) < LEAST_SLICES:
         what = "one 2D slice" if slices == 1 else f"an image of only {slices} slices"
         raise InputError(f"This is {what}, and segmentation needs a 3D CT. 'cluster' works on single slices.")
-    longest_mm = (grid.spacing * grid.shape).max()
-    if not _FIELD_OF_VIEW_MM[0] <= longest_mm <= _FIELD_OF_VIEW_MM[1]:
-        raise InputError(
-            f"The field of view is {longest_mm:.4g} mm, which fits no patient. "
-            "The voxel spacing in the file must be in millimetres."
-        )
+    _, width_mm, length_mm = np.sort(grid.spacing * grid.shape)
+    if not _FIELD_OF_VIEW_MM[0] <= length_mm <= _FIELD_OF_VIEW_MM[1] or width_mm > _WIDEST_MM:
+        raise _wrong_size(grid)
+
+
+def _check_bulk(grid: Grid, sample: np.ndarray) -> None:
+    """Refuse more tissue than a body has. The stages work in millimetres, so it would cost gigabytes."""
+    share = np.mean(sample > max(_FAT_HU, sample.min()))
+    if share * math.prod(grid.shape) * grid.voxel_ml > 1000 * _MOST_TISSUE_LITRES:
+        raise _wrong_size(grid)
+
+
+def _wrong_size(grid: Grid) -> InputError:
+    sides = " x ".join(f"{side:.4g}" for side in (grid.spacing * grid.shape)[::-1])
+    return InputError(
+        f"The field of view is {sides} mm, which fits no patient. "
+        "The voxel spacing in the file must be in millimetres."
+    )
 
 
 def _sample(ct: Volume) -> np.ndarray:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scanfiles import assert_same, noise_scan, reordered, tilted, write_image
 
-from LiverFuzzySegLib import Volume
+from LiverFuzzySegLib import InputError, Volume
 from LiverFuzzySegLib.anatomy.scan import prepare_ct, shear
 
 NOISE = np.random.default_rng(0).normal(size=(50, 84, 120))
@@ -47,6 +47,19 @@ def test_a_head_and_legs_have_no_liver(tmp_path, coarse, refusal):
     for part in (head, legs):
         path = write_image(tmp_path / "ct.nii", coarse.ct.like((part + 8 * NOISE).astype("i2")))
         assert "no liver" in refusal(path).lower()
+
+
+@pytest.mark.parametrize("sides_mm", [(2900, 2900, 2900), (2900, 2900, 250), (1150, 1150, 2900)])
+def test_a_field_of_view_of_metres_is_refused_before_anything_is_resampled(coarse, sides_mm):
+    scale = np.divide(sides_mm, (coarse.ct.spacing * coarse.ct.voxels.shape)[::-1])
+    with pytest.raises(InputError, match="{} x {} x {} mm, which fits no patient".format(*sides_mm)):
+        prepare_ct(coarse.ct.moved(np.diag([*scale, 1])))
+
+
+def test_the_whole_body_of_a_very_large_patient_is_accepted(coarse):
+    scale = np.divide((700, 500, 2100), (coarse.ct.spacing * coarse.ct.voxels.shape)[::-1])
+    ct = coarse.ct.moved(np.diag([*scale, 1]))
+    assert prepare_ct(ct) is ct
 
 
 def test_a_sheared_scan_is_resampled_once_and_says_so():
