@@ -50,7 +50,8 @@ def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
         near = [piece for piece in pieces if any(_adjoins(piece.mask, liver) for liver in livers)]
         kept += near
         left_out += [f"what of {record.name!r} lies away from the liver"] * (len(near) < len(pieces))
-    findings = codec.decode(ct, kept)
+    inputs = dict.fromkeys(file for record in records for file in record.mask.source.files)
+    findings = replace(codec.decode(ct, kept), inputs=tuple(inputs))
     names = [lesion.own_name for lesion in findings.lesions]
     twins = [lesion for lesion in findings.lesions if lesion.own_name and names.count(lesion.own_name) > 1]
     findings = findings.with_segments(*(replace(lesion, own_name="") for lesion in twins))

@@ -75,7 +75,8 @@ def segment(
         organ, masses, notices = Segment(Role.LIVER, found.mask), found.masses, (*notices, *found.notices)
     else:
         organ = Segment(Role.LIVER, whole_organ(ct, liver))
-    findings = Findings(ct, (organ,), chosen, notices)
+    inputs = (*(previous.inputs if previous else ()), *(liver.source.files if liver else ()))
+    findings = Findings(ct, (organ,), chosen, notices, inputs=inputs)
     for point in inside:
         findings = correct_liver(findings, point, include=True)
     for point in outside:
@@ -85,7 +86,7 @@ def segment(
 
 def update(findings: Findings, progress: Progress | None = None) -> Findings:
     """Find again all that depends on the liver's outline, keeping what the user decided or edited."""
-    bare = Findings(findings.ct, (findings.liver,), findings.settings, findings.ct.source.notices)
+    bare = replace(findings, segments=(findings.liver,), notices=findings.ct.source.notices, plan={})
     return _within_liver(bare, [], None, findings, progress or silent)
 
 

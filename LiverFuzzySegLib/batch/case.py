@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -13,7 +13,7 @@ from typing import Any
 from .. import __version__
 from ..core.volume import Volume
 from ..errors import InputError
-from ..report.folder import RESULT_FILES, ExportError, WriteError, result_folder
+from ..report.folder import REPORT, RESULT_FILES, ExportError, WriteError, result_folder
 
 STAMP = "batch-case.json"
 _THUMBNAIL_PIXELS = 240
@@ -111,8 +111,10 @@ def is_done(case: Case, recipe: Recipe, folder: Path) -> bool:
     stamp = read_stamp(folder)
     if stamp.get("recipe") != {**vars(recipe), "series": case.series}:
         return False
+    if stamp.get("report") != _digest([folder / REPORT]):  # another command has saved over it
+        return False
     # The dates spare reading every scan again, and the content decides after a cohort was copied.
-    return stamp["dates"] == _dates(case) or stamp["content"] == _content(case)
+    return stamp["dates"] == _dates(case) or stamp["content"] == _digest(case.inputs)
 
 
 def is_identified(folder: Path) -> bool:
@@ -145,13 +147,14 @@ def _segment(case: Case, recipe: Recipe, folder: Path, overwrite: bool) -> None:
     stamp = {
         "recipe": {**vars(recipe), "series": case.series},
         "dates": _dates(case),
-        "content": _content(case),
+        "content": _digest(case.inputs),
     }
     findings = segment(ct, liver, **recipe.settings)
     stamp["thumbnail"] = data_uri(thumbnail(findings, _THUMBNAIL_PIXELS))
     with result_folder(folder, overwrite, case.inputs, earlier_exports(folder)) as staging:
         with suppress(ExportError):  # the report has it among its warnings
             findings.save(staging, **recipe.exports)
+        stamp["report"] = _digest([staging / REPORT])
         (staging / STAMP).write_text(json.dumps(stamp), encoding="utf-8")
 
 
@@ -168,13 +171,17 @@ def _read_scan(case: Case) -> Volume:
 
 
 def _dates(case: Case) -> str:
-    states = [(state.st_size, state.st_mtime_ns) for state in map(os.stat, case.inputs)]
-    return hashlib.sha256(repr(states).encode()).hexdigest()
+    """Return a fingerprint of the very files. Two scans out of one archive may share a size and a date."""
+    states = [
+        (name, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+        for name, state in zip(case.inputs, map(os.stat, case.inputs), strict=True)
+    ]
+    return hashlib.sha256(ascii(states).encode()).hexdigest()
 
 
-def _content(case: Case) -> str:
+def _digest(files: Iterable[str | Path]) -> str:
     digest = hashlib.sha256()
-    for name in case.inputs:
+    for name in files:
         with Path(name).open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -108,7 +108,7 @@ def case_files(folder: Path) -> list[Path]:
 
 
 def _of_file(path: Path) -> Structures:
-    content, image_voxels = read_outlines(path)
+    content, image_voxels, _ = read_outlines(path)
     if not isinstance(content, Volume):
         return _of_records(content, image_voxels)
     return of_image(content, stem(path))

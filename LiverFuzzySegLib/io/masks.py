@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -37,10 +36,10 @@ def read_liver(path: AnyPath, *, label: str | int | None = None, scan: Volume | 
         The CT that it is for. A mask that has its matrix size but another spacing is then refused.
     """
     with concerning("Mask"):
-        content = read_outlines(path, [str(label)]).content
+        content, _, files = read_outlines(path, [str(label)])
         _check_spacing(content, scan)
     if not isinstance(content, Volume):
-        return replace(liver_among(content, label), source=Source(modality="SEG", files=(Path(path),)))
+        return replace(liver_among(content, label), source=Source(modality="SEG", files=files))
     if label is None:
         labels = organ_labels(content)
         return Volume(labels.voxels > 0, labels.ijk_to_ras, content.source)
@@ -65,9 +64,10 @@ def read_records(path: AnyPath, ct: Volume, names: Mapping[str, str] | None = No
         the labels that are named here are then taken.
     """
     with concerning("Segmentation"):
-        content = read_outlines(path, names or ()).content
+        content, _, files = read_outlines(path, names or ())
         _check_spacing(content, ct)
-    return placed_records(_renamed(content, names) if names else content, ct)
+    records = placed_records(_renamed(content, names) if names else content, ct)
+    return [replace(each, mask=replace(each.mask, source=Source(files=files))) for each in records]
 
 
 def _renamed(content: Volume | list[Record], names: Mapping[str, str]) -> list[Record]:

@@ -49,7 +49,7 @@ def read_volume(path: AnyPath, *, series: str | int | None = None) -> Volume:
         return content
     from .liver_segment import liver_among  # needs numba, which reading a scan does not
 
-    return replace(liver_among(content), source=Source(modality="SEG", files=(Path(path),)))
+    return replace(liver_among(content), source=Source(modality="SEG", files=(Path(path).absolute(),)))
 
 
 def read_content(path: AnyPath, *, series: str | int | None = None) -> Volume | list[Record]:

@@ -18,10 +18,11 @@ _RESULT_FILES = ("segmentation.seg.nrrd", "labels.nii.gz")
 
 
 class Outlines(NamedTuple):
-    """What a file or a folder holds, and the number of voxels in its image, or 0 if it has none."""
+    """What a file or a folder holds, the number of voxels in its image or else 0, and the files read."""
 
     content: Volume | list[Record]
     image_voxels: int
+    files: tuple[Path, ...]
 
 
 def read_outlines(path: AnyPath, also: Collection[str] = ()) -> Outlines:
@@ -29,7 +30,7 @@ def read_outlines(path: AnyPath, also: Collection[str] = ()) -> Outlines:
 
     Of a folder with a mask for each organ, only those are read whose names are known here or in `also`.
     """
-    path = Path(path)
+    path = Path(path).absolute()
     if extension(path) == ARCHIVE and path.is_file():
         unpacked = Unpacked(path)
         files = list(files_under(unpacked.folder))
@@ -37,7 +38,7 @@ def read_outlines(path: AnyPath, also: Collection[str] = ()) -> Outlines:
         inner = files[0] if len(files) == 1 else homes.pop() if len(homes) == 1 else unpacked.folder
         if extension(inner) == ARCHIVE:
             raise InputError("The archive holds another archive. Unpack it first.")
-        return read_outlines(inner, also)
+        return read_outlines(inner, also)._replace(files=(path,))
     masks = [each for each in sorted(path.iterdir()) if _is_mask_file(each)] if path.is_dir() else []
     if results := [path / name for name in _RESULT_FILES if path / name in masks]:
         path = results[0]
@@ -45,7 +46,9 @@ def read_outlines(path: AnyPath, also: Collection[str] = ()) -> Outlines:
         return _of_folder(masks, also)
     stored = open_image(path)
     content = read_stored(replace(stored, read=stored.read_as_mask or stored.read))
-    return Outlines(content, 0 if stored.is_drawn else math.prod(stored.shape))
+    files = list(content.source.files) if isinstance(content, Volume) else []
+    files = files or (sorted(path.iterdir()) if path.is_dir() else [path])
+    return Outlines(content, 0 if stored.is_drawn else math.prod(stored.shape), tuple(files))
 
 
 def stem(path: Path) -> str:
@@ -72,4 +75,4 @@ def _of_folder(paths: list[Path], also: Collection[str]) -> Outlines:
             f"None of the {len(paths)} masks in the folder is called after a structure, as liver.nii.gz is. "
             "Give the file itself."
         )
-    return Outlines(records, image_voxels)
+    return Outlines(records, image_voxels, tuple(paths))

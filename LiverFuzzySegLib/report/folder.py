@@ -7,12 +7,14 @@ folder that exists, which may hold the user's other files, they are exchanged by
 
 import errno
 import hashlib
+import json
 import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 
@@ -23,6 +25,14 @@ RESULT_FILES = (
     "segmentation.seg.nrrd", "labels.nii.gz", "lesions.csv", "report.html", "report.txt",
     "centrelines.json", REPORT,
 )  # fmt: skip
+# The file that marks each kind of output, and keys by which it differs from a user's file of that name.
+_RECORDS = {
+    REPORT: {"format", "version", "lesions"},
+    "classes.json": {"format", "version", "centers"},
+    "evaluation.json": {"cases", "summary"},
+    "batch.json": {"version", "settings", "exports"},
+}
+_OPTIONAL = (".stl", ".dcm")  # a result has only those that its record lists as exports
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -39,9 +49,9 @@ def check_free(
 ) -> None:
     """Refuse a folder into which the files `names` cannot or must not be written.
 
-    An input is never replaced, and any other file only with `overwrite`.
+    Only the files of an earlier result are replaced: with `overwrite`, and unless they are inputs.
     """
-    folder = Path(folder).absolute()
+    folder, names = Path(folder).absolute(), list(names)
     nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
     if not nearest.is_dir():
         raise InputError("The output must be a folder, but a file is in its place. Choose another name.")
@@ -55,11 +65,33 @@ def check_free(
             raise InputError(f"A folder called {name} is in the way of the result. Choose another output.")
         if path.exists() and any(path.samefile(each) for each in protected):
             raise InputError(f"The result would replace {name}, which is an input. Choose another folder.")
+    record = _earlier_record(folder, names) if taken else {}
+    exports = record.get("exports", ())
+    if others := [name for name in taken if not record or (name.endswith(_OPTIONAL) and name not in exports)]:
+        raise InputError(
+            f"The output folder already holds {_listed(others)}, which no earlier result there accounts for. "
+            "Such files are never replaced. Move them away, or choose another folder."
+        )
     if taken and not overwrite:
         raise InputError(
-            f"The output folder already holds {', '.join(taken[:3])}{' and more' * (len(taken) > 3)}. "
+            f"The output folder already holds {_listed(taken)}. "
             "Choose another folder, or replace the result with --overwrite (overwrite=True in Python)."
         )
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:3]) + " and more" * (len(names) > 3)
+
+
+def _earlier_record(folder: Path, names: list[str]) -> dict[str, Any]:
+    """Return the record of the result in a folder, also where a killed run has not moved it in yet."""
+    killed = [each / "new" for each in folder.glob(".*.unfinished.*") if _is_half_exchanged(each)]
+    for path in (home / name for home in (*killed, folder) for name in _RECORDS if name in names):
+        with suppress(OSError, ValueError):
+            record = json.loads(path.read_bytes())
+            if isinstance(record, dict) and _RECORDS[path.name] <= record.keys():
+                return record
+    return {}
 
 
 @contextmanager
@@ -78,9 +110,9 @@ def result_folder(
     try:
         with _scratch(folder) as scratch:
             staging = scratch / "new"
-            staging.mkdir()
             yield staging
             written = _files_in(staging)
+            staging.stat()  # another run may have taken it away, and then that list is short
             for name in written:
                 with (staging / name).open("r+b") as file:
                     os.fsync(file.fileno())
@@ -109,7 +141,8 @@ def _scratch(folder: Path) -> Iterator[Path]:
     homes = [home for home in (folder, folder.parent) if home.exists()]
     leftovers = [each for home in homes for each in home.glob(f"{prefix}*")]
     scratch = homes[0] / f"{prefix}{uuid.uuid4().hex[:8]}"
-    scratch.mkdir()  # not mkdtemp: on Windows, what is made in its folder stays its owner's alone
+    # Not mkdtemp: on Windows, what is made in its folder stays its owner's alone.
+    (scratch / "new").mkdir(parents=True)
     try:
         for leftover in leftovers:
             if _is_half_exchanged(leftover):  # its files were complete by then
@@ -118,6 +151,13 @@ def _scratch(folder: Path) -> Iterator[Path]:
             with suppress(OSError):  # taken away at once, so that a run that still lives fails cleanly
                 leftover.rename(scratch / leftover.name)
         yield scratch
+    except Exception as error:
+        if not (scratch / "new").exists() or getattr(error, "errno", None) == errno.ENOTEMPTY:
+            raise WriteError(
+                "Another run is writing to the same output folder, so this result was not saved. "
+                "Let that run finish, or give each run a folder of its own."
+            ) from error
+        raise
     finally:
         if not _is_half_exchanged(scratch):
             shutil.rmtree(scratch, ignore_errors=True)

@@ -50,7 +50,7 @@ def save(
     stl, dicom_seg
         Also write a surface for each segment that counts, or a DICOM SEG of them all.
     inputs
-        Files that must not be replaced, besides those of the CT.
+        Files that must not be replaced, besides those of the CT and of the masks that were given.
     checkpoint
         Called before the files are written, and before they are moved in. It may raise `Cancelled`.
     """
@@ -60,7 +60,7 @@ def save(
     findings = refresh(findings)
     shown = [segment for segment in findings.segments if segment.counted and segment.mask.voxels.any()]
     exports = [f"surfaces/{segment.id}.stl" for segment in shown if stl] + [_DICOM_SEG] * dicom_seg
-    inputs = (*inputs, *findings.ct.source.files)
+    inputs = (*inputs, *findings.inputs, *findings.ct.source.files)
     check_free(folder, overwrite, inputs, [*RESULT_FILES, *exports])
     checkpoint("Writing the report", 0.1)
     report = report_of(findings, identified=identified)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -163,6 +164,8 @@ class Findings:
         The scan, on the grid on which results are written.
     plan
         The landmarks and the chosen resection, as JSON values. `planning` owns their meaning.
+    inputs
+        The files of the masks from which it was made. Saving never replaces them.
     """
 
     ct: Volume
@@ -170,6 +173,7 @@ class Findings:
     settings: Settings = field(default_factory=Settings)
     notices: tuple[Notice, ...] = ()
     plan: Mapping[str, Any] = field(default_factory=dict)
+    inputs: tuple[Path, ...] = field(default=(), repr=False)
 
     @property
     def liver(self) -> Segment:

@@ -172,6 +172,30 @@ def test_a_result_is_kept_for_the_same_inputs_and_replaced_only_on_request(tmp_p
     assert first != second == dates(output)
 
 
+@pytest.mark.parametrize("mix_up", ["scans", "folders", "saved over"])
+def test_the_result_of_another_scan_is_not_resumed(tmp_path, coarse, in_process, mix_up):
+    folder, output = tmp_path / "scans", tmp_path / "out"
+    for name, brighter in (("a", 0), ("b", 9)):
+        scan = write_image(folder / f"{name}.nii", coarse.ct.like(coarse.ct.voxels + brighter))
+        for path in (scan, write_image(folder / f"{name}_liver.nii", coarse.liver)):
+            os.utime(path, (10**9, 10**9))
+    run = partial(batch.run_batch, folder, output, detect=False)
+    first, second = (row["parenchyma_hu"] for row in run())
+    if mix_up == "saved over":
+        coarse.findings().save(output / "b", overwrite=True)
+    else:
+        one, other = (
+            (folder / "a.nii", folder / "b.nii") if mix_up == "scans" else (output / "a", output / "b")
+        )
+        for source, target in ((one, tmp_path / "aside"), (other, one), (tmp_path / "aside", other)):
+            source.rename(target)
+    with pytest.raises(lfs.InputError, match="results of other scans"):
+        run()
+    expected = [second, first] if mix_up == "scans" else [first, second]
+    assert [row["parenchyma_hu"] for row in run(overwrite=True)] == expected
+    assert second == pytest.approx(first + 9, abs=1)
+
+
 def test_an_anonymous_rerun_leaves_no_report_that_names_a_patient(tmp_path, scans, in_process):
     folder, output = tmp_path / "scans", tmp_path / "out"
     paths = sorted(shutil.copytree(scans / "Quixote", folder / "p1").iterdir())
