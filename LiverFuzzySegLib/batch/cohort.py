@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..io.limits import free_memory
 from ..report.folder import REPORT, PathLike, check_free
 from ..settings import Settings
+from . import TIMEOUT_MINUTES
 from .case import (
     STAMP,
     Case,
@@ -43,6 +44,7 @@ def run_batch(
     liver_label: str | int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    timeout: float = TIMEOUT_MINUTES,
     overwrite: bool = False,
     identified: bool = False,
     stl: bool = False,
@@ -65,6 +67,8 @@ def run_batch(
         The most cases at a time. By default one for each core, or for each worker of the cluster.
     scheduler
         The address of a Dask scheduler.
+    timeout
+        The minutes after which a case is given up.
     **settings
         Fields of `Settings`.
     """
@@ -75,7 +79,7 @@ def run_batch(
         exports={"identified": identified, "stl": stl, "dicom_seg": dicom_seg},
         liver_label=None if liver_label is None else str(liver_label),
     )
-    _check_choices(folder, output, masks, jobs)
+    _check_choices(folder, output, masks, jobs, timeout)
     check_free(output, overwrite or (output / RECORD).exists(), names=OVERVIEW_FILES)
     with nullcontext() if scheduler is None else connect(scheduler) as client:
         cohort = find_cohort(folder, output=output, masks=masks, use_masks=not find_liver)
@@ -86,14 +90,14 @@ def run_batch(
             if client is None
             else partial(run_on_cluster, jobs=jobs, client=client)
         )
-        outcomes = _work(cohort.cases, recipe, output, overwrite, run, progress)
+        outcomes = _work(cohort.cases, recipe, output, overwrite, timeout, run, progress)
     passed_over = [path.relative_to(folder) for path in cohort.passed_over]
     rows = write_overview(output, recipe, outcomes, passed_over)
     _tidy(output)
     return rows
 
 
-def _check_choices(folder: Path, output: Path, masks: Path | None, jobs: int | None) -> None:
+def _check_choices(folder: Path, output: Path, masks: Path | None, jobs: int | None, timeout: float) -> None:
     if not folder.is_dir():
         raise InputError("The cohort must be a folder that exists. For one scan, use 'segment'.")
     if masks and not masks.is_dir():
@@ -102,6 +106,8 @@ def _check_choices(folder: Path, output: Path, masks: Path | None, jobs: int | N
         raise InputError("The results need a folder of their own. Choose another output, or a subfolder.")
     if jobs is not None and jobs < 1:
         raise InputError(f"The number of jobs must be 1 or more, not {jobs}.")
+    if not timeout > 0:
+        raise InputError(f"The timeout must be more than 0 minutes, not {timeout:g}.")
 
 
 def _settled(cases: list[Case], recipe: Recipe, output: Path, overwrite: bool) -> dict[Case, Outcome]:
@@ -143,13 +149,14 @@ def _work(
     recipe: Recipe,
     output: Path,
     overwrite: bool,
+    timeout: float,
     run: Callable[[list[Task]], Ended],
     progress: Progress,
 ) -> dict[Case, Outcome]:
     outcomes = _settled(cases, recipe, output, overwrite)
     pending = [case for case in cases if case not in outcomes]
     tasks = [
-        Task(partial(run_case, case, recipe, output / case.name, overwrite), case.size_bytes)
+        Task(partial(run_case, case, recipe, output / case.name, overwrite), case.size_bytes, 60 * timeout)
         for case in pending
     ]
     progress(_tally(outcomes, cases), 0 if tasks else 1)

@@ -6,6 +6,7 @@ Run the same command again to resume: finished cases are kept.
 import argparse
 from pathlib import Path
 
+from ..batch import TIMEOUT_MINUTES
 from . import options
 
 
@@ -28,6 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     work.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which shares the files"
     )
+    work.add_argument(
+        "--timeout",
+        metavar="MINUTES",
+        type=float,
+        default=TIMEOUT_MINUTES,
+        help="give a case up after this time (default: %(default)s)",
+    )
     options.add_exports(parser)
     options.add_settings(parser)
 
@@ -49,7 +57,8 @@ def run(args: argparse.Namespace) -> None:
         bars[0].update(done - bars[0].n)
 
     choices = {
-        name: getattr(args, name) for name in ("masks", "find_liver", "liver_label", "jobs", "scheduler")
+        name: getattr(args, name)
+        for name in ("masks", "find_liver", "liver_label", "jobs", "scheduler", "timeout")
     }
     choices |= options.chosen_exports(args) | options.chosen_settings(args)
     try:

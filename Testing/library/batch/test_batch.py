@@ -16,7 +16,7 @@ import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.batch import cohort as batch
 from LiverFuzzySegLib.batch.case import Outcome, Status
 from LiverFuzzySegLib.batch.dask_cluster import connect, run_on_cluster
-from LiverFuzzySegLib.batch.local import CRASHED, Task
+from LiverFuzzySegLib.batch.local import CRASHED, HUNG, Task
 from LiverFuzzySegLib.cli.main import main
 from LiverFuzzySegLib.phantom.abdomen import make_phantom
 
@@ -143,6 +143,28 @@ def test_a_crash_on_the_cluster_costs_only_its_own_task(scheduler):
         assert dict(run_on_cluster(tasks, jobs=None, client=client)) == {0: CRASHED, 1: Outcome(Status.DONE)}
 
 
+def test_a_hung_task_on_the_cluster_costs_only_itself(scheduler):
+    tasks = [Task(partial(time.sleep, 10**6), limit_seconds=0.1), Task(partial(Outcome, Status.DONE))]
+    with connect(scheduler) as client:
+        assert dict(run_on_cluster(tasks, jobs=None, client=client)) == {0: HUNG, 1: Outcome(Status.DONE)}
+        assert not any(client.run(lambda dask_worker: dask_worker.state.executing_count).values())
+
+
+def test_the_timeout_is_in_minutes_and_a_hung_case_is_listed(tmp_path, scans, monkeypatch):
+    limits = []
+
+    def run(tasks, **_):
+        limits.extend(task.limit_seconds for task in tasks)
+        yield 0, HUNG
+
+    monkeypatch.setattr(batch, "run_locally", run)
+    assert main(["batch", str(scans / "c"), "-o", str(tmp_path), "--timeout", "2"]) == 1
+    assert limits == [120]
+    assert [(row["status"], row["error"]) for row in table(tmp_path / "cases.csv")] == [
+        ("failed", HUNG.message)
+    ]
+
+
 def test_a_result_is_kept_for_the_same_inputs_and_replaced_only_on_request(tmp_path, scans, in_process):
     folder, output = shutil.copytree(scans / "c", tmp_path / "scans"), tmp_path / "scans/out"
     run = partial(batch.run_batch, folder, output, detect=False)
@@ -232,6 +254,7 @@ def test_what_cannot_be_a_batch_is_refused_before_any_work(tmp_path, scans, capf
         ([scans, "-o", scans], "folder of their own"),
         ([scans, "-o", tmp_path], "already holds lesions.csv"),
         ([scans, "-o", out, "--jobs", 0], "1 or more"),
+        ([scans, "-o", out, "--timeout", 0], "more than 0 minutes"),
         ([scans, "-o", out, "--scheduler", ""], "is empty"),
     ):
         assert main(["batch", *map(str, words)]) == 2
