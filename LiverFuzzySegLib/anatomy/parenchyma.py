@@ -15,6 +15,7 @@ MARGIN_MM = 15.0  # of surroundings: the trunks of the veins and bulging lesions
 DEEPEST_MM = 12.0  # deeper than this, the capsule has no influence
 _INTERIOR_MM = 4.0  # clear of partial volume at the capsule
 _FIELD_SIGMA_MM = 20.0  # slower than any lesion, as fast as uneven enhancement
+_TYPICAL_HU = 10.0  # from the level; beyond it, the field would follow a faint tumour
 _FIELD_GRID_MM = 5.0
 _STATISTICS_SIGMA_MM = 1.5
 _LEAST_SPREAD_HU = 1.0
@@ -63,7 +64,7 @@ def model_parenchyma(ct: Volume, liver: Volume, spacing_mm: float = WORKING_MM) 
     smooth = filters.gaussian(hu, grid.spacing, _STATISTICS_SIGMA_MM)
     interior = depth >= min(_INTERIOR_MM, depth.max())
     level, spread = _parenchymal_peak(smooth[interior])
-    typical = interior & (abs(smooth - level) < 2.5 * spread)
+    typical = interior & (abs(smooth - level) < min(2.5 * spread, _TYPICAL_HU))
     expected = trend(grid, smooth - level, typical, _FIELD_GRID_MM, _FIELD_SIGMA_MM, 0.01) + np.float32(level)
     spread = _peak((smooth - expected)[interior], near=0)[1]
     return Parenchyma(grid, liver, hu, inside, depth, expected, level, spread)

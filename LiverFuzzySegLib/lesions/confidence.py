@@ -7,22 +7,25 @@ import numpy as np
 from ..imaging import filters, morphology
 from .membership import gap_mm
 from .outline import Outline
+from .patches import VEIN_MM
 
 WEIGHTS = {
-    "base": -5.76,
-    "size": 6.27,
-    "faintness": -3.41,
-    "edge": 2.32,
-    "solidity": 9.0,
-    "leak": -4.81,
-    "elongation": -7.78,
-    "run_through": -2.16,
-    "fat": -3.92,
-    "dark_speck": -1.03,
-    "beyond_liver": -20.94,
-    "exposed_mass": -11.15,
-    "bright_run_on": -5.01,
-    "bright_elongation": -9.43,
+    "base": -3.38,
+    "size": 4.14,
+    "faintness": -6.33,
+    "edge": 0.71,
+    "solidity": 8.15,
+    "leak": -7.41,
+    "elongation": -7.13,
+    "run_through": -2.02,
+    "fat": -2.59,
+    "dark_speck": -0.47,
+    "fissure": -6.36,
+    "beyond_liver": -8.73,
+    "exposed_mass": -6.95,
+    "bright_size": 2.78,
+    "bright_run_on": -3.98,
+    "bright_elongation": -13.59,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 
@@ -46,11 +49,13 @@ class Features:
     edge_ratio
         The step across its border, over the unevenness of its shell.
     solidity, leak
-        The share of it that is abnormal, and the membership of its shell in the lesion.
+        The share of it that is abnormal but not fatty, and the membership of its shell in the lesion.
     run_on, run_through
         How much it goes on beyond one of its ends, and beyond both, as veins and ducts do.
     fat_hu, dark_speck
         How far its darkest tenth falls towards fat, and its darkest speck under its median, in contrasts.
+    fissure
+        The share of its shell that is thin and dark.
     exposure, beyond_liver
         The share of its shell that is not liver, and that also looks like it, as at the gallbladder.
     """
@@ -66,6 +71,7 @@ class Features:
     run_through: float
     fat_hu: float
     dark_speck: float
+    fissure: float
     exposure: float
     beyond_liver: float
 
@@ -102,13 +108,14 @@ class Features:
                 np.clip(0.25 + 1.25 * shift / contrast, 0, 1)
             ),  # none if under 40% is brighter
             edge_ratio=float(step / unevenness),
-            solidity=_share(height > 0.5, region),
+            solidity=_share((height > 0.5) & ~morphology.dilate(patch.fat & region, spacing, gap), region),
             leak=mean(membership.values, shell),
             roundness=float(np.sqrt(axes[0] / axes[2])),
             run_on=max(ends),
             run_through=min(ends),
             fat_hu=max(min(_WATERY_HU, level_hu - _VISIBLE_HU) - level_hu - tenth, 0),
             dark_speck=float(np.clip((median + membership.ground[0] - speck) / max(abs(median), 2), 0, 3)),
+            fissure=_share(-patch.opened(-plain, VEIN_MM) - plain > _VISIBLE_HU, shell & patch.inside),
             exposure=_share(~patch.inside, shell),
             beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
         )
@@ -117,9 +124,10 @@ class Features:
     def terms(self) -> dict[str, float]:
         """What `WEIGHTS` weigh. The signs of a fissure or a sliver count for less in what is large."""
         small, bright = min(_NODULE_MM / self.diameter_mm, 1), self.bright_share
+        size = np.log(min(self.diameter_mm, _LARGEST_MM) / 10)
         return {
             "base": 1,
-            "size": np.log(min(self.diameter_mm, _LARGEST_MM) / 10),
+            "size": size,
             "faintness": np.log(max(_VISIBLE_HU / abs(self.contrast_hu), 1)),
             "edge": np.log(self.edge_ratio),
             "solidity": self.solidity,
@@ -128,9 +136,11 @@ class Features:
             "run_through": self.run_through,
             "fat": self.fat_hu / 30 * small,
             "dark_speck": self.dark_speck * small * (1 - bright),
+            "fissure": self.fissure**0.5 * small,
             "beyond_liver": self.beyond_liver * small**0.5,
             "exposed_mass": self.exposure
             * float(np.interp(self.diameter_mm, (_NODULE_MM, _MASS_MM), (0, 1))),
+            "bright_size": bright * size,
             "bright_run_on": bright * self.run_on,
             "bright_elongation": bright * (1 - self.roundness),
         }

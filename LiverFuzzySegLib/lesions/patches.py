@@ -23,7 +23,7 @@ _LINEAR_HU = (
 )
 _UNCLEAR_WEIGHT = 0.02
 _BLUR_MM, _BLUR_VOXELS = 2.0, 0.8  # how far partial volume reaches from a border, whichever is more
-_VEIN_MM = 7.5  # the width of a segmental vein with its blur
+VEIN_MM = 7.5  # the width of a segmental vein with its blur
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Patch:
     def veinless(self) -> "Patch":
         """The patch without what is bright and as thin as a vein."""
         return replace(
-            self, excess_hu=np.array([self._opened(each * self.clear, _VEIN_MM) for each in self.excess_hu])
+            self, excess_hu=np.array([self.opened(each * self.clear, VEIN_MM) for each in self.excess_hu])
         )
 
     def smoothed(self, sigma_mm: float, duct_mm: float = 0) -> np.ndarray:
@@ -84,10 +84,11 @@ class Patch:
         smooth = partial(filters.masked_gaussian, mask=self.weight, spacing=self.spacing)
         phases = list(compressed(self.excess_hu))
         if first is not None:
-            phases = [-self._opened(-smooth(each, sigma_mm=first), duct_mm) for each in phases]
+            phases = [-self.opened(-smooth(each, sigma_mm=first), duct_mm) for each in phases]
         return np.array([smooth(each, sigma_mm=(sigma_mm**2 - (first or 0) ** 2) ** 0.5) for each in phases])
 
-    def _opened(self, values: np.ndarray, width_mm: float) -> np.ndarray:
+    def opened(self, values: np.ndarray, width_mm: float) -> np.ndarray:
+        """Return values without the peaks and ridges that a cube of this width does not fit into."""
         return -filters.minimum(-filters.minimum(values, self.spacing, width_mm), self.spacing, width_mm)
 
     def covered_by(self, masks: Sequence[Volume]) -> np.ndarray:

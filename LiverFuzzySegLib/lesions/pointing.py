@@ -13,7 +13,7 @@ from ..settings import Settings
 from .candidates import Candidate, examine
 from .masses import abnormal_tissue, propose_masses
 from .nodules import SEARCH_MM, Spot, distinct, find_spots
-from .patches import PatchSource, offsets_from
+from .patches import PatchSource, ball, offsets_from
 
 _SPOTS_MM, _MASSES_MM = 50.0, 120.0  # how far from the point each search reaches
 _SPOTS, _SPOT_RADII = 3, 1.3  # so many are tried, of those that lie within so many radii
@@ -21,11 +21,13 @@ _LEAST_RADIUS_MM = 5.0  # is tried at the point itself, for a lesion that no sea
 _THICKEST_MM, _NECK = 50.0, 0.6  # the largest radius that is told apart, and the share of it that is a neck
 _MISS_MM = 2.0
 _LEAST_ODDS, _LEAST_CONTRAST_HU = -7.0, 8.0  # the reader has seen something, so little evidence will do
-_CENTRAL, _OFF_CENTRE_ODDS = 0.6, 8.0  # a reader aims at the inner part, and seldom hits the very border
 _WHOLE_ODDS = 1.0  # less than in detection: a point falls into a large outline by chance
-_ROUND_ODDS = 3.0  # of two balls that touch, one is meant
+_CENTRAL = 0.65  # of an outline's thickness: a reader aims deep, and at the body
+_ASIDE_ODDS = (8.0, 25.0)  # against a point at the very border, and against one in a thin lobe
+_RUN_ON_ODDS, _BALL = 8.0, (0.84, 0.89)  # against a part of confluent disease, unless it is so round
 _KNOWN = 0.5  # of an outline lies in other lesions: it is one of them
 _CUT_OFF = 0.08  # of a lesion's surroundings look like it and lie outside the mask
+_ROUND_ODDS = 4.0  # for each unit of roundness that a lesion gains without the mask
 _SAME_VOLUME = 1.35
 
 
@@ -65,10 +67,12 @@ def _best_at(
         return float(np.linalg.norm(spot.center - point)) / (spot.radius_mm + 1)
 
     def standing(each: Candidate) -> float:
-        depth = depth_in(each.outline.mask)
-        central = depth.voxels[at] / depth.voxels.max() if (at := depth.grid.voxel_at(point)) else 0
-        shape = _WHOLE_ODDS * np.log(each.outline.mask.volume_ml) + _ROUND_ODDS * each.features.roundness
-        return each.log_odds + shape - _OFF_CENTRE_ODDS * max(_CENTRAL - float(central), 0)
+        depth, features = depth_in(each.outline.mask), each.features
+        own = depth.voxels[at] if (at := depth.grid.voxel_at(point)) else 0
+        shares = np.array([own, largest_ball(depth, point)[1]]) / depth.voxels.max()
+        aim = np.maximum(_CENTRAL - shares, 0) @ _ASIDE_ODDS
+        cut_short = _RUN_ON_ODDS * np.interp(features.roundness, _BALL, (features.run_on, 0))
+        return float(each.log_odds + _WHOLE_ODDS * np.log(each.outline.mask.volume_ml) - aim - cut_short)
 
     wide = source.whole_liver(SEARCH_MM) if source.liver else source.around(point, _MASSES_MM, SEARCH_MM)
     abnormal = wide.volume(abnormal_tissue(wide, settings)).trimmed()
@@ -102,29 +106,33 @@ def depth_in(mask: Volume) -> Volume:
 
 
 def _bulk_at(abnormal: Volume, point: np.ndarray) -> list[Volume | Spot]:
-    """Return the largest ball of abnormal tissue that holds a point, and what adjoins it without a neck."""
+    """Return the largest ball of abnormal tissue that holds a point, and the tissue's own shape around it."""
     depth = depth_in(abnormal)
     center, radius = largest_ball(depth, point)
     if not radius:
         return []
-    labels, _ = morphology.components(depth.voxels > _NECK * radius)
+    spot = Spot(depth.grid.to_ras(center), radius, 0)
+    labels, _ = morphology.components((depth.voxels > _NECK * radius) & ball(depth.grid, spot.center, radius))
     mass = morphology.dilate(labels == labels[center], depth.spacing, _NECK * radius + SEARCH_MM)
-    return [depth.like(mass & abnormal.voxels).trimmed(), Spot(depth.grid.to_ras(center), radius, 0)]
+    return [depth.like(mass & abnormal.voxels).trimmed(), spot]
 
 
 def _belongs(whole: Candidate, within: Candidate | None, liver: Volume) -> bool:
     """Tell whether an outline drawn without the mask is a lesion of this liver, and no neighbouring organ.
 
-    It must adjoin the liver. If the mask holds a lesion there, it must be that one, and rounder and
+    It must lie near the liver. If the mask holds a lesion there, it must be that one, and rounder and
     surer for having a border of its own.
     """
     patch, region = whole.outline.patch, whole.outline.region
     inside = patch.place(liver)
     if within is None:
-        return bool((morphology.dilate(region, patch.spacing, 2 * _MISS_MM) & inside).any())
+        return bool(
+            (
+                morphology.dilate(region, patch.spacing, 2 * _MISS_MM + whole.outline.radius_mm / 2) & inside
+            ).any()
+        )
     kept_ml = np.count_nonzero(region & inside) * patch.grid.voxel_ml
-    return bool(
-        kept_ml < _SAME_VOLUME * within.outline.mask.volume_ml
-        and whole.features.roundness > within.features.roundness
-        and whole.log_odds > max(replace(within.features, exposure=0, beyond_liver=0).log_odds, 0)
-    )
+    rounder = whole.features.roundness - within.features.roundness
+    odds = max(replace(within.features, exposure=0, beyond_liver=0).log_odds, 0)
+    same = kept_ml < _SAME_VOLUME * within.outline.mask.volume_ml
+    return bool(same and rounder > 0 and whole.log_odds + _ROUND_ODDS * rounder > odds)

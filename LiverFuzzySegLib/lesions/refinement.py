@@ -15,7 +15,7 @@ from .patches import Patch, PatchSource, ball_radius_mm
 _ROOM_MM = 10.0  # holds a rim and the parenchyma beyond it
 _VOXELS_A_RADIUS, _FINEST_MM, _COARSEST_MM = 20, 1.0, 2.0
 _SMOOTHING = 0.7  # of the outliner's: the level set smooths too
-_CORE_MM = 1.5  # under the first outline; the front may run as far again beyond it
+_CORE_MM = 1.0  # under the first outline; the front may run as far again beyond it
 _STEPS = 4
 _EDGE_WEIGHT, _EDGE_SIGMA_MM = 4.0, 1.5
 _CURVATURE_SIGMA_MM = 1.8
@@ -24,8 +24,8 @@ _UNCLEAR_FORCE = -0.1
 _RINGS_MM, _RIM_RINGS = np.arange(0.5, _ROOM_MM - 1), 5  # a rim is brightest within the first five
 _RIM_HU = (9.0, 15.0)  # from the overshoot of a sharp reconstruction to a plain rim
 _HALO_MM_A_HU, _HALO_MM = 0.1, (-0.5, 1.5)  # readers draw wider in a bright halo, and tighter in a dark one
-_MARGIN_MM = 0.3  # by which readers draw outside the level set
-_FINISH_SHARE, _FINISH_MM = 0.1, (0.8, 3.0)  # the last smoothing: of the radius, within limits
+_MARGIN_MM = 0.25  # by which readers draw outside the level set
+_FINISH_SHARE, _FINISH_MM = 0.1, (1.2, 3.0)  # the last smoothing: of the radius, within limits
 
 
 def patch_around(source: PatchSource, mask: Volume) -> Patch:
@@ -55,7 +55,8 @@ def refine(source: PatchSource, mask: Volume, settings: Settings, others: Sequen
     region, margin_mm = region & patch.inside, _MARGIN_MM
     if settings.refine and (settled := _settled(patch, region, settings)).any():
         region, margin_mm = settled, _MARGIN_MM + _rim_mm(patch, settled)
-    sigma = float(np.clip(_FINISH_SHARE * patch.radius_mm(region), *_FINISH_MM))
+    radius = patch.radius_mm(region)
+    sigma = min(float(np.clip(_FINISH_SHARE * radius, *_FINISH_MM)), radius / 4)  # or a speck would melt
     distance = filters.gaussian(_signed_distance(patch, region, abs(margin_mm) + 3), patch.spacing, sigma)
     own = source.ct.grid.around(mask.grid, _ROOM_MM)
     drawn = resample(patch.volume(distance), own) < margin_mm

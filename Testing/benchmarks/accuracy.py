@@ -8,23 +8,29 @@ out of the test of finding the liver.
 import argparse
 import json
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from scipy import ndimage
 from skimage.morphology import skeletonize
 
 import LiverFuzzySegLib as lfs
+from LiverFuzzySegLib.clustering.methods import fit
 from LiverFuzzySegLib.core.volume import union_on
 from LiverFuzzySegLib.evaluation.scores import FOUND_SHARE, lesion_figures, voxel_figures
+from LiverFuzzySegLib.lesions import classes
 from LiverFuzzySegLib.result.findings import VESSEL_ROLES
 from LiverFuzzySegLib.settings import METHODS
 
 VARIANTS = {
     **{method: {"method": method} for method in METHODS},
     "afcm, not refined": {"refine": False},
+    "afcm, fixed centres": {},
     **{f"{method}, as published": {"method": method, "as_published": True} for method in METHODS},
 }
+FIXED_HU = np.array([-60.0, -30, -15, 0, 25, 60])  # from the parenchyma, in the lesion stage only
 LARGE_ML, SMALL_ML = 0.5, np.pi / 6000 * 5**3
 CLICKS_A_CASE, CLICK_DEPTH = 5, 0.6
 
@@ -140,6 +146,10 @@ def figures_of(case, options):
         yield from found_liver(case, options)
 
 
+def with_fixed_centres(samples, weights, count, settings, start):
+    return replace(fit(samples, weights, count, settings, start), centers=FIXED_HU[:count, None])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", metavar="CASES", type=Path)
@@ -149,8 +159,9 @@ def main():
     for scan in sorted(args.cases.glob("*/ct.nii.gz")):
         case = Case(scan.parent)
         for variant in args.variants:
-            for figure, value in figures_of(case, VARIANTS[variant]):
-                table[figure][variant].append(float(value))
+            with mock.patch.object(classes, "fit", with_fixed_centres if "fixed" in variant else fit):
+                for figure, value in figures_of(case, VARIANTS[variant]):
+                    table[figure][variant].append(float(value))
     table["Liver Dice, worst"] = {variant: [min(values)] for variant, values in table["Liver Dice"].items()}
     print("| Figure | n |", " | ".join(args.variants), "|\n|---|---|" + "---|" * len(args.variants))
     for figure, row in sorted(table.items()):

@@ -26,8 +26,9 @@ from LiverFuzzySegLib.core.volume import union_on
 from LiverFuzzySegLib.evaluation.scores import FOUND_SHARE, lesion_figures, voxel_figures
 from LiverFuzzySegLib.lesions.candidates import WHOLE_ODDS
 from LiverFuzzySegLib.lesions.confidence import WEIGHTS
-from LiverFuzzySegLib.lesions.detection import find_candidates
+from LiverFuzzySegLib.lesions.detection import detect_lesions, find_candidates
 from LiverFuzzySegLib.lesions.patches import PatchSource
+from LiverFuzzySegLib.liver.given import whole_organ
 
 DRAWN_WEIGHT = 0.4  # drawn tumours are simpler than real ones, and their livers are counted already
 TRUE_SHARES = (0.25, 0.55)  # of an outline lies in the reference: from plainly false to plainly true
@@ -121,12 +122,7 @@ def variants(folder):
         for each in paths
     ]
     if (folder / "liver.nii.gz").exists():
-        yield (
-            "given",
-            ct,
-            lfs.segment(ct, lfs.read_volume(folder / "liver.nii.gz"), detect=False).liver.mask,
-            *masks,
-        )
+        yield "given", ct, whole_organ(ct, lfs.read_volume(folder / "liver.nii.gz")), *masks
     if facts_of(folder).get("whole_abdomen", True):
         yield "found", ct, lfs.segment(ct, detect=False).liver.mask, *masks
 
@@ -141,7 +137,8 @@ def patient_of(folder, real):
 
 
 def figures_of(ct, liver, truth, doubtful):
-    found = union_on(ct.grid, (each.mask for each in lfs.segment(ct, liver).lesions)) & ~doubtful
+    lesions = detect_lesions(ct, model_parenchyma(ct, liver), lfs.Settings())
+    found = union_on(ct.grid, (each.mask for each in lesions if each.counted)) & ~doubtful
     if truth.any():
         yield "Dice", voxel_figures(found, truth, 0, 1)["dice"]
     yield "False lesions a scan", lesion_figures(found, truth, 1)["false_lesions"]

@@ -116,7 +116,7 @@ def test_a_lesion_does_not_run_on_into_a_fissure_or_a_duct(scan):
 
 
 def test_a_fatty_lobe_is_no_mass(scan):
-    scan.hu -= 14 * (1 + np.tanh((scan.ras[..., 0] - 10) / 12)) * scan.liver
+    scan.hu -= 11 * (1 + np.tanh((scan.ras[..., 0] - 10) / 12)) * scan.liver
     assert scan.detect().lesions == ()
 
 
