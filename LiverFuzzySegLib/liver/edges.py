@@ -82,5 +82,4 @@ def capsule_evidence(
         "darker outside": drop * (1 - shape),
         "brighter outside": rise * (1 - shape),
         "inside the edge": np.clip(3 * (hu - blurred) / contrast, -1, 1),
-        "clear edge": contrast / _CONTRAST_HU[1],
     }

@@ -11,14 +11,15 @@ from ..anatomy.coarse import GRID_MM
 from ..anatomy.survey import Anatomy
 from ..imaging import filters, morphology
 from .block import CoarseBlock
-from .evidence import border_evidence, context_evidence, dents, own_evidence
+from .evidence import border_evidence, context_evidence, own_evidence
 from .locating import NoLiverFound
 from .masses import Masses
 from .walk import Evidence, Walk, Weights, weighed
 
 _MOST_ODDS = 5.0  # beyond these, the first walk is no surer
 _FOREIGN_DOUBT = 0.55  # the references often hold part of the cava, but the liver is to be without it
-_VEIN_MM, _FISSURE_HU = 5.0, -15  # the radius of a groove that a vein leaves; a darker one holds fat
+_LEAST_CHANCE = 0.45  # under a half, for a tumour that is left out is worse than a sliver that is taken in
+_VEIN_MM = 5.0  # the radius of a groove that a vein leaves
 
 
 @dataclass(frozen=True)
@@ -106,14 +107,9 @@ class Estimate:
     @cached_property
     def organ(self) -> np.ndarray:
         """The mask of the liver, in one piece and without holes."""
-        chance = np.maximum(
-            self.chance, dents(self.block, self.mass_evidence, self.chance) * (1 - self.foreign)
-        )
-        chance *= 1 - _FOREIGN_DOUBT * self.foreign
-        smooth = filters.gaussian(self.block.regions.paint(chance), GRID_MM, GRID_MM)
-        organ = morphology.largest_component(_some(smooth > 0.5))
-        grooves = morphology.closing(organ, GRID_MM, _VEIN_MM) & (self.block.hu > _FISSURE_HU)
-        return morphology.fill_holes(organ | (grooves & ~self.block.regions.paint(self.foreign > 0.5)))
+        chance = self.block.regions.paint(self.chance * (1 - _FOREIGN_DOUBT * self.foreign))
+        organ = _some(filters.gaussian(chance, GRID_MM, GRID_MM) > _LEAST_CHANCE)
+        return morphology.fill_holes(morphology.largest_component(organ))
 
     @cached_property
     def shape(self) -> np.ndarray:

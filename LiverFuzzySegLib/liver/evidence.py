@@ -17,6 +17,7 @@ from .walk import Evidence
 
 _CENTROID_MM = np.array([0, -7.5, 15])  # from the centre of the bulk, which lies in the right lobe
 _PLACE_MM = 50  # the unit of positions
+_MUSCLE_HU = 55  # to measure like a liver that is near this says nothing
 _WALL_MM = 25  # the thickest body wall
 _THICK_MM = 16  # from a fat plane: no wall of muscle or of gut is this deep
 _BAY_MM, _POCKET_MM = (
@@ -86,23 +87,26 @@ def border_evidence(block: CoarseBlock, regions: Evidence, *shared: str) -> dict
 def context_evidence(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> dict[str, np.ndarray]:
     """Return how each region lies and looks beside a first estimate, from 0 to 1, of the liver."""
     image, towards = block.spread_out(liver), _towards(block, liver)
-    near, excess = filters.gaussian(image, HALF_MM, 5), block.region_hu - _expected_hu(block, own, liver)
+    near, expected = filters.gaussian(image, HALF_MM, 5), _expected_hu(block, own, liver)
+    excess = block.region_hu - expected
+    parenchyma = bell(excess, 2.5 * block.spread_hu) * ramp(abs(expected - _MUSCLE_HU), 5, 30)
     visceral = _visceral(towards)
     return {
         "liver beside": block.at_centres(near),
         "liver around": block.at_centres(filters.gaussian(image, HALF_MM, 10)),
         "excess": excess,
-        "like": bell(excess, 1.5 * block.spread_hu),
+        "parenchyma": parenchyma,
+        "wall": own["wall"] * (1 - parenchyma),
         "visceral": visceral,
         "on top": own["medial"] * ramp(-towards[0], 0.2, 0.8) * (1 - liver),
         "bright below": ramp(excess, 5, 70) * visceral,
         "dark mass": ramp(-excess, 5, 60) * np.sqrt(own["solid"]),
         "thick bay": _closed(block, near >= 0.4 * near.max(), _BAY_MM) * own["thick"] * (1 - liver),
-        "dent": dents(block, own, liver),
+        "dent": _dents(block, own, liver),
     }
 
 
-def dents(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> np.ndarray:
+def _dents(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> np.ndarray:
     """Return from 0 to 1 how plainly each region lies in a dent of the side that is convex by nature.
 
     Under the ribs and the right dome, tissue within the liver's convex hull is liver, whatever it measures.

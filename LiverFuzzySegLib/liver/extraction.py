@@ -23,7 +23,9 @@ _STAGE = "Finding the liver"
 _SAMPLE_MM = 35  # around the centre of the bulk
 _REACH_MM = np.array([(-190, -170, -150), (140, 160, 240)])  # from there to the ends of a very large liver
 _MARGIN_MM = 10
-_CONVINCING = 0.75  # resemblance: with less, the body may lie otherwise than the file says
+_CONVINCING = (
+    0.75  # resemblance: with less, the liver may lie elsewhere, or the body otherwise than the file says
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +58,12 @@ class _Attempt:
 def find_liver(ct: Volume, progress: Progress = silent) -> FoundLiver:
     """Outline the liver. Raises `NoLiverFound`, an `InputError`, if the scan shows none."""
     progress(_STAGE, 0)
-    best = max(_attempts(ct.canonical(), progress), key=lambda each: each.resemblance)
-    if best.resemblance < LEAST_RESEMBLANCE:
+    best = None
+    for attempt in _attempts(ct.canonical(), progress):
+        best = attempt if best is None or attempt.resemblance > best.resemblance else best
+        if best.resemblance >= _CONVINCING:
+            break
+    if best is None or best.resemblance < LEAST_RESEMBLANCE:
         raise NoLiverFound("no organ in it has the size, the shape and the place of one")
     progress(_STAGE, 0.8)
     estimate, back = best.estimate, np.linalg.inv(best.transform)
@@ -71,24 +77,25 @@ def _attempts(ct: Volume, progress: Progress) -> Iterator[_Attempt]:
     body = overview(ct)
     scale = np.diag([*[1 / body_scale(ct, body)] * 3, 1])
 
-    def attempt(guess: Orientation) -> _Attempt:
+    def attempts(guess: Orientation) -> Iterator[_Attempt]:
         transform = guess.reflection @ scale
         seen = ct.moved(transform).canonical()
-        block = surroundings(seen, body if np.array_equal(transform, np.eye(4)) else overview(seen))
-        progress(_STAGE, 0.2)
-        estimate = Estimate(block, MODEL)
-        return _Attempt(transform, seen, estimate, resemblance(estimate, as_stated=guess.is_usual))
+        seen_body = body if np.array_equal(transform, np.eye(4)) else overview(seen)
+        for point in locate(seen_body):
+            progress(_STAGE, 0.2)
+            estimate = Estimate(surroundings(seen, seen_body, point), MODEL)
+            yield _Attempt(transform, seen, estimate, resemblance(estimate, as_stated=guess.is_usual))
 
-    yield (latest := attempt(Orientation()))
-    others = [*_suspected(latest.estimate), Orientation(mirrored=True), Orientation(upside_down=True)]
-    for guess in dict.fromkeys(others):
-        if latest.resemblance < _CONVINCING:
-            yield (latest := attempt(guess))
+    others = []
+    for attempt in attempts(Orientation()):
+        yield attempt
+        others += _suspected(attempt.estimate)
+    for guess in dict.fromkeys([*others, Orientation(mirrored=True), Orientation(upside_down=True)]):
+        yield from attempts(guess)
 
 
-def surroundings(ct: Volume, body: Volume) -> CoarseBlock:
-    """Return the tissue that a liver around the bulk could reach, so that a longer scan costs no more."""
-    point = locate(body)
+def surroundings(ct: Volume, body: Volume, point: np.ndarray) -> CoarseBlock:
+    """Return the tissue that a liver around a RAS point could reach, so that a longer scan costs no more."""
     near = body.cropped(body.grid.box_around(point + _REACH_MM / body.spacing @ body.grid.steps))
     if (box := bounding_box(near.voxels > FAT_HU)) is not None:
         near = near.cropped(box)

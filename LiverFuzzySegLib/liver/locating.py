@@ -15,6 +15,7 @@ _EVEN_HU_PER_MM = 4.0
 _FLUID_HU, _FLUID_WEIGHT = (5, 35), 0.4  # near water it is more likely ascites, urine or a cyst
 _SIDE_MM, _SIDE_WEIGHT = (-20, 40), (1, 0.7)  # left of the midline it is more likely the spleen or the heart
 _PEAK = 0.7
+_MOST_PLACES, _OTHER_SHARE, _APART_MM = 4, 0.4, 150
 _ADULT_CM2 = 400.0  # the trunk of a slight adult in cross-section
 _LEAST_SCALE = 0.35  # a newborn
 _CUT_SHARE = 0.1  # of tissue on a side of the scan: with more, the trunk's size is not known
@@ -60,12 +61,20 @@ def solidity(hu: np.ndarray) -> np.ndarray:
     return solid / (1 + np.square(slope / _EVEN_HU_PER_MM))
 
 
-def locate(body: Volume) -> np.ndarray:
-    """Return the RAS centre of the likeliest liver in an `overview`."""
+def locate(body: Volume) -> list[np.ndarray]:
+    """Return the RAS centre of the likeliest liver in an `overview`, and in a long scan those of the next.
+
+    The brain, a full bladder and a thigh can be bulkier than a sick liver.
+    """
     solid = solidity(body.voxels)
     if not solid.any():
         raise NoLiverFound("it shows no large organ")
     bulk = filters.gaussian(np.pad(solid, 1), HALF_MM, _BULK_SIGMA_MM)[1:-1, 1:-1, 1:-1]
     leftwards_mm = (np.arange(bulk.shape[2]) - centroid(body.voxels > FAT_HU)[2]) * HALF_MM
     bulk *= np.interp(leftwards_mm, _SIDE_MM, _SIDE_WEIGHT)
-    return body.grid.to_ras(morphology.peak_center(bulk, _PEAK))
+    places: list[np.ndarray] = []
+    least = _OTHER_SHARE * bulk.max()
+    while bulk.max() > least and len(places) < _MOST_PLACES:
+        places.append(morphology.peak_center(bulk, _PEAK))
+        bulk[abs(np.arange(len(bulk)) - places[-1][0]) * HALF_MM < _APART_MM] = 0
+    return [body.grid.to_ras(place) for place in places]

@@ -1,11 +1,13 @@
 """Fit the weights of the liver stage, and write LiverFuzzySegLib/liver/weights.py.
 
-CASES holds a folder for each scan, with ct.nii.gz and with liver.nii.gz, lesion.nii.gz or both. A scan
-without a liver mask only says that its lesions are liver. START names the evidence of each table: to try
-other evidence, add it there with the sign that it must have.
+CASES holds a folder for each scan, with ct.nii.gz, with liver.nii.gz, lesion.nii.gz or both, and with a
+case.json that says whether it shows the "whole_abdomen". A scan without a liver mask only says that its
+lesions are liver. START names the evidence of each table: to try other evidence, add it there with the
+sign that it must have.
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import zlib
@@ -25,13 +27,14 @@ from LiverFuzzySegLib.liver import weights
 from LiverFuzzySegLib.liver.edges import BAND, Capsule, capsule_evidence
 from LiverFuzzySegLib.liver.estimate import Estimate, Model
 from LiverFuzzySegLib.liver.extraction import surroundings
-from LiverFuzzySegLib.liver.locating import overview
+from LiverFuzzySegLib.liver.locating import locate, overview
 from LiverFuzzySegLib.liver.walk import Walk, weighed
 
 COPIES = 6  # of each scan that has a liver mask
-REAL = 3  # a real scan counts as this many copies
+REAL = 4  # a real scan counts as this many copies
+CROPPED = 0.5  # a scan that is cropped to the liver is less like those that users bring
 USUAL_VOXELS = 110_000  # of a liver
-STEPS = 2000
+STEPS = 2400
 START = Model(
     Walk(
         {
@@ -39,7 +42,6 @@ START = Model(
                 "bias": -6,
                 "far": -1.5,
                 "solid": 6,
-                "tissue": 0.3,
                 "fat around": -6,
                 "wall": -4,
                 "back left": -1,
@@ -96,7 +98,7 @@ START = Model(
                 "bias": -7,
                 "joined": 3,
                 "mass": 1,
-                "like": 1,
+                "parenchyma": 1,
                 "first walk": 1,
                 "liver beside": 4,
                 "fat beside": -8,
@@ -107,7 +109,6 @@ START = Model(
                 "dark mass": 3,
                 "gallbladder": -5,
                 "wall": -5,
-                "fat around": -5,
                 "thick": 10,
                 "mass": 4,
                 "thick bay": 3,
@@ -115,7 +116,14 @@ START = Model(
             "dent": {"bias": -12, "dent": 5, "liver around": 8, "cava": -3},
         },
         {
-            "wall": {"bias": -4, "rib": 7, "fat beside": 5, "fluid": 3, "thick": -5, "dent": -1},
+            "wall": {
+                "bias": -4,
+                "rib": 7,
+                "fat beside": 5,
+                "fluid": 3,
+                "thick": -5,
+                "dent": -1,
+            },
             "organs": {
                 "bias": -9,
                 "on top": 4,
@@ -135,7 +143,7 @@ START = Model(
                 "fat plane": -2,
                 "wall": -5,
             },
-            "between tissues": {"bias": -2, "steep": -1, "wall": -1, "liver around": 2, "visceral": -1},
+            "between tissues": {"bias": -2, "steep": -1, "liver around": 2, "visceral": -1},
         },
         {"bias": 0.5, "walk": 1, "uneven": -1, "wall": -3},
     ),
@@ -148,7 +156,6 @@ START = Model(
             "darker outside",
             "brighter outside",
             "inside the edge",
-            "clear edge",
         ],
         0,
     ),
@@ -164,11 +171,11 @@ from .walk import Walk
 class Example:
     """A block, with each region's share of liver and how much it matters."""
 
-    def __init__(self, name, ct, liver, tumour, weight):
+    def __init__(self, name, ct, liver, tumour, weight, *, real=False):
         self.name, self.weight, self.reference = name, weight, liver
         self.tumour = tumour
-        self.ct = ct if weight == REAL else None
-        self.block = block = surroundings(ct, overview(ct))
+        self.ct = ct if real and liver else None
+        self.block = block = surroundings(ct, body := overview(ct), locate(body)[0])
         tumour, organ = (resample(each, block.grid) for each in (tumour, liver or tumour))
         in_tumour, self.truth = block.regions.mean(tumour), block.regions.mean(organ)
         self.near_surface = abs(block.regions.mean(filters.gaussian(organ, GRID_MM, 8)) - 0.5) < 0.42
@@ -196,7 +203,8 @@ def examples_of(folder):
         for path in (folder / "liver.nii.gz", folder / "lesion.nii.gz")
     )
     tumour = tumour or ct.like(np.zeros(ct.voxels.shape, bool))
-    yield Example(folder.name, ct, liver, tumour, 1 if liver is None else REAL)
+    weight = 1 if json.loads((folder / "case.json").read_text())["whole_abdomen"] else CROPPED
+    yield Example(folder.name, ct, liver, tumour, weight * (REAL if liver else 2), real=True)
     if liver is None:
         return
     box = ct.grid.box_around(liver.trimmed().grid.corners(), 50)
@@ -205,7 +213,7 @@ def examples_of(folder):
     shares = [resample(each, scan.grid) for each in (liver, tumour)]
     for number in range(COPIES):
         copy = Copy(scan.voxels, *shares, np.random.default_rng([zlib.crc32(folder.name.encode()), number]))
-        yield Example(f"{folder.name}+{number}", *map(scan.like, (copy.hu, copy.liver, copy.tumour)), 1)
+        yield Example(f"{folder.name}+{number}", *map(scan.like, (copy.hu, copy.liver, copy.tumour)), weight)
 
 
 def logistic(table, rows, strength):
@@ -243,7 +251,7 @@ def capsule_row(example, rng):
     truth, tumour = (
         resample(each, capsule.scan.grid).flat[band] for each in (example.reference, example.tumour)
     )
-    return evidence, truth, 1 + 3 * tumour
+    return evidence, truth, example.weight * (1 + 2 * tumour)
 
 
 def fit(examples, model):

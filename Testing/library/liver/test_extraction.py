@@ -102,6 +102,14 @@ def test_a_long_scan_gives_the_same_liver(coarse, found):
     assert dice(outline(long), np.pad(found, ((200, 0), (0, 0), (0, 0)))) > 0.99
 
 
+def test_a_brain_in_the_same_scan_does_not_hide_the_liver(coarse, found):
+    head = painted(coarse.ct.grid, ((0, 0, 0), (85, 100, 90), 900), ((0, 0, 0), (78, 93, 83), 38))
+    neck = np.repeat(coarse.ct.voxels[-1:], 40, axis=0)
+    sick = coarse.ct.voxels + coarse.liver.voxels * np.random.default_rng(0).normal(0, 25, found.shape)
+    whole = outline(coarse.ct.like(np.concatenate([sick, neck, head])))
+    assert dice(whole, np.pad(found, ((0, len(neck) + len(head)), (0, 0), (0, 0)))) > 0.97
+
+
 @pytest.mark.parametrize("slices", [slice(None, 50), slice(48, None)], ids=["no dome", "no tip"])
 def test_a_liver_that_is_cut_off_is_found(coarse, slices):
     assert dice(outline(coarse.ct.like(coarse.ct.voxels[slices])), coarse.liver.voxels[slices]) > 0.96
