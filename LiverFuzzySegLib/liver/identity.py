@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..anatomy.coarse import GRID_MM, VOXEL_MM3, halved
+from ..anatomy.trunk import bone
 from ..core.volume import centroid
 from ..imaging import morphology
 from .block import HALF_MM
@@ -19,7 +20,7 @@ _RIB, _RIB_SHARE = (
     0.05,
     (0.002, 0.02),
 )  # of its surroundings lie beside a rib, as nothing in a limb or the pelvis does
-_SKULL_HU, _SKULL_SHARE = 200, (0.15, 0.06)  # of its surroundings are dense bone
+_RIBS_OR_SKULL = (0.09, 0.16)  # the share of bone around it
 _SHELL_MM = 11
 
 
@@ -45,7 +46,7 @@ def resemblance(estimate: Estimate, *, as_stated: bool) -> float:
         np.interp(organ.sum() * VOXEL_MM3 / 1000, _PART_ML if placed else _WHOLE_ML, (0, 1)),
         np.interp(morphology.distance_to(~half, HALF_MM, _RADIUS_MM[1]).max(), _RADIUS_MM, (0, 1)),
         np.interp(np.mean(ribs[shell] > _RIB), _RIB_SHARE, (0, 1)),
-        np.interp(-np.mean(halved(block.hu)[shell] > _SKULL_HU), np.negative(_SKULL_SHARE), (0, 1)),
+        np.interp(halved(bone(block.scan.voxels, block.slope))[shell].mean(), _RIBS_OR_SKULL, (1, 0)),
         1 if anatomy.orientation.is_usual else 0.5,
     ]
     if anatomy.spine is not None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import ndimage
+from scipy import ndimage, sparse
 from skimage import filters as skimage_filters
 from skimage import graph, segmentation
 from timing import heading, row, seconds
@@ -20,6 +20,7 @@ from LiverFuzzySegLib.imaging import filters, morphology
 from LiverFuzzySegLib.imaging.resampling import resample_ct
 from LiverFuzzySegLib.imaging.tubularity import tubularity
 from LiverFuzzySegLib.liver.regions import Regions
+from LiverFuzzySegLib.liver.walk import settle
 from LiverFuzzySegLib.vessels.evidence import TUBE_SIGMAS_MM
 from LiverFuzzySegLib.vessels.fronts import Start, compete
 
@@ -69,6 +70,21 @@ def front_pairs(model):
         lambda: Regions.of(slope, slope >= 0),
         "scikit-image `watershed`",
         lambda: segmentation.watershed(slope),
+    )
+    regions = Regions.of(slope, slope >= 0)
+    count, faces = len(regions.sizes), regions.faces * 1.0
+    stopping, source = regions.sizes / 100, regions.sizes / 100 * (regions.mean(slope) < np.median(slope))
+
+    def assembled():
+        links = sparse.csr_array((faces, regions.pairs), shape=(count, count))
+        system = (sparse.csgraph.laplacian(links + links.T) + sparse.diags_array(stopping + 1e-5)).tocsr()
+        return sparse.linalg.cg(system, source, rtol=3e-4, M=sparse.diags_array(1 / system.diagonal()))
+
+    yield (
+        "A random walk over the basins",
+        lambda: settle(regions.pairs, faces, stopping, source, regions.sizes),
+        "SciPy `cg`",
+        assembled,
     )
     veins = morphology.largest_component(model.inside & (smooth > model.level_hu + 3 * model.spread_hu))
     seeds = np.argwhere(veins)[:1]
