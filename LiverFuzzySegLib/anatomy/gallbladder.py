@@ -10,7 +10,7 @@ from .coarse import GRID_MM, halved
 
 _SIGMA_MM = 2.0
 _GAS_HU, _BILE_HU = -15, (25, 36, 50)  # thin bile parts from necrosis beside it, and sludge reaches the last
-_BELOW_LIVER_HU = 10
+_BELOW_LIVER_HU, _LEVEL_PERCENTILE = 10, 45  # so that the fattier lobe of a liver is not taken for bile
 _EVEN_HU_PER_MM = 3.5  # a ramp from fat to tissue passes through the HU of bile too
 _LEAST_VOXELS = 25
 _BED_SIGMA_MM = 18.0
@@ -31,7 +31,7 @@ def find_gallbladder(scan: Volume, liver: np.ndarray) -> tuple[np.ndarray, float
     The liver's mask may be rough, and may hold the gallbladder.
     """
     hu = filters.gaussian(scan.voxels, GRID_MM, _SIGMA_MM)
-    level = float(np.percentile(hu[liver], 70))
+    level = float(np.percentile(hu[liver], _LEVEL_PERCENTILE))
     solid = liver * ramp(hu, min(_BILE_HU[0], level - 30), min(_BILE_HU[-1], level - _BELOW_LIVER_HU))
     bed, middle = filters.gaussian(halved(solid), 2 * GRID_MM, _BED_SIGMA_MM), centroid(liver)
     rise = [filters.derivative(bed, np.ones(3), axis) for axis in range(3)]

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..anatomy.coarse import GRID_MM, VOXEL_MM3, halved
-from ..anatomy.trunk import bone
 from ..core.volume import centroid
 from ..imaging import morphology
 from .block import HALF_MM
@@ -20,7 +19,7 @@ _RIB, _RIB_SHARE = (
     0.05,
     (0.002, 0.02),
 )  # of its surroundings lie beside a rib, as nothing in a limb or the pelvis does
-_RIBS_OR_SKULL = (0.09, 0.16)  # the share of bone around it
+_RIBS_OR_SKULL = (0.18, 0.26)  # how bony the whole wall is
 _SHELL_MM = 11
 
 
@@ -41,12 +40,13 @@ def resemblance(estimate: Estimate, *, as_stated: bool) -> float:
     if not shell.any():
         return 0.0
     placed = as_stated and anatomy.spine is not None
-    ribs = block.spread_out(estimate.first_evidence[0]["rib"])
+    own = estimate.first_evidence[0]
+    ribs = block.spread_out(own["rib"])
     grades = [
         np.interp(organ.sum() * VOXEL_MM3 / 1000, _PART_ML if placed else _WHOLE_ML, (0, 1)),
         np.interp(morphology.distance_to(~half, HALF_MM, _RADIUS_MM[1]).max(), _RADIUS_MM, (0, 1)),
         np.interp(np.mean(ribs[shell] > _RIB), _RIB_SHARE, (0, 1)),
-        np.interp(halved(bone(block.scan.voxels, block.slope))[shell].mean(), _RIBS_OR_SKULL, (1, 0)),
+        np.interp(np.average(own["rib"], weights=own["wall"] * block.sizes + 1e-9), _RIBS_OR_SKULL, (1, 0)),
         1 if anatomy.orientation.is_usual else 0.5,
     ]
     if anatomy.spine is not None:
