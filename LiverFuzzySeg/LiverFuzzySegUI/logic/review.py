@@ -174,7 +174,7 @@ class ReviewLogic(LogicBase):
                 identified=identified,
                 stl=stl,
                 dicom_seg=dicomSeg,
-                inputs=_filesInUse(),
+                inputs=_filesInUse(node),
             )
         except Dropped as error:
             raise Dropped(
@@ -204,8 +204,9 @@ def _inWorld(row: dict[str, Any], result: Result) -> dict[str, Any]:
     return row
 
 
-def _filesInUse() -> list[Path]:
-    """Return the files from which the scene's volumes were read, which an export must not replace."""
-    storages = (node.GetStorageNode() for node in slicer.util.getNodesByClass("vtkMRMLVolumeNode"))
+def _filesInUse(exported: Any) -> list[Path]:
+    """Return the files from which the scene's scans and other masks were read, which must stay."""
+    nodes = (slicer.util.getNodesByClass(kind) for kind in ("vtkMRMLVolumeNode", "vtkMRMLSegmentationNode"))
+    storages = (node.GetStorageNode() for each in nodes for node in each if node is not exported)
     paths = (Path(storage.GetFileName()) for storage in storages if storage and storage.GetFileName())
     return [path for path in paths if path.exists()]

@@ -179,6 +179,15 @@ class LiverFuzzySegSceneTest(SceneCase):
                     job.wait()
                 self.assertEqual(segmentationNodes(), [])
 
+    def test_an_export_does_not_replace_the_file_of_the_given_liver(self):
+        folder = self.logic.export(self.applied(), self.folder / "earlier")
+        file = folder / "segmentation.seg.nrrd"
+        before, given = file.read_bytes(), slicer.util.loadSegmentation(str(file))
+        node = self.logic.segment(self.ct, liver=given, detect=False)
+        with self.assertRaisesRegex(InputError, "input"):
+            self.logic.export(node, folder, overwrite=True)
+        self.assertEqual(file.read_bytes(), before)
+
     def test_painting_during_a_second_run_is_not_overwritten(self):
         node = self.applied()
         job = self.logic.segment.start(self.ct, output=node)
