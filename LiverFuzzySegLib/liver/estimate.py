@@ -17,7 +17,7 @@ from .masses import Masses
 from .walk import Evidence, Walk, Weights, weighed
 
 _MOST_ODDS = 5.0  # beyond these, the first walk is no surer
-_FOREIGN_DOUBT = 0.55  # the references often hold part of the cava, but the liver is to be without it
+_FOREIGN_DOUBT = 0.6  # the references often hold part of the cava, but the liver is to be without it
 _LEAST_CHANCE = 0.45  # under a half, for a tumour that is left out is worse than a sliver that is taken in
 _VEIN_MM = 5.0  # the radius of a groove that a vein leaves
 

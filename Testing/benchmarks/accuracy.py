@@ -156,7 +156,7 @@ def main():
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     args = parser.parse_args()
     table = defaultdict(lambda: defaultdict(list))
-    for scan in sorted(args.cases.glob("*/ct.nii.gz")):
+    for scan in sorted(args.cases.glob("*/liver.nii.gz")):
         case = Case(scan.parent)
         for variant in args.variants:
             with mock.patch.object(classes, "fit", with_fixed_centres if "fixed" in variant else fit):

@@ -40,7 +40,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", metavar="CASES", type=Path)
     table = defaultdict(list)
-    for scan in sorted(parser.parse_args().cases.glob("*/ct.nii.gz")):
+    for scan in sorted(parser.parse_args().cases.glob("*/liver.nii.gz")):
         for name, errors in errors_of(Case(scan.parent)):
             table[name].append(errors)
     print("| Error | Scans | Mean | Worst |\n|---|---|---|---|")

@@ -36,7 +36,7 @@ def test_a_cyst_within_the_liver_is_no_gallbladder(body):
     assert anatomy.gallbladder[anatomy.liver].max() < 0.2
 
 
-@pytest.mark.parametrize("flips", itertools.product((False, True), repeat=3))
+@pytest.mark.parametrize("flips", list(itertools.product((False, True), repeat=3)))
 def test_every_reversal_is_recognised(body, flips):
     box = tuple(slice(None, None, -1 if flip else 1) for flip in flips)
     ct, liver = (each.like(each.voxels[box]) for each in (body.ct, body.liver))
