@@ -25,11 +25,11 @@ _CUT_OFF = "The scan cuts the liver off: volumes are of the scanned part only, a
 # Testing/benchmarks/planning_error.py measures these figures.
 # Percentage points by which the automatic segments missed the remnant's share, on average and at
 # worst over the standard operations, with and without veins.
-_SEGMENT_ERRORS = {False: (2.4, 8.6), True: (2.8, 10.3)}
-_SEGMENT_CASES = 16
+_SEGMENT_ERRORS = {False: (2.3, 13.1), True: (3.0, 10.3)}
+_SEGMENT_CASES = 19
 # Per cent by which the automatic outline missed the liver's volume.
-_OUTLINE_ERRORS = (3.6, 8.8)
-_OUTLINE_CASES = 9
+_OUTLINE_ERRORS = (3.1, 9.2)
+_OUTLINE_CASES = 11
 
 
 def describe_cut(cut: Cut, wedged: Sequence[str], painted: bool) -> str:
