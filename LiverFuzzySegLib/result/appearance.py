@@ -2,7 +2,7 @@
 
 import colorsys
 
-from .findings import NUMERALS, VESSEL_ROLES, Role, Segment, State
+from .findings import COUINAUD_NAMES, NUMERALS, VESSEL_ROLES, Role, Segment, State
 
 Color = tuple[float, float, float]
 Code = tuple[str, str]
@@ -22,6 +22,7 @@ _UNCOUNTED_COLORS = {State.SUGGESTED: (1.00, 0.75, 0.20), State.REJECTED: (0.55,
 _COUINAUD_COLORS = (
     (0.95, 0.90, 0.35), (0.90, 0.60, 0.10), (0.80, 0.47, 0.65), (0.00, 0.62, 0.45),
     (0.98, 0.75, 0.70), (0.55, 0.35, 0.20), (0.72, 0.68, 0.95), (0.45, 0.25, 0.60),
+    (0.00, 0.62, 0.45), (0.45, 0.80, 0.72),
 )  # fmt: skip
 
 LIVER: Code = ("10200004", "Liver")
@@ -62,7 +63,7 @@ def codes(segment: Segment) -> tuple[Code, Code, Code | None]:
     """Return the category, the type and, where one applies, the anatomical region."""
     if segment.role is not Role.COUINAUD:
         return _CODES[segment.role]
-    index = segment.number - 1
+    index = NUMERALS.index(COUINAUD_NAMES[segment.number - 1].rstrip("ab"))
     meaning = f"Couinaud hepatic segment {NUMERALS[index]}" if index else "Caudate lobe of liver"
     return _STRUCTURE, (_COUINAUD_VALUES[index], meaning), None
 

@@ -17,7 +17,7 @@ from ..core.volume import Volume, united
 from ..errors import InputError
 from ..settings import Settings
 from . import appearance
-from .findings import NUMERALS, Findings, Mark, Role, Segment, State, scan_digest
+from .findings import COUINAUD_NAMES, Findings, Mark, Role, Segment, State, scan_digest
 
 FORMAT = 2
 SEGMENT_TAG = "LiverFuzzySeg.Segment"
@@ -26,6 +26,7 @@ TERMINOLOGY_TAG = "TerminologyEntry"
 MARK_TAG = "LiverFuzzySeg.Mark"  # from a DICOM SEG, which holds no other tag of ours
 
 _PLAIN_FIELDS = ("role", "number", "own_name", "state", "mark", "confidence", "cut", "calipers", "edited")
+_SHARED_FIELDS = ("plan", "study", "history")
 _LESION_WORDS = (
     "lesion|tumou?r|mass|nodule|cyst|met|metastas[ie]s|neoplasm(,?.(primary|secondary|metastatic))?|gtv|hcc|fnh|"
     "(hepatocellular.|cholangio)?carcinoma|ha?emangioma|adenoma"
@@ -36,7 +37,7 @@ _ROLE_NAMES = {
     Role.PORTAL: r"portal.?veins?(.and.splenic.vein)?",
     Role.HEPATIC: r"hepatic.?veins?",
     Role.VESSELS: r"(liver.)?vessels?",
-    Role.COUINAUD: rf"couinaud ({'|'.join(NUMERALS)})",
+    Role.COUINAUD: rf"couinaud ({'|'.join(COUINAUD_NAMES)})",
 }
 _STATE_NAMES = {"lesion": State.ACCEPTED, "suggestion": State.SUGGESTED, "rejected": State.REJECTED}
 
@@ -57,13 +58,15 @@ def encode(findings: Findings) -> list[Record]:
     records = []
     for segment in findings.segments:
         own = {name: getattr(segment, name) for name in _PLAIN_FIELDS}
+        own |= {"features": dict(segment.features), "attributes": dict(segment.attributes)}
         tags = {
             TERMINOLOGY_TAG: appearance.terminology(segment),
-            SEGMENT_TAG: _to_tag({**own, "features": dict(segment.features), "digest": segment.digest}),
+            SEGMENT_TAG: _to_tag({**own, "digest": segment.digest}),
         }
         if segment.role is Role.LIVER:
             notices = [asdict(notice) for notice in findings.notices]
-            shared = {"settings": asdict(findings.settings), "notices": notices, "plan": dict(findings.plan)}
+            shared = {"settings": asdict(findings.settings), "notices": notices}
+            shared |= {name: dict(getattr(findings, name)) for name in _SHARED_FIELDS}
             if segment.annexed is not None:
                 shared["annexed"] = _packed(findings.ct, segment.annexed)
             tags[FINDINGS_TAG] = _to_tag({"format": FORMAT, "scan": scan_digest(findings.ct), **shared})
@@ -88,9 +91,8 @@ def decode(ct: Volume, records: Iterable[Record]) -> Findings:
     liver = by_id.pop(Role.LIVER)
     if "annexed" in shared and not is_of_another_scan(ct, listed):
         liver = replace(liver, annexed=_unpacked(ct, shared["annexed"]))
-    findings = Findings(ct, (), settings, notices, shared.get("plan", {})).with_segments(
-        liver, *by_id.values()
-    )
+    bare = Findings(ct, (), settings, notices, **{name: shared.get(name, {}) for name in _SHARED_FIELDS})
+    findings = bare.with_segments(liver, *by_id.values())
     if findings.liver is liver or liver.digest == _liver_tag(listed, SEGMENT_TAG).get("digest"):
         return findings
     # An editor may have cut the lesions out of this liver, and then what it takes back is its own.
@@ -151,7 +153,7 @@ def _foreign(record: Record) -> Segment | None:
         return None
     number = 0
     if roles[0] is Role.COUINAUD:
-        number = NUMERALS.index(name.split()[1].upper()) + 1
+        number = [each.upper() for each in COUINAUD_NAMES].index(name.split()[1].upper()) + 1
     elif roles[0] is Role.LESION and (digits := re.search(r"\d+$", name)):
         number = int(digits[0])
     mark = Mark(record.tags.get(MARK_TAG, Mark.NONE))

@@ -20,6 +20,8 @@ Point = tuple[float, float, float]
 """RAS millimetres."""
 
 NUMERALS = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII")
+COUINAUD_NAMES = (*NUMERALS, "IVa", "IVb")
+"""By a Couinaud segment's number, from 1."""
 
 
 class Role(StrEnum):
@@ -88,6 +90,8 @@ class Segment:
         The user made or changed this outline, so a second run keeps it.
     annexed
         Of the liver: the voxels that it took in only to hold its lesions.
+    attributes
+        Further facts as JSON values. Each key belongs to one stage, which alone knows its meaning.
     """
 
     role: Role
@@ -102,6 +106,7 @@ class Segment:
     calipers: tuple[Point, ...] = ()
     edited: bool = False
     annexed: Volume | None = None
+    attributes: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.mask, _StoredMask):
@@ -120,7 +125,9 @@ class Segment:
         """The name that follows from the role, the number and the state."""
         if self.role is Role.LESION:
             return f"{_UNCOUNTED_NAMES.get(self.state, 'Lesion')} {self.number}"
-        return f"Couinaud {NUMERALS[self.number - 1]}" if self.role is Role.COUINAUD else _NAMES[self.role]
+        if self.role is Role.COUINAUD:
+            return f"Couinaud {COUINAUD_NAMES[self.number - 1]}"
+        return _NAMES[self.role]
 
     @property
     def name(self) -> str:
@@ -155,6 +162,25 @@ class _StoredMask(Volume):
 
 
 @dataclass(frozen=True, eq=False)
+class PhaseScan:
+    """Another contrast phase, aligned with the CT.
+
+    Attributes
+    ----------
+    name
+        ``unenhanced``, ``arterial``, ``portal`` or ``delayed``.
+    hu
+        Around the liver, in the CT's space but on a grid of its own.
+    covered
+        On that grid: where the phase was scanned.
+    """
+
+    name: str
+    hu: Volume
+    covered: Volume
+
+
+@dataclass(frozen=True, eq=False)
 class Findings:
     """The segments found in one CT. Every edit is a function that returns new findings.
 
@@ -166,6 +192,12 @@ class Findings:
         The landmarks and the chosen resection, as JSON values. `planning` owns their meaning.
     inputs
         The files of the masks from which it was made. Saving never replaces them.
+    phases
+        The study's other phases. Like the CT, they are not stored with the segments.
+    study
+        What is known of the phases, as JSON values. `phases` owns their meaning.
+    history
+        The earlier dates, as JSON values. `followup` owns their meaning.
     """
 
     ct: Volume
@@ -174,6 +206,9 @@ class Findings:
     notices: tuple[Notice, ...] = ()
     plan: Mapping[str, Any] = field(default_factory=dict)
     inputs: tuple[Path, ...] = field(default=(), repr=False)
+    phases: tuple[PhaseScan, ...] = field(default=(), repr=False)
+    study: Mapping[str, Any] = field(default_factory=dict)
+    history: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def liver(self) -> Segment:
@@ -192,8 +227,9 @@ class Findings:
 
     @property
     def next_lesion_number(self) -> int:
-        """The number for a new lesion."""
-        return 1 + max((lesion.number for lesion in self.with_role(Role.LESION)), default=0)
+        """The number for a new lesion, which no earlier date has used."""
+        numbers = (lesion.number for lesion in self.with_role(Role.LESION))
+        return 1 + max(0, int(self.history.get("last_number", 0)), *numbers)
 
     @cached_property
     def organ(self) -> Volume:
