@@ -14,6 +14,7 @@ from .clustering.images import cluster
 from .core.progress import Progress, silent, within
 from .core.source import Notice
 from .core.volume import Volume
+from .errors import InputError
 from .lesions.clicks import NothingStandsOut, outline_at
 from .lesions.detection import detect_lesions
 from .liver.checks import check_outline
@@ -117,9 +118,17 @@ def _within_liver(
         findings = refresh(review.keep_vessels_and_plan(previous, findings))
     if settings.couinaud and anatomy.orientation.is_usual and not findings.with_role(Role.COUINAUD):
         progress("Dividing into Couinaud segments", 0.8)
-        findings = divide(findings)
+        findings = _divided(findings)
     progress("Done", 1)
     return findings
+
+
+def _divided(findings: Findings) -> Findings:
+    """Add the Couinaud segments. A liver that cannot be divided costs a warning, not the whole result."""
+    try:
+        return divide(findings)
+    except InputError as refusal:
+        return findings.with_notices("planning", [Notice("planning-undivided", str(refusal))])
 
 
 def _with_vessels(findings: Findings, parenchyma: Parenchyma, anatomy: Anatomy) -> Findings:
@@ -159,9 +168,7 @@ def warm_up(progress: Progress = silent) -> None:
     from .summary import measure
 
     ct = make_phantom((5, 3, 3)).ct
-    findings = segment(
-        ct, progress=within(progress, 0, 0.9), couinaud=True, lesion_at=[LESIONS[0].center_ras]
-    )
+    findings = segment(ct, progress=within(progress, 0, 0.9), lesion_at=[LESIONS[0].center_ras])
     measure(findings)
     cluster(ct, findings.liver.mask, "ga-fcm", spatial=True)
     progress("Done", 1)

@@ -80,7 +80,7 @@ class Settings:
     )
     refine: bool = _setting(True, LESIONS, "Refine outlines", "Refine by fast marching and a level set.")
     detect: bool = _setting(True, STAGES, "Detect lesions", "Look for lesions, besides those pointed at.")
-    couinaud: bool = _setting(False, STAGES, "Couinaud segments", "Divide the liver into segments I to VIII.")
+    couinaud: bool = _setting(True, STAGES, "Couinaud segments", "Divide the liver into segments I to VIII.")
     as_published: bool = _setting(
         False, STAGES, "As published", "Run the papers' own recipes, for comparison only."
     )

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     with terminal_progress() as progress:
         progress("Generating the phantom", 0)
         phantom = make_phantom()
-        findings = segment(phantom.ct, progress=progress, couinaud=True, **settings)
+        findings = segment(phantom.ct, progress=progress, **settings)
         findings.save(args.output, overwrite=args.overwrite)
     truth = phantom.findings()
     print(

@@ -48,15 +48,9 @@ def add_settings(parser: argparse.ArgumentParser, groups: Collection[str] | None
         if about.group not in sections:
             sections[about.group] = parser.add_argument_group(about.group)
         add = sections[about.group].add_argument
-        if setting.default is True:
-            add(
-                f"--no-{option}",
-                dest=setting.name,
-                action="store_false",
-                help=f"Do not {about.help[0].lower()}{about.help[1:]}",
-            )
-        elif setting.default is False:
-            add(f"--{option}", action="store_true", help=about.help)
+        if setting.type is bool:
+            text = f"{about.help} Default: {'yes' if setting.default else 'no'}."
+            add(f"--{option}", action=argparse.BooleanOptionalAction, default=setting.default, help=text)
         else:
             text = f"{about.help} Default: {setting.default}."
             add(
