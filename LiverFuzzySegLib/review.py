@@ -1,5 +1,6 @@
 """The reader's decisions. Each is a function from findings to new findings, and needs only numpy."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,9 +12,12 @@ from .core.volume import Volume, union_on
 from .errors import InputError
 from .measurements.axes import MOST_TARGETS, axes_of, measurable_from_mm
 from .measurements.distances import shared_voxels
-from .result.findings import VESSEL_ROLES, Findings, Mark, Role, Segment, State, scan_digest
+from .result.findings import VESSEL_ROLES, Findings, LesionType, Mark, Role, Segment, State, scan_digest
 
+LONGEST_NOTE = 500  # characters
+LONGEST_IMPRESSION = 10_000
 _SAME_LESION_SHARE = 0.3  # two methods' outlines of one lesion share more; touching neighbours share less
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # control characters, and halves of one
 # The segments of a group divide something among them, so an edit of one concerns them all.
 _PLANNING_GROUPS = ((Role.COUINAUD,), (Role.REMNANT, Role.RESECTED))
 
@@ -26,18 +30,18 @@ def accept(findings: Findings, number: int) -> Findings:
 def promote(findings: Findings, number: int) -> Findings:
     """Make a suggestion an accepted lesion of the same number."""
     if findings.lesion(number).counted:
-        raise InputError(f"Lesion {number} counts already. Only a suggestion can be promoted.")
+        raise InputError(f"Lesion {number} is counted already: it is neither a suggestion nor rejected.")
     return accept(findings, number)
 
 
 def reject(findings: Findings, number: int) -> Findings:
-    """Take a lesion out of every figure and report. It keeps its number and outline, but not its mark."""
-    return _changed(findings, number, state=State.REJECTED, mark=Mark.NONE)
+    """Take a lesion out of every figure and report. It keeps its number, outline and note."""
+    return _changed(findings, number, state=State.REJECTED, target=False, type=LesionType.NONE)
 
 
 def reopen(findings: Findings, number: int) -> Findings:
-    """Make a lesion unreviewed and unmarked again."""
-    return _changed(findings, number, state=State.UNREVIEWED, mark=Mark.NONE)
+    """Make a lesion unreviewed again, of no type and no target."""
+    return _changed(findings, number, state=State.UNREVIEWED, target=False, type=LesionType.NONE)
 
 
 def accept_all(findings: Findings) -> Findings:
@@ -53,16 +57,55 @@ def confirm_liver(findings: Findings) -> Findings:
 def mark(findings: Findings, number: int, kind: Mark | str) -> Findings:
     """Mark a lesion as a ``target`` or a ``cyst``, which also accepts it, or clear its mark with ``none``.
 
-    A cyst leaves the tumour burden. RECIST 1.1 allows two targets in the liver, which must be
-    measurable and no cysts.
+    The mark ``cyst`` is the type of that name. RECIST 1.1 allows two targets in the liver, which must be
+    measurable and not benign.
     """
     if kind not in list(Mark):
         raise InputError(f"There is no mark {kind!r}. Choose one of {', '.join(Mark)}.")
-    if kind == Mark.NONE:
-        return _changed(findings, number, mark=Mark.NONE)
+    lesion = findings.lesion(number)
     if kind == Mark.TARGET:
-        _check_target(findings, findings.lesion(number))
-    return _changed(findings, number, state=State.ACCEPTED, mark=Mark(kind))
+        _check_target(findings, lesion)
+        return _changed(findings, number, state=State.ACCEPTED, target=True)
+    if kind == Mark.CYST or lesion.mark is Mark.CYST:
+        return set_type(findings, number, kind)
+    return _changed(findings, number, target=False)
+
+
+def set_type(findings: Findings, number: int, kind: LesionType | str) -> Findings:
+    """Say what a lesion is, which also accepts it, or take that back with ``none``.
+
+    A benign lesion leaves the tumour burden, and is a target no longer.
+    """
+    if kind not in list(LesionType):
+        raise InputError(f"There is no type of lesion {kind!r}. Choose one of {', '.join(LesionType)}.")
+    lesion, kind = findings.lesion(number), LesionType(kind)
+    state = lesion.state if kind is LesionType.NONE else State.ACCEPTED
+    return _changed(findings, number, type=kind, state=state, target=lesion.target and not kind.is_benign)
+
+
+def set_note(findings: Findings, number: int, text: str) -> Findings:
+    """Give a lesion a line of the reader's own words, which the report prints."""
+    return _changed(findings, number, note=checked_line(text, "A note", LONGEST_NOTE))
+
+
+def set_impression(findings: Findings, text: str) -> Findings:
+    """Record the reader's conclusion, which may have several lines."""
+    impression = _checked_text(text, "The impression", LONGEST_IMPRESSION)
+    return replace(findings, reading=replace(findings.reading, impression=impression))
+
+
+def checked_line(text: str, subject: str, longest: int) -> str:
+    """Return the reader's words as one printable line, or refuse them as too long."""
+    return " ".join(_checked_text(text, subject, longest).split())
+
+
+def next_unreviewed(lesions: Iterable[Segment], after: int | None = None) -> int | None:
+    """Return the number of the next unreviewed lesion in the order given, going round to the first."""
+    listed = list(lesions)
+    start = next((place for place, lesion in enumerate(listed, 1) if lesion.number == after), 0)
+    return next(
+        (each.number for each in listed[start:] + listed[:start] if each.state is State.UNREVIEWED), None
+    )
 
 
 def move_calipers(findings: Findings, number: int, points: Iterable[ArrayLike]) -> Findings:
@@ -91,7 +134,7 @@ def keep_decisions(previous: Findings, fresh: Findings) -> Findings:
 
     What the reader accepted, rejected, marked, measured or edited stays as it is, outline included,
     and is not found a second time. Other lesions that are found again keep their numbers, and new
-    ones get numbers that were not in use. Names and the surgical plan are carried over too.
+    ones get numbers that were not in use. Names, the surgical plan and the impression are carried over too.
     """
     require_same_scan(previous, fresh.ct)
     return keep_vessels_and_plan(previous, keep_lesions(previous, fresh))
@@ -118,7 +161,7 @@ def keep_lesions(previous: Findings, fresh: Findings) -> Findings:
 
 
 def keep_vessels_and_plan(previous: Findings, fresh: Findings) -> Findings:
-    """Do the second half of `keep_decisions`: edited veins, the surgical plan, and all names."""
+    """Do the second half of `keep_decisions`: edited veins, the surgical plan, all names and the reading."""
     segments = list(fresh.with_role(Role.LIVER, Role.LESION))
     for roles in (VESSEL_ROLES, *_PLANNING_GROUPS):
         old, new = previous.with_role(*roles), fresh.with_role(*roles)
@@ -127,7 +170,7 @@ def keep_vessels_and_plan(previous: Findings, fresh: Findings) -> Findings:
         )
         segments += old if keeps else new
     names = {segment.id: segment.own_name for segment in previous.segments}
-    merged = replace(fresh, segments=(), plan=previous.plan or fresh.plan)
+    merged = replace(fresh, segments=(), plan=previous.plan or fresh.plan, reading=previous.reading)
     if not fresh.plan:
         planning = [notice for notice in previous.notices if notice.code.startswith("planning-")]
         merged = merged.with_notices("planning", planning)
@@ -138,9 +181,17 @@ def _changed(findings: Findings, number: int, **changes: Any) -> Findings:
     return findings.with_segments(replace(findings.lesion(number), **changes))
 
 
+def _checked_text(text: str, subject: str, longest: int) -> str:
+    if not isinstance(text, str) or len(text) > longest:
+        raise InputError(f"{subject} must be text of at most {longest} characters.")
+    return "\n".join(_UNPRINTABLE.sub(" ", line).rstrip() for line in text.splitlines()).strip()
+
+
 def _check_target(findings: Findings, lesion: Segment) -> None:
-    if lesion.mark is Mark.CYST:
-        raise InputError(f"Lesion {lesion.number} is marked as a cyst, and a cyst cannot be a target.")
+    if lesion.type.is_benign:
+        raise InputError(
+            f"Lesion {lesion.number} is marked as benign, and a {lesion.type} cannot be a target."
+        )
     long_mm = axes_of(lesion).long_mm if lesion.mask.voxels.any() else 0
     if long_mm < (least_mm := measurable_from_mm(findings.ct)):
         raise InputError(
@@ -150,7 +201,7 @@ def _check_target(findings: Findings, lesion: Segment) -> None:
     others = [
         str(other.number)
         for other in findings.lesions
-        if other.mark is Mark.TARGET and other is not lesion and other.mask.voxels.any()
+        if other.target and other is not lesion and other.mask.voxels.any()
     ]
     if len(others) >= MOST_TARGETS:
         raise InputError(

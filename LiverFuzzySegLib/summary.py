@@ -12,9 +12,10 @@ from .core.volume import Volume, hounsfield, union_on
 from .measurements import cache
 from .measurements.axes import MOST_TARGETS, measurable_from_mm, slice_mm
 from .measurements.lesion import ct_under, measure_lesion, places
-from .result.findings import VESSEL_ROLES, Findings, Mark, Role, Segment, State
+from .result.findings import VESSEL_ROLES, Findings, LesionType, Mark, Role, Segment, State
+from .result.signature import signature_of
 
-FORMAT = 1
+FORMAT = 2
 FOREIGN = "adoption-foreign"  # the code of the notice that another program made the outlines
 _TREES = {"portal_vein_mm": Role.PORTAL, "hepatic_vein_mm": Role.HEPATIC}
 _VESSEL_VOLUMES = {"portal_ml": Role.PORTAL, "hepatic_ml": Role.HEPATIC, "unassigned_ml": Role.VESSELS}
@@ -48,6 +49,10 @@ def measure(findings: Findings) -> dict[str, Any]:
             "suggested": states.count(State.SUGGESTED),
             "rejected": states.count(State.REJECTED),
         },
+        "reading": {
+            **{name: getattr(findings.reading, name) for name in ("impression", "reader", "date")},
+            "signature": str(signature_of(findings)),
+        },
         "lesions": lesions,
         "planning": planning,
     }
@@ -58,6 +63,11 @@ def lesion_rows(findings: Findings) -> list[dict[str, Any]]:
     organ = _organ(findings)
     liver = _liver(findings, organ)
     return _rows(findings, findings.with_role(Role.LESION), organ, liver, _planned(findings)[1])
+
+
+def up_to_date(findings: Findings) -> Findings:
+    """Return the findings as they are reported: with their plan brought up to date."""
+    return _planned(findings)[0]
 
 
 def _organ(findings: Findings) -> Segment:
@@ -152,11 +162,13 @@ def _vessels(findings: Findings, organ: Segment) -> dict[str, float]:
 
 
 def _tumour(findings: Findings, organ: Segment, rows: list[dict[str, Any]]) -> dict[str, Any]:
-    volume_ml = _volume_within(organ, [lesion for lesion in findings.lesions if lesion.mark is not Mark.CYST])
-    cysts = sum(row["mark"] == Mark.CYST for row in rows)
+    volume_ml = _volume_within(organ, [lesion for lesion in findings.lesions if not lesion.type.is_benign])
+    types = [LesionType(row["type"]) for row in rows]
+    benign = sum(each.is_benign for each in types)
     return {
-        "count": len(rows) - cysts,
-        "cysts": cysts,
+        "count": len(rows) - benign,
+        "benign": benign,
+        "cysts": types.count(LesionType.CYST),
         "volume_ml": round(volume_ml, 4),
         "burden_percent": round(100 * volume_ml / organ.mask.volume_ml, 3) if volume_ml else 0.0,
     }

@@ -39,6 +39,8 @@ def measure_lesion(
         "name": lesion.name,
         "state": str(lesion.state),
         "mark": str(lesion.mark),
+        "type": str(lesion.type),
+        "note": lesion.note,
         "edited": lesion.edited,
         "confidence": None if lesion.confidence is None else round(float(lesion.confidence), 2),
         "features": {name: round(float(value), 3) for name, value in lesion.features.items()},

@@ -17,8 +17,8 @@ from ..errors import InputError
 from ..io.dicom.headers import read_dataset
 from ..io.reading import extension
 from ..measurements import planes
-from ..result import appearance
-from ..result.findings import Findings, Mark, Segment
+from ..result import appearance, codec
+from ..result.findings import Findings, Segment
 from .pictures import to_rgb
 
 _PROGRAM = "LiverFuzzySeg"
@@ -137,6 +137,6 @@ def _described(number: int, segment: Segment) -> hd.seg.SegmentDescription:
         algorithm_identification=hd.AlgorithmIdentificationSequence(_PROGRAM, _FUZZY_CLUSTERING, __version__),
         display_color=hd.color.CIELabColor.from_rgb(*to_rgb(appearance.color(segment))),
     )
-    if segment.mark is not Mark.NONE:
-        described.SegmentDescription = segment.mark.capitalize()
+    if description := codec.description(segment):
+        described.SegmentDescription = description
     return described

@@ -69,13 +69,15 @@ def _scene(
     return {
         "views": dict(zip(views, map(pictures.data_uri, project(solids, views)), strict=True)),
         "legend": {
-            "Lesions" if each.role is Role.LESION else each.default_name: pictures.to_rgb(
-                appearance.color(each)
-            )
+            _legend_name(each): pictures.to_rgb(appearance.color(each))
             for each in (*shells, *contents)
             if each.mask.voxels.any() and each.role is not Role.COUINAUD  # those are labelled
         },
     }
+
+
+def _legend_name(segment: Segment) -> str:
+    return f"Lesions, {segment.state}" if segment.role is Role.LESION else segment.default_name
 
 
 def _survey(findings: Findings, level_hu: float) -> list[tuple[str, str]]:

@@ -12,13 +12,18 @@ Code = tuple[str, str]
 COLORS: dict[Role, Color] = {
     Role.LIVER: (0.55, 0.85, 0.55),
     Role.LESION: (0.85, 0.12, 0.12),
-    Role.PORTAL: (0.10, 0.20, 0.80),
+    Role.PORTAL: (0.50, 0.16, 0.76),
     Role.HEPATIC: (0.25, 0.70, 1.00),
-    Role.VESSELS: (0.45, 0.48, 0.78),
+    Role.VESSELS: (0.50, 0.56, 0.68),
     Role.REMNANT: (0.20, 0.62, 0.45),
     Role.RESECTED: (0.95, 0.70, 0.30),
 }
-_UNCOUNTED_COLORS = {State.SUGGESTED: (1.00, 0.75, 0.20), State.REJECTED: (0.55, 0.55, 0.55)}
+_LESION_COLORS = {
+    State.ACCEPTED: COLORS[Role.LESION],
+    State.UNREVIEWED: (1.00, 0.55, 0.05),
+    State.SUGGESTED: (1.00, 0.95, 0.55),
+    State.REJECTED: (0.55, 0.55, 0.55),
+}
 _COUINAUD_COLORS = (
     (0.95, 0.90, 0.35), (0.90, 0.60, 0.10), (0.80, 0.47, 0.65), (0.00, 0.62, 0.45),
     (0.98, 0.75, 0.70), (0.55, 0.35, 0.20), (0.72, 0.68, 0.95), (0.45, 0.25, 0.60),
@@ -51,7 +56,7 @@ def color(segment: Segment) -> Color:
     """Return red, green and blue from 0 to 1."""
     if segment.role is Role.COUINAUD:
         return _COUINAUD_COLORS[segment.number - 1]
-    return _UNCOUNTED_COLORS.get(segment.state, COLORS[segment.role])
+    return _LESION_COLORS[segment.state] if segment.role is Role.LESION else COLORS[segment.role]
 
 
 def class_colors(count: int) -> list[Color]:

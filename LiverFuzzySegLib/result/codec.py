@@ -17,7 +17,7 @@ from ..core.volume import Volume, united
 from ..errors import InputError
 from ..settings import Settings
 from . import appearance
-from .findings import COUINAUD_NAMES, Findings, Mark, Role, Segment, State, scan_digest
+from .findings import COUINAUD_NAMES, Findings, LesionType, Mark, Reading, Role, Segment, State, scan_digest
 
 FORMAT = 2
 SEGMENT_TAG = "LiverFuzzySeg.Segment"
@@ -25,7 +25,10 @@ FINDINGS_TAG = "LiverFuzzySeg.Findings"  # on the liver, so that undo restores i
 TERMINOLOGY_TAG = "TerminologyEntry"
 MARK_TAG = "LiverFuzzySeg.Mark"  # from a DICOM SEG, which holds no other tag of ours
 
-_PLAIN_FIELDS = ("role", "number", "own_name", "state", "mark", "confidence", "cut", "calipers", "edited")
+_PLAIN_FIELDS = (
+    "role", "number", "own_name", "state", "target", "type", "note", "confidence", "cut", "calipers",
+    "edited",
+)  # fmt: skip
 _SHARED_FIELDS = ("plan", "study", "history")
 _LESION_WORDS = (
     "lesion|tumou?r|mass|nodule|cyst|met|metastas[ie]s|neoplasm(,?.(primary|secondary|metastatic))?|gtv|hcc|fnh|"
@@ -40,6 +43,12 @@ _ROLE_NAMES = {
     Role.COUINAUD: rf"couinaud ({'|'.join(COUINAUD_NAMES)})",
 }
 _STATE_NAMES = {"lesion": State.ACCEPTED, "suggestion": State.SUGGESTED, "rejected": State.REJECTED}
+_DAMAGED_LIVER = "The LiverFuzzySeg tags of the liver are damaged."
+_TYPE_NAMES = {
+    "cyst": LesionType.CYST,
+    "haemangioma": LesionType.HAEMANGIOMA,
+    "hemangioma": LesionType.HAEMANGIOMA,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +76,7 @@ def encode(findings: Findings) -> list[Record]:
             notices = [asdict(notice) for notice in findings.notices]
             shared = {"settings": asdict(findings.settings), "notices": notices}
             shared |= {name: dict(getattr(findings, name)) for name in _SHARED_FIELDS}
+            shared["reading"] = asdict(findings.reading)
             if segment.annexed is not None:
                 shared["annexed"] = _packed(findings.ct, segment.annexed)
             tags[FINDINGS_TAG] = _to_tag({"format": FORMAT, "scan": scan_digest(findings.ct), **shared})
@@ -92,7 +102,7 @@ def decode(ct: Volume, records: Iterable[Record]) -> Findings:
     if "annexed" in shared and not is_of_another_scan(ct, listed):
         liver = replace(liver, annexed=_unpacked(ct, shared["annexed"]))
     bare = Findings(ct, (), settings, notices, **{name: shared.get(name, {}) for name in _SHARED_FIELDS})
-    findings = bare.with_segments(liver, *by_id.values())
+    findings = replace(bare, reading=_reading(shared)).with_segments(liver, *by_id.values())
     if findings.liver is liver or liver.digest == _liver_tag(listed, SEGMENT_TAG).get("digest"):
         return findings
     # An editor may have cut the lesions out of this liver, and then what it takes back is its own.
@@ -126,6 +136,12 @@ def decode_segments(records: list[Record], *, check_voxels: bool = True) -> dict
     return segments
 
 
+def description(segment: Segment) -> str:
+    """Return, say, ``Target, metastasis``: what `MARK_TAG` may hold."""
+    words = [Mark.TARGET] * segment.target + [segment.type] * (segment.type is not LesionType.NONE)
+    return ", ".join(words).capitalize()
+
+
 def roles_named(name: str) -> list[Role]:
     """Return the roles that a name stands for: one or none."""
     return [role for role, pattern in _ROLE_NAMES.items() if re.fullmatch(pattern, name, re.IGNORECASE)]
@@ -135,7 +151,11 @@ def _tagged(record: Record, check_voxels: bool) -> Segment:
     stored = _from_tag(record, SEGMENT_TAG)
     try:
         digest = stored.pop("digest")
-        stored.update(role=Role(stored["role"]), state=State(stored["state"]), mark=Mark(stored["mark"]))
+        if "mark" in stored:  # format 1
+            stored |= _described(Mark(stored.pop("mark")))
+        stored.update(
+            role=Role(stored["role"]), state=State(stored["state"]), type=LesionType(stored["type"])
+        )
         stored["calipers"] = tuple(tuple(point) for point in stored["calipers"])
         segment = _named(Segment(mask=record.mask, **stored), record.name)
     except (KeyError, TypeError, ValueError) as error:
@@ -156,21 +176,34 @@ def _foreign(record: Record) -> Segment | None:
         number = [each.upper() for each in COUINAUD_NAMES].index(name.split()[1].upper()) + 1
     elif roles[0] is Role.LESION and (digits := re.search(r"\d+$", name)):
         number = int(digits[0])
-    mark = Mark(record.tags.get(MARK_TAG, Mark.NONE))
-    return _named(Segment(roles[0], record.mask, number, mark=mark, edited=True), name)
+    said = _described(record.tags.get(MARK_TAG, ""))
+    return _named(Segment(roles[0], record.mask, number, edited=True, **said), name)
+
+
+def _described(text: str) -> dict[str, Any]:
+    """Return the fields of a segment that a mark or a `description` stands for."""
+    words = text.lower().split(", ")
+    kind = next((kind for kind in LesionType if kind in words), LesionType.NONE)
+    return {"target": Mark.TARGET in words and not kind.is_benign, "type": kind}
+
+
+def _reading(shared: Mapping[str, Any]) -> Reading:
+    try:
+        return Reading(**{name: str(text) for name, text in shared.get("reading", {}).items()})
+    except (AttributeError, TypeError) as error:
+        raise InputError(_DAMAGED_LIVER) from error
 
 
 def _named(segment: Segment, name: str) -> Segment:
-    """Give a segment its name. A lesion that is newly called by a state, or a cyst, becomes that."""
+    """Give a segment its name. A lesion that is newly called by a state or a benign type becomes that."""
     word = re.fullmatch(r"(?:liver.)?([a-z]+?)s?[ _-]?\d*", name.strip().lower())
     if word and segment.role is Role.LESION and name != segment.name:
         state = _STATE_NAMES.get(word[1])
-        if word[1] == Mark.CYST:
-            segment = replace(
-                segment, mark=Mark.CYST, state=segment.state if segment.counted else State.ACCEPTED
-            )
+        if word[1] in _TYPE_NAMES:
+            state = segment.state if segment.counted else State.ACCEPTED
+            segment = replace(segment, target=False, type=_TYPE_NAMES[word[1]], state=state)
         elif state is not None and not (state is State.ACCEPTED and segment.counted):
-            segment = replace(segment, mark=Mark.NONE, state=state)
+            segment = replace(segment, target=False, type=LesionType.NONE, state=state)
     return replace(segment, own_name="" if name == segment.default_name else name)
 
 
@@ -191,7 +224,7 @@ def _unpacked(ct: Volume, packed: Mapping[str, Any]) -> Volume:
         bits = np.unpackbits(np.frombuffer(zlib.decompress(base64.b64decode(packed["bits"])), np.uint8))
         return Volume(bits[: math.prod(grid.shape)].reshape(grid.shape).view(bool), grid.ijk_to_ras)
     except (KeyError, TypeError, ValueError, zlib.error) as error:
-        raise InputError("The LiverFuzzySeg tags of the liver are damaged.") from error
+        raise InputError(_DAMAGED_LIVER) from error
 
 
 def _united(ct: Volume, first: Segment, second: Segment) -> Segment:

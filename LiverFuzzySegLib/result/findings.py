@@ -50,11 +50,28 @@ class State(StrEnum):
 
 
 class Mark(StrEnum):
-    """What the reader, and only the reader, says about a lesion."""
+    """A short way to say that a lesion is a target, or of the type cyst."""
 
     NONE = "none"
     TARGET = "target"
     CYST = "cyst"
+
+
+class LesionType(StrEnum):
+    """What the reader, and only the reader, takes a lesion to be."""
+
+    NONE = "none"
+    METASTASIS = "metastasis"
+    PRIMARY = "primary tumour"
+    CYST = "cyst"
+    HAEMANGIOMA = "haemangioma"
+    TREATED = "treated"
+    INDETERMINATE = "indeterminate"
+
+    @property
+    def is_benign(self) -> bool:
+        """Whether such a lesion is left out of the tumour burden, and cannot be a target."""
+        return self in (LesionType.CYST, LesionType.HAEMANGIOMA)
 
 
 _NAMES = {
@@ -80,6 +97,8 @@ class Segment:
         Of a lesion (it stays the same through every state) or of a Couinaud segment; else 0.
     own_name
         The name that the user gave it, if any.
+    target, type, note
+        What the reader says of a lesion: that RECIST follows it, what it is, and a line of text.
     confidence, features
         Of a detected lesion: from 0 to 1, and the named figures behind that.
     cut
@@ -99,7 +118,9 @@ class Segment:
     number: int = 0
     own_name: str = ""
     state: State = State.UNREVIEWED
-    mark: Mark = Mark.NONE
+    target: bool = False
+    type: LesionType = LesionType.NONE
+    note: str = ""
     confidence: float | None = None
     features: Mapping[str, float] = field(default_factory=dict)
     cut: float = 0.5
@@ -135,6 +156,11 @@ class Segment:
         return self.own_name or self.default_name
 
     @property
+    def mark(self) -> Mark:
+        """Whether it is a target or a cyst."""
+        return Mark.TARGET if self.target else Mark.CYST if self.type is LesionType.CYST else Mark.NONE
+
+    @property
     def counted(self) -> bool:
         """Whether it is shown and measured."""
         return self.state not in _UNCOUNTED_NAMES
@@ -142,8 +168,8 @@ class Segment:
     @property
     def decided(self) -> bool:
         """Whether the user has worked on it in any way."""
-        reviewed = self.state in (State.ACCEPTED, State.REJECTED) or self.mark is not Mark.NONE
-        return reviewed or self.edited or bool(self.calipers or self.own_name)
+        reviewed = self.state in (State.ACCEPTED, State.REJECTED) or self.type is not LesionType.NONE
+        return reviewed or self.target or self.edited or bool(self.calipers or self.own_name or self.note)
 
     @property
     def digest(self) -> str:
@@ -180,6 +206,24 @@ class PhaseScan:
     covered: Volume
 
 
+@dataclass(frozen=True)
+class Reading:
+    """The reader's conclusion.
+
+    Attributes
+    ----------
+    reader, date
+        Who signed last, and when, as YYYY-MM-DD.
+    fingerprint
+        Of all that was signed. See `result.signature`.
+    """
+
+    impression: str = ""
+    reader: str = ""
+    date: str = ""
+    fingerprint: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
     """The segments found in one CT. Every edit is a function that returns new findings.
@@ -209,6 +253,7 @@ class Findings:
     phases: tuple[PhaseScan, ...] = field(default=(), repr=False)
     study: Mapping[str, Any] = field(default_factory=dict)
     history: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    reading: Reading = field(default=Reading(), repr=False)
 
     @property
     def liver(self) -> Segment:

@@ -7,6 +7,7 @@ from library.shapes import SAGITTAL, ball_liver, ellipsoid, make_grid
 from LiverFuzzySegLib import InputError, Mark, Role, Segment, State, review
 from LiverFuzzySegLib.adoption import adopt
 from LiverFuzzySegLib.result import codec
+from LiverFuzzySegLib.result.findings import LesionType
 from LiverFuzzySegLib.summary import measure
 
 CALIPERS = [(5, 10, 2), (35, 10, 2), (20, 0, 2), (20, 20, 2)]
@@ -61,6 +62,37 @@ def test_marks_follow_the_rules(balls, steps, words):
         balls = review.mark(balls, *step)
     with pytest.raises(InputError, match=words):
         review.mark(balls, *steps[-1])
+
+
+def test_the_cyst_mark_and_that_type_are_one_fact(balls):
+    marked, typed = review.mark(balls, 1, "cyst"), review.set_type(balls, 1, "cyst")
+    assert measure(marked) == measure(typed)
+    assert review.set_type(marked, 1, "metastasis").lesion(1).mark is Mark.NONE
+    assert review.mark(typed, 1, "none").lesion(1).type is LesionType.NONE
+
+
+@pytest.mark.parametrize("kind", list(LesionType))
+def test_only_a_benign_type_leaves_the_burden_and_the_targets(balls, kind):
+    typed = reopened(review.set_type(review.mark(balls, 1, "target"), 1, kind))
+    report, benign = measure(typed), kind in ("cyst", "haemangioma")
+    assert (report["lesions"][0]["type"], report["tumour"]["count"]) == (kind, 4 - benign)
+    assert (report["tumour"]["volume_ml"] < measure(balls)["tumour"]["volume_ml"]) == benign
+    assert report["targets"]["names"] == ["Lesion 1"] * (not benign)
+    assert review.mark(typed, 1, "none").lesion(1).type == ("none" if kind == "cyst" else kind)
+
+
+def test_a_note_is_one_line_and_keeps_its_lesion_through_a_second_run(balls):
+    noted = review.set_note(balls, 2, " seen\x00on\r\nMRI ")
+    assert review.keep_decisions(noted, found(balls)).lesion(2).note == "seen on MRI"
+    with pytest.raises(InputError, match="at most 500"):
+        review.set_note(balls, 2, "x" * 501)
+
+
+def test_the_next_unreviewed_lesion_follows_the_order_given_and_goes_round(balls):
+    lesions = review.reject(review.accept(balls, 2), 4).with_role(Role.LESION)
+    assert [review.next_unreviewed(lesions, after) for after in (None, 1, 2, 3, 4)] == [1, 3, 3, 1, 1]
+    assert review.next_unreviewed(lesions[::-1], 2) == 1
+    assert review.next_unreviewed(review.accept_all(balls).lesions, 1) is None
 
 
 def test_moved_calipers_give_the_numbers_until_they_are_reset(balls):

@@ -9,7 +9,7 @@ import pytest
 from library.shapes import SAGITTAL, ball_liver, block, ellipsoid, make_grid
 from scipy.spatial.distance import cdist
 
-from LiverFuzzySegLib import Mark, Role, Segment, State, Volume, review
+from LiverFuzzySegLib import Role, Segment, State, Volume, review
 from LiverFuzzySegLib.core.source import Source
 from LiverFuzzySegLib.measurements import cache
 from LiverFuzzySegLib.measurements.distances import face_centres, gap_mm
@@ -34,7 +34,7 @@ def ball_ml(diameter_mm):
 
 def test_the_numbers_match_the_analytic_ones(balls):
     report = json.loads(json.dumps(measure(balls), allow_nan=False))
-    assert report["format"] == 1
+    assert report["format"] == 2
     assert report["liver"]["volume_ml"] == pytest.approx(ball_ml(100), rel=0.005)
     assert (report["liver"]["mean_hu"], report["liver"]["sd_hu"]) == (100, 0)
     assert report["vessels"]["portal_ml"] == pytest.approx(0.64, abs=0.04)
@@ -116,7 +116,7 @@ def test_a_copied_lesion_adds_no_burden_and_no_third_target(balls):
 
 
 def test_a_target_that_was_edited_too_small_gives_a_warning(balls):
-    report = measure(balls.with_segments(replace(balls.lesion(4), mark=Mark.TARGET)))
+    report = measure(balls.with_segments(replace(balls.lesion(4), target=True)))
     assert "too small to be measurable" in report["warnings"][0]
 
 

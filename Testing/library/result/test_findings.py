@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from LiverFuzzySegLib import InputError, Mark, Role, Segment, Settings, State
+from LiverFuzzySegLib import InputError, Role, Segment, Settings, State
 from LiverFuzzySegLib.core.source import Notice
 from LiverFuzzySegLib.result import codec
 
@@ -18,7 +18,7 @@ def test_the_liver_grows_to_hold_a_lesion_but_not_a_suggestion(true_findings):
 
 def test_records_give_back_the_same_findings(true_findings):
     lesion = replace(
-        true_findings.lesion(2), own_name="a|b", mark=Mark.TARGET, calipers=((1.0, 2.0, 3.0),) * 4
+        true_findings.lesion(2), own_name="a|b", target=True, note="|", calipers=((1.0, 2.0, 3.0),) * 4
     )
     notices = (Notice("scan-odd", 'a | b \\ "c" := 5% \u00e9\n'),)
     original = replace(true_findings, notices=notices, settings=Settings(seed=4), plan={"cut": [5, 6]})
