@@ -172,6 +172,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/report/pictures.py
   LiverFuzzySegLib/report/projection.py
   LiverFuzzySegLib/report/saving.py
+  LiverFuzzySegLib/report/signing.py
   LiverFuzzySegLib/report/surfaces.py
   LiverFuzzySegLib/report/tables.py
   LiverFuzzySegLib/report/text.py
@@ -181,6 +182,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/result/appearance.py
   LiverFuzzySegLib/result/codec.py
   LiverFuzzySegLib/result/findings.py
+  LiverFuzzySegLib/result/signature.py
   LiverFuzzySegLib/review.py
   LiverFuzzySegLib/settings.py
   LiverFuzzySegLib/summary.py
