@@ -76,13 +76,16 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/evaluation/scores.py
   LiverFuzzySegLib/evaluation/structures.py
   LiverFuzzySegLib/imaging/__init__.py
+  LiverFuzzySegLib/imaging/deformation.py
   LiverFuzzySegLib/imaging/filters.py
   LiverFuzzySegLib/imaging/grading.py
   LiverFuzzySegLib/imaging/morphology.py
   LiverFuzzySegLib/imaging/paths.py
+  LiverFuzzySegLib/imaging/registration.py
   LiverFuzzySegLib/imaging/resampling.py
   LiverFuzzySegLib/imaging/separable.py
   LiverFuzzySegLib/imaging/tubularity.py
+  LiverFuzzySegLib/imaging/warping.py
   LiverFuzzySegLib/io/__init__.py
   LiverFuzzySegLib/io/archives.py
   LiverFuzzySegLib/io/dicom/__init__.py
