@@ -64,7 +64,8 @@ def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
         notices.append(Notice(FOREIGN, "The outlines were taken from a file. They were only measured here."))
         notices += _barely_attached(findings)
     if codec.is_of_another_scan(ct, records):
-        findings = _unconfirmed(findings)
+        findings = replace(_unconfirmed(findings), study={}, history={})
+        findings = findings.with_notices("phase", ()).with_notices("followup", ())
         notices.append(_OTHER_SCAN)
     if left_out:
         listed = ", ".join(left_out[:_MOST_LISTED]) + " and others" * (len(left_out) > _MOST_LISTED)

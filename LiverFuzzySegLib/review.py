@@ -134,7 +134,8 @@ def keep_decisions(previous: Findings, fresh: Findings) -> Findings:
 
     What the reader accepted, rejected, marked, measured or edited stays as it is, outline included,
     and is not found a second time. Other lesions that are found again keep their numbers, and new
-    ones get numbers that were not in use. Names, the surgical plan and the impression are carried over too.
+    ones get numbers that were not in use. Names, the surgical plan, earlier dates and the impression are
+    carried over too.
     """
     require_same_scan(previous, fresh.ct)
     return keep_vessels_and_plan(previous, keep_lesions(previous, fresh))
@@ -161,7 +162,7 @@ def keep_lesions(previous: Findings, fresh: Findings) -> Findings:
 
 
 def keep_vessels_and_plan(previous: Findings, fresh: Findings) -> Findings:
-    """Do the second half of `keep_decisions`: edited veins, the surgical plan, all names and the reading."""
+    """Do the second half of `keep_decisions`: edited veins, the plan, the history, names and the reading."""
     segments = list(fresh.with_role(Role.LIVER, Role.LESION))
     for roles in (VESSEL_ROLES, *_PLANNING_GROUPS):
         old, new = previous.with_role(*roles), fresh.with_role(*roles)
@@ -170,10 +171,12 @@ def keep_vessels_and_plan(previous: Findings, fresh: Findings) -> Findings:
         )
         segments += old if keeps else new
     names = {segment.id: segment.own_name for segment in previous.segments}
-    merged = replace(fresh, segments=(), plan=previous.plan or fresh.plan, reading=previous.reading)
-    if not fresh.plan:
-        planning = [notice for notice in previous.notices if notice.code.startswith("planning-")]
-        merged = merged.with_notices("planning", planning)
+    plan, history = previous.plan or fresh.plan, fresh.history or previous.history
+    merged = replace(fresh, segments=(), plan=plan, history=history, reading=previous.reading)
+    for stage, renewed in (("planning", fresh.plan), ("followup", fresh.history)):
+        if not renewed:
+            kept = [notice for notice in previous.notices if notice.code.startswith(f"{stage}-")]
+            merged = merged.with_notices(stage, kept)
     return merged.with_segments(*(replace(each, own_name=names.get(each.id, "")) for each in segments))
 
 

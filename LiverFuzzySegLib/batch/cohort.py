@@ -49,6 +49,7 @@ def run_batch(
     identified: bool = False,
     stl: bool = False,
     dicom_seg: bool = False,
+    dicom_sr: bool = False,
     progress: Progress | None = None,
     **settings: Any,
 ) -> list[dict[str, Any]]:
@@ -76,7 +77,12 @@ def run_batch(
     masks = None if masks is None else Path(masks).resolve()
     recipe = Recipe(
         settings=asdict(Settings.of(**settings)),
-        exports={"identified": identified, "stl": stl, "dicom_seg": dicom_seg},
+        exports={
+            "identified": identified,
+            "stl": stl,
+            "dicom_seg": dicom_seg or dicom_sr,
+            "dicom_sr": dicom_sr,
+        },
         liver_label=None if liver_label is None else str(liver_label),
     )
     _check_choices(folder, output, masks, jobs, timeout)

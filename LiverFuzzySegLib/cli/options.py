@@ -31,11 +31,16 @@ def add_exports(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--stl", action="store_true", help="also write STL surfaces (needs VTK)")
     group.add_argument("--dicom-seg", action="store_true", help="also write a DICOM SEG (needs DICOM input)")
+    group.add_argument(
+        "--dicom-sr",
+        action="store_true",
+        help="also write the measurements as a DICOM structured report, with its DICOM SEG",
+    )
 
 
 def chosen_exports(args: argparse.Namespace) -> dict[str, bool]:
     """Return the keywords for `Findings.save`."""
-    return {name: getattr(args, name) for name in ("overwrite", "identified", "stl", "dicom_seg")}
+    return {name: getattr(args, name) for name in ("overwrite", "identified", "stl", "dicom_seg", "dicom_sr")}
 
 
 def add_settings(parser: argparse.ArgumentParser, groups: Collection[str] | None = None) -> None:

@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     with terminal_progress() as progress:
         progress("Reading the scan", 0)
         ct = read_volume(args.ct, series=args.series)
-        check_exports(ct, stl=args.stl, dicom_seg=args.dicom_seg)
+        check_exports(ct, stl=args.stl, dicom_seg=args.dicom_seg or args.dicom_sr)
         liver = read_liver(args.liver, label=args.liver_label, scan=ct) if args.liver else None
         points = {name: getattr(args, name) for name in _POINTS}
         findings = segment(ct, liver, progress=within(progress, 0.15, 0.75), **points, **settings)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..core.volume import Volume, hounsfield
-from ..result.findings import Mark, Segment
+from ..result.findings import Segment
 from . import cache
-from .axes import axes_of, measurable_from_mm
+from .axes import MEASURABLE_MM, axes_of, measurable_from_mm
 from .distances import Surface, shared_voxels
 
 _VISIBLE_HU = 10.0  # a smaller difference from the liver is hardly seen in a liver window
@@ -33,6 +33,7 @@ def measure_lesion(
     attenuation = cache.remembered(key, lambda: _attenuation(hounsfield(under[lesion.mask.voxels])))
     volume_ml, centre = cache.remembered(("size", cache.place(lesion)), lambda: _size(lesion.mask))
     measurable = axes.long_mm >= measurable_from_mm(ct)
+    shortfall = "" if measurable or lesion.type.is_benign else _why_non_measurable(axes.long_mm)
     return {
         "id": lesion.id,
         "number": lesion.number,
@@ -44,7 +45,7 @@ def measure_lesion(
         "edited": lesion.edited,
         "confidence": None if lesion.confidence is None else round(float(lesion.confidence), 2),
         "features": {name: round(float(value), 3) for name, value in lesion.features.items()},
-        "description": _description(lesion, attenuation["median_hu"], liver_hu, measurable),
+        "description": ", ".join(filter(None, (_appearance(attenuation["median_hu"], liver_hu), shortfall))),
         "volume_ml": volume_ml,
         "long_axis_mm": axes.long_mm,
         "short_axis_mm": axes.short_mm,
@@ -98,18 +99,19 @@ def slice_at(ct: Volume, ras: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _description(lesion: Segment, median_hu: float, liver_hu: float | None, measurable: bool) -> str:
+def _appearance(median_hu: float, liver_hu: float | None) -> str:
     """Describe by the median, which a vein or a calcification within the outline does not move."""
-    words = []
-    if liver_hu is not None and abs(median_hu - liver_hu) < _VISIBLE_HU:
-        words.append("attenuation close to the liver's")
-    elif liver_hu is not None:
-        words.append("low attenuation" if median_hu < liver_hu else "high attenuation")
-    if lesion.mark is Mark.CYST:
-        words.append("marked as a cyst by the reader")
-    elif not measurable:
-        words.append("too small to characterise")
-    return ", ".join(words)
+    if liver_hu is None:
+        return ""
+    if abs(median_hu - liver_hu) < _VISIBLE_HU:
+        return "attenuation close to the liver's"
+    return "low attenuation" if median_hu < liver_hu else "high attenuation"
+
+
+def _why_non_measurable(long_mm: float) -> str:
+    if long_mm < MEASURABLE_MM:
+        return f"non-measurable (under {MEASURABLE_MM:g} mm)"
+    return "non-measurable at this slice thickness"
 
 
 def _to_capsule(ct: Volume, lesion: Segment, organ: Segment) -> float | None:

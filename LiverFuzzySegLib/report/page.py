@@ -12,8 +12,8 @@ from markupsafe import Markup
 from ..core.threads import map_threads
 from ..measurements.lesion import slice_at
 from ..result import appearance
-from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
-from ..settings import DESCRIPTIONS, Settings
+from ..result.findings import VESSEL_ROLES, Findings, Role, Segment, State
+from ..summary import phrases
 from . import pictures, wording
 
 _LIVER_OPACITY = 0.22
@@ -23,7 +23,7 @@ _SURVEY_SLICES = 6
 
 
 def render(template: str, **values: Any) -> str:
-    """Fill a template of `templates/`, with the filters `number`, `amount`, `picture` and `css_text`."""
+    """Fill a template of `templates/`, with `phrases` as `say`, and the filters of `_environment`."""
     return _environment().get_template(template).render(**values)
 
 
@@ -47,10 +47,6 @@ def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
         key_images=map_threads(key_images, report["lesions"]),
         survey=_survey(findings, level_hu),
         window={"level": level_hu, "width": pictures.WINDOW_HU},
-        choices=[
-            (about.label, report["settings"][name], report["settings"][name] != getattr(Settings, name))
-            for name, about in DESCRIPTIONS.items()
-        ],
     )
 
 
@@ -68,6 +64,7 @@ def _scene(
     solids = [solid_of(each, near, opacity) for each in shells] + [solid_of(each, near) for each in contents]
     return {
         "views": dict(zip(views, map(pictures.data_uri, project(solids, views)), strict=True)),
+        "numbered": any(each.role is Role.LESION for each in contents),
         "legend": {
             _legend_name(each): pictures.to_rgb(appearance.color(each))
             for each in (*shells, *contents)
@@ -77,7 +74,9 @@ def _scene(
 
 
 def _legend_name(segment: Segment) -> str:
-    return f"Lesions, {segment.state}" if segment.role is Role.LESION else segment.default_name
+    if segment.role is not Role.LESION:
+        return segment.default_name
+    return "Unreviewed lesions" if segment.state is State.UNREVIEWED else "Lesions"
 
 
 def _survey(findings: Findings, level_hu: float) -> list[tuple[str, str]]:
@@ -88,7 +87,7 @@ def _survey(findings: Findings, level_hu: float) -> list[tuple[str, str]]:
     def picture(share: float) -> tuple[str, str]:
         point = liver.to_ras(np.rint((np.array(liver.shape) - 1) * (share, 0.5, 0.5)))
         image = pictures.outlined_slice(findings, point[2], 400, level_hu)
-        return wording.slice_name(slice_at(findings.ct, point)), pictures.data_uri(image)
+        return phrases.slice_name(slice_at(findings.ct, point)), pictures.data_uri(image)
 
     return map_threads(picture, shares)
 
@@ -108,6 +107,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        number=wording.number, amount=wording.amount, picture=pictures.data_uri, css_text=_css_text
+        number=phrases.number, amount=phrases.amount, picture=pictures.data_uri, css_text=_css_text
     )
+    environment.globals.update(say=phrases)
     return environment

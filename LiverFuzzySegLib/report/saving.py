@@ -21,8 +21,10 @@ from .tables import LESION_COLUMNS, lesion_cells, write_csv
 from .text import as_text, report_of
 from .voxel_files import label_map, write_nifti, write_segmentation
 
-_DICOM_SEG = "segmentation.dcm"
-_EXPORT = re.compile(rf"{re.escape(_DICOM_SEG)}|surfaces/({'|'.join(Role)})(-\d+)?\.stl")
+_DICOM_SEG, _DICOM_SR = "segmentation.dcm", "measurements.dcm"
+_EXPORT = re.compile(
+    rf"{re.escape(_DICOM_SEG)}|{re.escape(_DICOM_SR)}|surfaces/({'|'.join(Role)})(-\d+)?\.stl"
+)
 
 
 def save(
@@ -33,6 +35,7 @@ def save(
     identified: bool = False,
     stl: bool = False,
     dicom_seg: bool = False,
+    dicom_sr: bool = False,
     inputs: Iterable[PathLike] = (),
     checkpoint: Progress = silent,
 ) -> dict[str, Any]:
@@ -46,26 +49,30 @@ def save(
     overwrite
         Replace a result that is already there.
     identified
-        Name the patient and the study in the reports. A DICOM SEG always does.
+        Name the patient and the study in the reports. DICOM files always do.
     stl, dicom_seg
         Also write a surface for each segment that counts, or a DICOM SEG of them all.
+    dicom_sr
+        Also write the measurements as a DICOM structured report, and the SEG that it refers to.
     inputs
         Files that must not be replaced, besides those of the CT and of the masks that were given.
     checkpoint
         Called before the files are written, and before they are moved in. It may raise `Cancelled`.
     """
+    dicom_seg = dicom_seg or dicom_sr
     check_exports(findings.ct, stl=stl, dicom_seg=dicom_seg)
     if not findings.liver.mask.voxels.any():
         raise InputError("The liver segment is empty, so there is nothing to report. Undo the last edit.")
     findings = refresh(findings)
     shown = [segment for segment in findings.segments if segment.counted and segment.mask.voxels.any()]
-    exports = [f"surfaces/{segment.id}.stl" for segment in shown if stl] + [_DICOM_SEG] * dicom_seg
+    exports = [f"surfaces/{segment.id}.stl" for segment in shown if stl]
+    exports += [_DICOM_SEG] * dicom_seg + [_DICOM_SR] * dicom_sr
     inputs = (*inputs, *findings.inputs, *findings.ct.source.files)
     check_free(folder, overwrite, inputs, [*RESULT_FILES, *exports])
     checkpoint("Writing the report", 0.1)
     report = report_of(findings, identified=identified)
     with result_folder(folder, overwrite, inputs, earlier_exports(Path(folder))) as staging:
-        failures = _write_exports(staging, findings, shown, exports)
+        failures = _write_exports(staging, findings, report, shown, exports)
         if written := [name for name in exports if name not in failures]:
             report["exports"] = written
         report["warnings"] = [*report["warnings"], *failures.values()]
@@ -82,7 +89,7 @@ def check_exports(ct: Volume, *, stl: bool = False, dicom_seg: bool = False) -> 
     if stl and not importlib.util.find_spec("vtkmodules"):
         raise InputError("STL surfaces need VTK. Install it with: pip install vtk")
     if dicom_seg:
-        from .dicom_seg import source_images
+        from .dicom_source import source_images
 
         source_images(ct)
 
@@ -101,7 +108,7 @@ def _write_usual_files(staging: Path, findings: Findings, report: dict[str, Any]
 
 
 def _write_exports(
-    staging: Path, findings: Findings, shown: list[Segment], names: list[str]
+    staging: Path, findings: Findings, report: dict[str, Any], shown: list[Segment], names: list[str]
 ) -> dict[str, str]:
     """Write each export, and return a warning for each that failed. A fault of the disk ends the save."""
     failures = {}
@@ -112,6 +119,10 @@ def _write_exports(
                 from .dicom_seg import write_dicom_seg
 
                 write_dicom_seg(path, findings, shown)
+            elif name == _DICOM_SR:
+                from .dicom_sr import write_dicom_sr
+
+                write_dicom_sr(path, staging / _DICOM_SEG, findings, report)
             else:
                 from .surfaces import write_stl
 

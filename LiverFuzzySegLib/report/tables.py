@@ -33,6 +33,8 @@ LESION_COLUMNS = {
     "edited": "Outline edited",
     "calipers_moved": "Calipers moved",
     "description": "Description",
+    "type": "Type",
+    "note": "Note",
 }
 """The columns of `lesions.csv`, and a heading for each where people read the table."""
 

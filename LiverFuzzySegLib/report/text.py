@@ -1,12 +1,11 @@
 """The report as plain text, to paste into a reporting system."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from ..result.findings import Findings, Mark, State
 from ..summary import measure
+from ..summary.phrases import Report, Row, amount, joined, number, segment_of, size_of, slice_name, type_of
 from . import wording
-from .wording import Report, amount, number
 
 
 def report_of(findings: Findings, *, identified: bool = False) -> dict[str, Any]:
@@ -22,62 +21,46 @@ def plain_text(findings: Findings, *, identified: bool = False) -> str:
 def as_text(report: Report) -> str:
     """Return the content of `report.json` as text."""
     study = wording.study_line(report)
-    paragraphs = [
-        [
-            "LIVER CT MEASUREMENTS",
+    sections = [
+        _section(
+            "LIVER CT REPORT",
             f"Patient: {wording.patient_line(report)}",
             study and f"Study: {study}",
             f"Series: {wording.series_line(report)}",
-            wording.review_status(report)[1],
-        ],
-        [f"Warning: {warning}" for warning in report["warnings"]],
-        _organ_lines(report),
-        [wording.lesion_summary(report), *map(_lesion_line, report["lesions"])],
-        [*_burden_lines(report), wording.suggestion_note(report)],
-        report["planning"].get("lines", []),
-        [
-            *wording.LIMITS,
-            f"{wording.program_line(report)} {wording.RESEARCH_ONLY}",
-        ],
+        ),
+        _section("FINDINGS", *report["summary"]),
+        _section("", wording.unreviewed_line(report), *(f"Warning: {each}" for each in report["warnings"])),
+        _section("IMPRESSION", *report["reading"]["impression"].splitlines()),
+        _section("", wording.signature_line(report)),
+        _section("LESIONS", *(f"{_label(row)}: {lesion_line(row)}" for row in report["lesions"])),
+        _section("VOLUMES", wording.veins_line(report), *report["planning"].get("lines", [])),
+        _section("LIMITATIONS", *wording.limitations(report)),
+        _section("", f"{wording.program_line(report)} {wording.RESEARCH_ONLY}"),
     ]
-    blocks = ("\n".join(" ".join(line.split()) for line in lines if line) for lines in paragraphs)
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def _organ_lines(report: Report) -> list[str]:
-    liver, vessels = report["liver"], report["vessels"]
-    names = {"portal_ml": "portal", "hepatic_ml": "hepatic", "unassigned_ml": "unassigned"}
-    trees = ", ".join(f"{name} {amount(vessels[key])} ml" for key, name in names.items() if vessels[key])
-    return [
-        f"Liver volume: {number(liver['volume_ml'])} ml.",
-        f"Parenchyma: {number(liver['mean_hu'])} HU (SD {number(liver['sd_hu'])}).",
-        trees
-        and f"Veins as outlined: {trees}; {amount(vessels['in_liver_ml'])} ml of them lie in the liver.",
-    ]
-
-
-def _lesion_line(row: Mapping[str, Any]) -> str:
-    states = ["target"] * (row["mark"] == Mark.TARGET) + ["unreviewed"] * (row["state"] == State.UNREVIEWED)
-    parts = [
-        f"{row['long_axis_mm']:.1f} x {row['short_axis_mm']:.1f} mm ({wording.slice_name(row)})",
-        row["couinaud"] and f"segment {row['couinaud']}",
+def lesion_line(row: Row) -> str:
+    """Describe a lesion."""
+    figures = joined(
+        type_of(row),
+        segment_of(row),
+        f"{size_of(row)} ({slice_name(row)})",
         f"{amount(row['volume_ml'])} ml",
         f"{number(row['mean_hu'])} HU",
         row["description"],
-    ]
-    name = f"{row['name']} ({', '.join(states)})" if states else row["name"]
-    return f"{name}: {', '.join(filter(None, parts))}."
+    )
+    return " ".join([f"{figures}.", *wording.remarks(row)])
 
 
-def _burden_lines(report: Report) -> list[str]:
-    tumour, targets, lines = report["tumour"], report["targets"], []
-    if tumour["count"]:
-        lines.append(
-            f"Tumour burden (lesions not marked as cysts): {amount(tumour['volume_ml'])} ml, "
-            f"{amount(tumour['burden_percent'])}% of the liver."
-        )
-    if targets["names"]:
-        lines.append(
-            f"Sum of liver targets (RECIST 1.1): {targets['sum_mm']:.1f} mm ({', '.join(targets['names'])})."
-        )
-    return lines
+def _section(heading: str, *lines: str) -> str:
+    """Return the lines that are not empty under their heading, or nothing."""
+    body = [" ".join(line.split()) for line in lines if line]
+    return "\n".join(filter(None, [heading, *body])) if body else ""
+
+
+def _label(row: Row) -> str:
+    states = joined(
+        "target" * (row["mark"] == Mark.TARGET), "unreviewed" * (row["state"] == State.UNREVIEWED)
+    )
+    return f"{row['name']} ({states})" if states else row["name"]

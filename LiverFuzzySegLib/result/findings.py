@@ -167,8 +167,9 @@ class Segment:
 
     @property
     def decided(self) -> bool:
-        """Whether the user has worked on it in any way."""
+        """Whether the user has worked on it in any way, on this date or an earlier one."""
         reviewed = self.state in (State.ACCEPTED, State.REJECTED) or self.type is not LesionType.NONE
+        reviewed |= "follow_up" in self.attributes
         return reviewed or self.target or self.edited or bool(self.calipers or self.own_name or self.note)
 
     @property

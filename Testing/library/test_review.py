@@ -6,6 +6,7 @@ from library.shapes import SAGITTAL, ball_liver, ellipsoid, make_grid
 
 from LiverFuzzySegLib import InputError, Mark, Role, Segment, State, review
 from LiverFuzzySegLib.adoption import adopt
+from LiverFuzzySegLib.core.source import Notice
 from LiverFuzzySegLib.result import codec
 from LiverFuzzySegLib.result.findings import LesionType
 from LiverFuzzySegLib.summary import measure
@@ -170,6 +171,15 @@ def test_runs_without_lesions_can_be_merged(balls):
     assert sizes(review.keep_decisions(found(balls), balls)) == sizes(balls)
     assert sizes(review.keep_decisions(review.accept(balls, 2), found(balls))) == {2: 16}
     assert sizes(review.keep_decisions(found(balls), found(balls))) == {}
+
+
+def test_a_second_run_keeps_the_earlier_dates_and_a_lesion_that_was_followed(balls):
+    followed = balls.with_segments(replace(balls.lesion(2), attributes={"follow_up": {}}))
+    notices = (Notice("followup-slices", "Thicker slices."),)
+    merged = review.keep_decisions(
+        replace(followed, history={"last_number": 7}, notices=notices), found(balls)
+    )
+    assert (sizes(merged), merged.next_lesion_number, merged.notices) == ({2: 16}, 8, notices)
 
 
 def test_decisions_on_another_scan_are_refused(balls):

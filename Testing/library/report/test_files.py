@@ -19,6 +19,7 @@ from LiverFuzzySegLib.core.source import Notice, Source
 from LiverFuzzySegLib.io.masks import read_records
 from LiverFuzzySegLib.report import voxel_files
 from LiverFuzzySegLib.report.folder import RESULT_FILES, WriteError
+from LiverFuzzySegLib.report.signing import sign
 from LiverFuzzySegLib.report.tables import inert
 from LiverFuzzySegLib.report.text import plain_text
 from LiverFuzzySegLib.result import codec
@@ -118,7 +119,27 @@ def test_a_liver_without_lesions_or_veins_has_a_report(reading, tmp_path):
     review.confirm_liver(Findings(reading.ct, (reading.liver,))).save(tmp_path)
     text = Page(tmp_path / "report.html").text
     assert "No lesion was found" in text
-    assert "Unreviewed" not in text
+    assert not any(words in text for words in ("Unreviewed", "targets", "burden", "characterise", "vein"))
+
+
+def test_the_findings_come_first_and_then_the_impression_and_the_signature(reading, tmp_path):
+    noted = review.set_note(review.set_type(review.accept_all(reading), 1, "metastasis"), 1, MARKUP)
+    signed = sign(noted, MARKUP, impression=f"One metastasis.\n{MARKUP}", date="2031-02-03")
+    signed.save(tmp_path)
+    page = Page(tmp_path / "report.html")
+    assert "script" not in page.tags
+    order = [
+        *measure(signed)["summary"],
+        f"One metastasis. {MARKUP}",
+        f"Signed by {MARKUP} on 2031-02-03",
+        f"Note: {MARKUP}",
+    ]
+    for text in (page.text, " ".join(plain_text(signed).split())):
+        assert sorted(order, key=text.index) == order
+    assert f"metastasis,{inert(MARKUP)[:5]}" in (tmp_path / "lesions.csv").read_text("utf-8").replace('"', "")
+    changed = plain_text(review.reject(signed, 2))
+    assert "Not signed: the result was changed" in changed
+    assert "Signed by" not in changed
 
 
 @pytest.mark.parametrize("axes", [AXIAL, -AXIAL, SAGITTAL, turned(AXIAL, 20, 10, 5)])

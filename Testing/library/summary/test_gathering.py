@@ -46,7 +46,7 @@ def test_the_numbers_match_the_analytic_ones(balls):
     assert (first["mean_hu"], first["description"], first["measurable"]) == (40, "low attenuation", True)
     distances = [first[name] for name in ("capsule_mm", "portal_vein_mm", "hepatic_vein_mm")]
     assert distances == pytest.approx([50 - np.hypot(20, 10) - 12, 6, 16], abs=1)
-    assert report["lesions"][3]["description"] == "low attenuation, too small to characterise"
+    assert report["lesions"][3]["description"] == "low attenuation, non-measurable (under 10 mm)"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""All measurements of a result: the content of `report.json`, and the source of every other output."""
+"""Gathering all measurements of a result, from which every output is made."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from . import __version__
-from .core.threads import slabs
-from .core.volume import Volume, hounsfield, union_on
-from .measurements import cache
-from .measurements.axes import MOST_TARGETS, measurable_from_mm, slice_mm
-from .measurements.lesion import ct_under, measure_lesion, places
-from .result.findings import VESSEL_ROLES, Findings, LesionType, Mark, Role, Segment, State
-from .result.signature import signature_of
+from .. import __version__
+from ..core.threads import slabs
+from ..core.volume import Volume, hounsfield, union_on
+from ..measurements import cache
+from ..measurements.axes import MOST_TARGETS, measurable_from_mm, slice_mm
+from ..measurements.lesion import ct_under, measure_lesion, places
+from ..result.findings import VESSEL_ROLES, Findings, LesionType, Mark, Role, Segment, State
+from ..result.signature import signature_of
+from .sentences import sum_up
 
 FORMAT = 2
 FOREIGN = "adoption-foreign"  # the code of the notice that another program made the outlines
@@ -33,7 +34,7 @@ def measure(findings: Findings) -> dict[str, Any]:
     lesions = _rows(findings, findings.lesions, organ, liver, planning)
     targets, doubts = _targets(lesions)
     states = [lesion.state for lesion in findings.with_role(Role.LESION)]
-    return {
+    report = {
         "format": FORMAT,
         "version": __version__,
         "settings": asdict(findings.settings),
@@ -56,6 +57,7 @@ def measure(findings: Findings) -> dict[str, Any]:
         "lesions": lesions,
         "planning": planning,
     }
+    return {"summary": sum_up(report), **report}
 
 
 def lesion_rows(findings: Findings) -> list[dict[str, Any]]:
@@ -78,7 +80,7 @@ def _planned(findings: Findings) -> tuple[Findings, dict[str, Any]]:
     """Return the findings with their plan up to date, and its summary. Only a plan needs numba."""
     if not findings.plan and not findings.with_role(Role.COUINAUD):
         return findings, {}
-    from .planning.summary import refresh, summarise
+    from ..planning.summary import refresh, summarise
 
     findings = refresh(findings)
     return findings, summarise(findings)

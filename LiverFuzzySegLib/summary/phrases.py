@@ -1,0 +1,70 @@
+"""Numbers, lists and a lesion's particulars, as a report writes them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..result.findings import LesionType
+
+Report = Mapping[str, Any]
+Row = Mapping[str, Any]
+"""A lesion of a report."""
+
+
+def number(value: float | None, digits: int = 0) -> str:
+    """Return a figure with so many decimals, or a dash if there is none."""
+    return "\N{EN DASH}" if value is None else f"{value:z.{digits}f}"
+
+
+def amount(value: float) -> str:
+    """Return a volume or a share with as many decimals as its size deserves."""
+    return (
+        "<0.01"
+        if 0 < value < 0.005
+        else number(value, 0 if value >= 100 or not value else 1 if value >= 1 else 2)
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    """Return, say, ``1 lesion`` or ``3 lesions``."""
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def joined(*parts: str | None) -> str:
+    """Put commas between the parts that are not empty."""
+    return ", ".join(filter(None, parts))
+
+
+def listed(items: Iterable[str]) -> str:
+    """Return, say, ``II, VII and VIII``."""
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def names(rows: Iterable[Row]) -> str:
+    """Return, say, ``Lesions 1, 2 and 5``, or else the names that the reader gave."""
+    given = {str(row["number"]): row["name"] for row in rows}
+    if len(given) > 1 and all(name == f"Lesion {digits}" for digits, name in given.items()):
+        return f"Lesions {listed(given)}"
+    return listed(given.values())
+
+
+def type_of(row: Row) -> str:
+    """Return the type that the reader gave a lesion, if any."""
+    return "" if row["type"] == LesionType.NONE else row["type"]
+
+
+def size_of(row: Row) -> str:
+    """Return a lesion's long and short axis."""
+    return f"{row['long_axis_mm']:.1f} x {row['short_axis_mm']:.1f} mm"
+
+
+def segment_of(row: Row) -> str:
+    """Name the Couinaud segments of a lesion, if the liver is divided."""
+    return row["couinaud"] and f"segment{'s' * ('/' in row['couinaud'])} {row['couinaud']}"
+
+
+def slice_name(row: Row) -> str:
+    """Say where a lesion's long axis is: by its image number, or else by its position."""
+    if row["image_number"] is not None:
+        return f"image {row['image_number']}"
+    return f"slice position {number(row['slice_position_mm'], 1)} mm"

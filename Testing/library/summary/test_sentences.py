@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import pytest
+from library.shapes import ball_liver
+
+from LiverFuzzySegLib import measure, review
+from LiverFuzzySegLib.core.source import Source
+from LiverFuzzySegLib.summary.sentences import sum_up
+
+
+@pytest.fixture(scope="module")
+def balls():
+    return ball_liver()
+
+
+def test_a_single_lesion_is_described(balls):
+    single = review.set_type(balls.without(*balls.lesions[1:]), 1, "metastasis")
+    row = measure(single)["lesions"][0]
+    size = f"{row['long_axis_mm']} x {row['short_axis_mm']} mm (slice position {row['slice_position_mm']} mm)"
+    assert measure(single)["summary"][0] == f"1 lesion: metastasis, {size}, low attenuation."
+
+
+def test_the_types_are_counted_and_a_large_cyst_is_not_the_headline(balls):
+    for number, kind in ((1, "cyst"), (2, "metastasis"), (3, "metastasis")):
+        balls = review.set_type(balls, number, kind)
+    lesions, burden, _ = measure(balls)["summary"]
+    assert lesions.startswith(
+        "4 lesions: 2 metastases, 1 cyst and 1 not classified. Apart from the benign ones"
+    )
+    assert "the largest is Lesion 2" in lesions
+    assert "without the benign lesions" in burden
+
+
+@pytest.mark.parametrize(
+    ("segments", "words"),
+    [
+        (["VIII", "V/VI", "V", "V"], "in the right lobe (segments V, VI and VIII)"),
+        (["IVb", "IVa", "II", "II"], "in the left lobe (segments II, IVa and IVb)"),
+        (["VII", "III", "I", "I"], "in both lobes (segments I, III and VII)"),
+        (["I", "VII", "I", "I"], "in segments I and VII"),
+        (["I/II", "III/IVa", "V/VI", "VII/VIII"], "in every segment"),
+    ],
+)
+def test_the_spread_is_given_by_lobe_and_segment(balls, segments, words):
+    report = measure(balls)
+    for row, held in zip(report["lesions"], segments, strict=True):
+        row["couinaud"] = held
+    assert sum_up(report)[0].startswith(f"4 lesions {words}. The largest is Lesion 1 in segment")
+
+
+def test_thick_slices_make_a_lesion_non_measurable_not_small(balls):
+    thick = replace(balls, ct=replace(balls.ct, source=Source(widest_step_mm=12.5)))
+    assert measure(thick)["lesions"][0]["description"].endswith("non-measurable at this slice thickness")
