@@ -170,6 +170,8 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/report/__init__.py
   LiverFuzzySegLib/report/classes.py
   LiverFuzzySegLib/report/dicom_seg.py
+  LiverFuzzySegLib/report/dicom_source.py
+  LiverFuzzySegLib/report/dicom_sr.py
   LiverFuzzySegLib/report/folder.py
   LiverFuzzySegLib/report/page.py
   LiverFuzzySegLib/report/pictures.py
@@ -188,7 +190,10 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/result/signature.py
   LiverFuzzySegLib/review.py
   LiverFuzzySegLib/settings.py
-  LiverFuzzySegLib/summary.py
+  LiverFuzzySegLib/summary/__init__.py
+  LiverFuzzySegLib/summary/gathering.py
+  LiverFuzzySegLib/summary/phrases.py
+  LiverFuzzySegLib/summary/sentences.py
   LiverFuzzySegLib/vessels/__init__.py
   LiverFuzzySegLib/vessels/centrelines.py
   LiverFuzzySegLib/vessels/editing.py
@@ -221,6 +226,8 @@ set(LIBRARY_RESOURCES
   LiverFuzzySegLib/py.typed
   LiverFuzzySegLib/report/templates/base.html
   LiverFuzzySegLib/report/templates/index.html
+  LiverFuzzySegLib/report/templates/lesions.html
+  LiverFuzzySegLib/report/templates/parts.html
   LiverFuzzySegLib/report/templates/planning.html
   LiverFuzzySegLib/report/templates/report.css
   LiverFuzzySegLib/report/templates/report.html
