@@ -22,6 +22,10 @@ from .liver.correction import correct_liver
 from .liver.doubts import masses_of, with_suggestions
 from .liver.extraction import find_liver
 from .liver.given import whole_organ
+from .phases.enhancement import with_enhancement
+from .phases.names import Stated
+from .phases.notices import NO_VEINS, absence_notices
+from .phases.study import prepare_phases, venous_scan, with_phases
 from .planning.couinaud import divide
 from .planning.summary import refresh
 from .result.findings import Findings, Point, Role, Segment
@@ -40,6 +44,8 @@ def segment(
     method: str = "afcm",
     progress: Progress | None = None,
     *,
+    phases: Sequence[Volume] = (),
+    phase: Stated = None,
     lesion_at: Iterable[ArrayLike] = (),
     liver_at: Iterable[ArrayLike] = (),
     not_liver_at: Iterable[ArrayLike] = (),
@@ -54,6 +60,11 @@ def segment(
         A mask on any grid. Without one, the liver is found.
     progress
         Called with each stage's name and the share that is done. It may raise `Cancelled`.
+    phases
+        The other contrast phases of the CT's study. The result lies on the CT, whatever its phase.
+    phase
+        Overrules the phase that is read from the images: a name for the CT, or a list with the CT's
+        first and then those of `phases`. None or ``auto`` in it leaves a scan to be read.
     lesion_at, liver_at, not_liver_at
         RAS points in lesions to outline, in liver that was missed, and in what was taken for liver.
     previous
@@ -64,6 +75,7 @@ def segment(
     chosen, progress = Settings.of(method=method, **settings), progress or silent
     lesion_points, inside, outside = (_points(ct, each) for each in (lesion_at, liver_at, not_liver_at))
     ct = prepare_ct(ct)
+    scans = prepare_phases(ct, phases, phase)
     if previous is not None:
         review.require_same_scan(previous, ct)
     progress("Finding the liver", 0)
@@ -72,23 +84,28 @@ def segment(
         organ = previous.liver
         notices += () if liver is None else (_KEPT_LIVER,)
     elif liver is None:
-        found = find_liver(ct, progress=within(progress, 0, 0.45))
+        found = find_liver(ct, progress=within(progress, 0, 0.4))
         organ, masses, notices = Segment(Role.LIVER, found.mask), found.masses, (*notices, *found.notices)
     else:
         organ = Segment(Role.LIVER, whole_organ(ct, liver))
     inputs = (*(previous.inputs if previous else ()), *(liver.source.files if liver else ()))
     findings = Findings(ct, (organ,), chosen, notices, inputs=inputs)
+    if previous is not None:
+        findings = replace(findings, phases=previous.phases, study=previous.study)
     for point in inside:
         findings = correct_liver(findings, point, include=True)
     for point in outside:
         findings = correct_liver(findings, point, include=False)
+    if scans:
+        progress("Aligning the phases", 0.4)
+    findings = with_phases(findings, scans, phase)
     return _within_liver(findings, lesion_points, masses, previous, within(progress, 0.45, 1))
 
 
 def update(findings: Findings, progress: Progress | None = None) -> Findings:
     """Find again all that depends on the liver's outline, keeping what the user decided or edited."""
     bare = replace(findings, segments=(findings.liver,), notices=findings.ct.source.notices, plan={})
-    return _within_liver(bare, [], None, findings, progress or silent)
+    return _within_liver(with_phases(bare), [], None, findings, progress or silent)
 
 
 def _within_liver(
@@ -101,6 +118,7 @@ def _within_liver(
     ct, liver, settings = findings.ct, findings.liver.mask, findings.settings
     anatomy = Anatomy.around(ct, liver)
     findings = findings.with_notices("liver", check_outline(ct, liver, anatomy))
+    findings = findings.with_notices("run", absence_notices(findings))
     progress("Finding lesions", 0)
     parenchyma = None if settings.as_published else model_parenchyma(ct, liver)
     if parenchyma is None:
@@ -119,6 +137,7 @@ def _within_liver(
     if settings.couinaud and anatomy.orientation.is_usual and not findings.with_role(Role.COUINAUD):
         progress("Dividing into Couinaud segments", 0.8)
         findings = _divided(findings)
+    findings = with_enhancement(findings)
     progress("Done", 1)
     return findings
 
@@ -133,7 +152,9 @@ def _divided(findings: Findings) -> Findings:
 
 def _with_vessels(findings: Findings, parenchyma: Parenchyma, anatomy: Anatomy) -> Findings:
     """Trace the veins. They are named by their places, so a body that lies reversed is first put right."""
-    ct, turn = findings.ct, anatomy.orientation.reflection
+    ct, turn = venous_scan(findings), anatomy.orientation.reflection
+    if ct is None:
+        return findings.with_notices("vessels", [NO_VEINS])
 
     def turned(segments: Iterable[Segment]) -> list[Segment]:
         return [each if usual else replace(each, mask=each.mask.moved(turn)) for each in segments]
@@ -141,6 +162,8 @@ def _with_vessels(findings: Findings, parenchyma: Parenchyma, anatomy: Anatomy) 
     if not (usual := anatomy.orientation.is_usual):
         ct, liver = ct.moved(turn), parenchyma.liver.moved(turn)
         parenchyma, anatomy = model_parenchyma(ct, liver), Anatomy.around(ct, liver)
+    elif ct is not findings.ct:
+        parenchyma = model_parenchyma(ct, parenchyma.liver)
     vessels, notices = extract_vessels(ct, parenchyma, anatomy, turned(findings.lesions), findings.settings)
     return findings.with_segments(*turned(vessels)).with_notices("vessels", notices)
 

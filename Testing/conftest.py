@@ -33,3 +33,20 @@ def phantom_files(tmp_path_factory, phantom):
         image = nibabel.Nifti1Image(volume.voxels.T.astype("int16"), volume.ijk_to_ras)
         image.to_filename(folder / f"{name}.nii.gz")
     return folder
+
+
+@pytest.fixture(scope="session")
+def study():
+    """The phantom in the portal phase, and its arterial and unenhanced scans."""
+    from LiverFuzzySegLib.phantom.study import make_study
+
+    return make_study((3, 2, 2))
+
+
+@pytest.fixture(scope="session")
+def study_findings(study):
+    """What the pipeline finds in three phases when it is given the liver."""
+    from LiverFuzzySegLib.pipeline import segment
+
+    phantom, phases = study
+    return segment(phantom.ct, phantom.liver, phases=phases)

@@ -1,4 +1,4 @@
-"""Run the main job on a generated phantom, and compare the result with its known truth."""
+"""Run the main job on a generated phantom in three phases, and compare the result with its known truth."""
 
 import argparse
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..phantom.abdomen import make_phantom
+    from ..phantom.study import make_study
     from ..pipeline import segment
     from ..report.folder import check_free
     from .summary import print_summary
@@ -22,8 +22,8 @@ def run(args: argparse.Namespace) -> None:
     check_free(args.output, args.overwrite, [])
     with terminal_progress() as progress:
         progress("Generating the phantom", 0)
-        phantom = make_phantom()
-        findings = segment(phantom.ct, progress=progress, **settings)
+        phantom, phases = make_study()
+        findings = segment(phantom.ct, progress=progress, phases=phases, **settings)
         findings.save(args.output, overwrite=args.overwrite)
     truth = phantom.findings()
     print(

@@ -20,7 +20,7 @@ from ..core.source import Source
 from ..core.volume import Volume, bounding_box
 from ..errors import InputError
 from ..result.codec import Record
-from .stored import LPS_TO_RAS, Stored, damaged, grey, several_frames
+from .stored import LPS_TO_RAS, Stored, damaged, frames_4d, grey
 
 _STDERR = 2
 _REDIRECTING = threading.Lock()
@@ -91,16 +91,28 @@ def _open(path: Path, decoder: str) -> Stored:
     size, channels = reader.GetSize(), reader.GetNumberOfComponents()
     is_colour = channels in _COLOUR_CHANNELS and itemsize == 1
     frames = math.prod(size[3:]) * (1 if is_colour or _segment_keys(reader) else channels)
-    if frames > 1:
-        raise several_frames(frames)
     shape = (*size, 1, 1)[2::-1]
+    if frames > 1:
+        return frames_4d(shape, itemsize, frames, partial(_read_frames, path, reader, shape))
     return Stored(shape, itemsize * channels, partial(_read, path, reader, shape))
 
 
-def _read(path: Path, reader: sitk.ImageFileReader, shape: tuple[int, ...]) -> Volume | list[Record]:
+def _decoded(path: Path, reader: sitk.ImageFileReader) -> tuple[sitk.Image, Source]:
     with decoding(path), _pointed_at(reader, path):
         files = _checked_metaimage(path) if reader.GetImageIO() == "MetaImageIO" else (path,)
-        image = reader.Execute()
+        return reader.Execute(), Source(files=files)
+
+
+def _read_frames(path: Path, reader: sitk.ImageFileReader, shape: tuple[int, ...]) -> list[Volume]:
+    """Return the frames along a fourth axis, or in the components of each voxel, as in Slicer's sequences."""
+    image, source = _decoded(path, reader)
+    voxels = np.asarray(_Buffer(image)).reshape(-1, *shape, image.GetNumberOfComponentsPerPixel())
+    frames = (frame for block in voxels for frame in np.moveaxis(block, -1, 0))
+    return [Volume(np.ascontiguousarray(frame), _matrix(image), source) for frame in frames]
+
+
+def _read(path: Path, reader: sitk.ImageFileReader, shape: tuple[int, ...]) -> Volume | list[Record]:
+    image, source = _decoded(path, reader)
     layers, matrix = np.asarray(_Buffer(image)).reshape(*shape, -1), _matrix(image)
     if keys := _segment_keys(reader):
         layers, matrix = _occupied(layers, matrix)
@@ -108,7 +120,7 @@ def _read(path: Path, reader: sitk.ImageFileReader, shape: tuple[int, ...]) -> V
             return [_record(reader, key, layers, matrix) for key in keys]
         except (KeyError, IndexError, ValueError) as error:
             raise damaged(path) from error
-    return Volume(layers[..., 0] if layers.shape[-1] == 1 else grey(layers), matrix, Source(files=files))
+    return Volume(layers[..., 0] if layers.shape[-1] == 1 else grey(layers), matrix, source)
 
 
 class _Buffer:

@@ -25,7 +25,7 @@ from ..core.threads import slabs
 from ..core.volume import Volume
 from ..errors import InputError
 from ..result.codec import Record
-from .stored import LPS_TO_RAS, Stored, damaged, grey, labelled_records, several_frames, stacked
+from .stored import LPS_TO_RAS, Stored, damaged, frames_4d, grey, labelled_records, stacked
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for metres and micrometres
 _SCANNER_CODE = 1
@@ -40,14 +40,12 @@ def open_nifti(path: Path) -> Stored:
     """Read the header of a `.nii` or `.nii.gz` file."""
     with _opened(path) as (header, _):
         size, stored_type = header.get_data_shape(), header.get_data_dtype()
-    if math.prod(size[3:]) > 1:
-        raise several_frames(math.prod(size[3:]))
     if stored_type.kind == "c":
         raise InputError("This image holds complex numbers, as raw MR data does. It is not a CT.")
-    shape = (*size, 1, 1)[2::-1]
-    return Stored(
-        shape, min(stored_type.itemsize, 4), partial(_read, path, shape), partial(_read_named, path, shape)
-    )
+    shape, itemsize = (*size, 1, 1)[2::-1], min(stored_type.itemsize, 4)
+    if (count := math.prod(size[3:])) > 1:
+        return frames_4d(shape, itemsize, count, partial(_read, path, shape))
+    return Stored(shape, itemsize, lambda: _read(path, shape)[0], partial(_read_named, path, shape))
 
 
 def _read_named(path: Path, shape: tuple[int, ...]) -> Volume | list[Record]:
@@ -57,7 +55,7 @@ def _read_named(path: Path, shape: tuple[int, ...]) -> Volume | list[Record]:
             errors="ignore"
         )
     names = {int(key): name.strip() for key, name in re.findall(_LABEL, table) if int(key)}
-    image = _read(path, shape)
+    image = _read(path, shape)[0]
     has_liver = "liver" in map(str.casefold, names.values())
     return labelled_records(image, names) if has_liver or len(names) > VESSEL else image
 
@@ -66,7 +64,7 @@ def first_slice(path: Path) -> np.ndarray:
     """Return the voxels at k = 0, for a quick look at what a file holds."""
     shape = open_nifti(path).shape
     with _opened(path) as (header, stream):
-        return ArrayProxy(stream, header, mmap=False).reshape(shape[::-1])[:, :, 0]
+        return ArrayProxy(stream, header, mmap=False).reshape((*shape[:0:-1], -1))[:, :, 0]
 
 
 @contextmanager
@@ -88,9 +86,11 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
         raise damaged(path) from error
 
 
-def _read(path: Path, shape: tuple[int, ...]) -> Volume:
+def _read(path: Path, frame_shape: tuple[int, ...]) -> list[Volume]:
+    """Return the frames, which the file holds as one long stack of slices."""
     with _opened(path) as (header, stream):
-        proxy = ArrayProxy(stream, header, mmap=False).reshape(shape[::-1])
+        proxy = ArrayProxy(stream, header, mmap=False).reshape((*frame_shape[:0:-1], -1))
+        shape = proxy.shape[::-1]
         # A slab at a time, because nibabel scales in float64 and gzip copies what it is asked for.
         parts = ((slab, proxy[:, :, slab].T) for slab in slabs(shape))
         if proxy.dtype.names:
@@ -102,8 +102,9 @@ def _read(path: Path, shape: tuple[int, ...]) -> Volume:
             for slab, part in parts:
                 voxels[slab] = part
         stream.read(1)  # gzip compares its checksum only at the end
-        matrix, notices = _geometry(header, shape)
-    return Volume(voxels, matrix, Source(files=(path,), notices=notices))
+        matrix, notices = _geometry(header, frame_shape)
+    source = Source(files=(path,), notices=notices)
+    return [Volume(frame, matrix, source) for frame in voxels.reshape(-1, *frame_shape)]
 
 
 def _geometry(header: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, tuple[Notice, ...]]:

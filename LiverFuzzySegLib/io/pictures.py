@@ -12,7 +12,7 @@ from PIL import Image
 from ..core.source import Notice, Source
 from ..core.volume import Volume
 from ..errors import InputError
-from .stored import LPS_TO_RAS, Stored, damaged, grey, several_frames
+from .stored import LPS_TO_RAS, Stored, damaged, grey
 
 _GREY_MODES = ("L", "I", "I;16", "F")
 _NO_SCALE = Notice("scan-no-scale", "A picture has no scale, so each pixel is taken as 1 mm.")
@@ -23,7 +23,7 @@ def open_picture(path: Path) -> Stored:
     with _opened(path) as picture:
         frames, shape = getattr(picture, "n_frames", 1), (1, picture.height, picture.width)
     if frames > 1:
-        raise several_frames(frames)
+        raise InputError(f"This is a film of {frames} frames, not one CT slice.")
     return Stored(shape, 4, partial(_read, path, _GREY_MODES), partial(_read, path, (*_GREY_MODES, "P")))
 
 

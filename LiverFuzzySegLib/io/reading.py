@@ -2,8 +2,10 @@
 
 import importlib
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from ..core.source import Source
 from ..core.volume import Volume
@@ -15,6 +17,7 @@ from .limits import check_size
 from .stored import NoImages, Stored, called
 
 AnyPath = str | os.PathLike[str]
+_Content = TypeVar("_Content")
 
 PICTURES = (".png", ".jpg", ".jpeg")
 _OPENERS = {
@@ -35,7 +38,7 @@ def read_volume(path: AnyPath, *, series: str | int | None = None) -> Volume:
     path
         A NIfTI, NRRD, MetaImage, PNG or JPEG file, a DICOM folder, one file of a DICOM series, or a ZIP
         of one of these. Of a segmentation (`.seg.nrrd`, DICOM SEG or RTSTRUCT), the liver with its lesions
-        is returned.
+        is returned, and of a DICOM study or a 4D file with several contrast phases, the portal phase.
     series
         The number, UID or description of the DICOM series, where there are several.
 
@@ -44,24 +47,45 @@ def read_volume(path: AnyPath, *, series: str | int | None = None) -> Volume:
     InputError
         If the image cannot be read whole and placed in the patient without a guess.
     """
-    content = read_content(path, series=series)
-    if isinstance(content, Volume):
-        return content
+    return read_study(path, series=series)[0]
+
+
+def read_study(path: AnyPath, *, series: str | int | None = None) -> list[Volume]:
+    """Return what `read_volume` does, and after it the other contrast phases of a study or a 4D file."""
+    stored = open_image(path, series=series)
+    if stored.study is not None:
+        from ..phases.choice import portal_first
+
+        scans = read_scans(stored)
+        try:
+            return [scans[index] for index in portal_first(scans)]
+        except InputError as cause:
+            raise InputError(f"{cause} {stored.study.refusal}") from cause
+    if isinstance(content := read_stored(stored), Volume):
+        return [content]
     from .liver_segment import liver_among  # needs numba, which reading a scan does not
 
-    return replace(liver_among(content), source=Source(modality="SEG", files=(Path(path).absolute(),)))
+    return [replace(liver_among(content), source=Source(modality="SEG", files=(Path(path).absolute(),)))]
 
 
-def read_content(path: AnyPath, *, series: str | int | None = None) -> Volume | list[Record]:
-    """Return the image in a file or, if it is a segmentation, its segments on the file's own grid."""
-    return read_stored(open_image(path, series=series))
+def read_scans(stored: Stored) -> list[Volume]:
+    """Read all the scans behind a header, in the order in which they are stored."""
+    if stored.study is not None:
+        return _within_limits(stored, stored.study.read)
+    if not isinstance(scan := read_stored(stored), Volume):
+        raise InputError("This is a segmentation mask. Segmentation needs a 3D CT in Hounsfield units.")
+    return [scan]
 
 
 def read_stored(stored: Stored) -> Volume | list[Record]:
-    """Read the voxels behind a header, unless they are past the limits."""
+    """Read the image behind a header or, if it is a segmentation, its segments on the file's own grid."""
+    return _within_limits(stored, stored.read)
+
+
+def _within_limits(stored: Stored, read: Callable[[], _Content]) -> _Content:
     check_size(stored.shape, stored.itemsize)
     try:
-        return stored.read()
+        return read()
     except MemoryError as error:
         raise InputError(
             "The image is too large for the memory at hand. Close other programs, or crop it to the abdomen."
@@ -103,12 +127,14 @@ def _open_archive(file: Path, series: str | int | None) -> Stored:
             ) from None
         stored = open_image(images[0], series=series)
 
-    def read() -> Volume | list[Record]:
-        content = stored.read()
-        if not isinstance(content, Volume):
-            return content
-        return replace(content, source=replace(content.source, unpacked=unpacked))
+    def kept(scan: Volume) -> Volume:
+        return replace(scan, source=replace(scan.source, unpacked=unpacked))
 
+    def read() -> Volume | list[Record]:
+        return kept(content) if isinstance(content := stored.read(), Volume) else content
+
+    if (study := stored.study) is not None:
+        return replace(stored, study=replace(study, read=lambda: [kept(scan) for scan in study.read()]))
     return replace(stored, read=read, read_as_mask=None)
 
 

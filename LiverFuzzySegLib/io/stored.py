@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.volume import Volume
 from ..errors import InputError
+from ..phases.names import MOST_SCANS
 from ..result.codec import Record
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -18,6 +19,14 @@ LABEL_ID = "Label_"
 
 class NoImages(InputError):
     """A folder holds no DICOM images."""
+
+
+@dataclass(frozen=True)
+class Study:
+    """Scans that may be the contrast phases of one study, and what to tell the user if they are not."""
+
+    read: Callable[[], list[Volume]]
+    refusal: str
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,8 @@ class Stored:
         Takes the place of `read` for a mask, where that differs.
     is_drawn
         It holds contours, so its shape is that of no image.
+    study
+        Takes the place of `read` for a CT, where there are several scans. `itemsize` counts them all.
     """
 
     shape: tuple[int, ...]
@@ -41,6 +52,7 @@ class Stored:
     read: Callable[[], Volume | list[Record]]
     read_as_mask: Callable[[], Volume | list[Record]] | None = None
     is_drawn: bool = False
+    study: Study | None = None
 
 
 def called(path: Path) -> str:
@@ -63,11 +75,23 @@ def concerning(role: str) -> Iterator[None]:
         raise InputError(f"{role}: {error}") from error
 
 
-def several_frames(count: int) -> InputError:
-    """Return the refusal of a 4D image."""
-    return InputError(
+def several(shape: tuple[int, ...], itemsize: int, study: Study) -> Stored:
+    """Return the header of several scans, which are refused where one image is needed."""
+
+    def refuse() -> Volume:
+        raise InputError(study.refusal)
+
+    return Stored(shape, itemsize, refuse, study=study)
+
+
+def frames_4d(shape: tuple[int, ...], itemsize: int, count: int, read: Callable[[], list[Volume]]) -> Stored:
+    """Return the header of a 4D image, unless its frames are more than the phases of a study."""
+    refusal = (
         f"This is a 4D image with {count} frames, not one 3D CT. Save the portal venous phase on its own."
     )
+    if count > MOST_SCANS:
+        raise InputError(refusal)
+    return several(shape, itemsize * count, Study(read, refusal))
 
 
 def grey(channels: np.ndarray) -> np.ndarray:

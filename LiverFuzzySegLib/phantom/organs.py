@@ -1,4 +1,4 @@
-"""The phantom's body and organs, with the HU of a portal-phase scan."""
+"""The phantom's body and organs, with their HU in each contrast phase."""
 
 import numpy as np
 
@@ -7,10 +7,12 @@ from ..core.volume import AIR_HU
 from .shapes import coordinates, ellipsoid
 
 FAT_HU, MUSCLE_HU, FLUID_HU = -100, 52, 10
+PHASES = ("unenhanced", "arterial", "portal", "delayed")  # the order of every row of HU
 _TALL = np.inf
 _CAVA = (28, -28, 0), (11, 11, _TALL)
 _GALLBLADDER = (62, 50, -46), (15, 22, 24)
 _RIGHT_KIDNEY = (68, -48, -88), (28, 26, 52)
+_KIDNEY_HU = (34, 170, 184, 130)
 
 
 def liver_shape(grid: Grid, *, nodular: bool, shrunken: bool, long_left_lobe: bool) -> np.ndarray:
@@ -33,37 +35,37 @@ def liver_shape(grid: Grid, *, nodular: bool, shrunken: bool, long_left_lobe: bo
     return inside
 
 
-def surroundings(grid: Grid, *, ascites: bool, enhancement: float) -> np.ndarray:
-    """Return the HU of all but the liver. `enhancement` is 1 in the portal phase and 0 without contrast."""
+def surroundings(grid: Grid, *, ascites: bool, phase: str, ribs_mm: float) -> np.ndarray:
+    """Return the HU of all but the liver. The ribs lie lower by `ribs_mm`, as the organs slide past them."""
     right, anterior, superior = coordinates(grid)
     cavity, above = _cavity(grid), superior - _diaphragm(grid)
     hu = np.full(grid.shape, AIR_HU, np.float32)
     hu[cavity < 1.24] = FAT_HU
     hu[(cavity > 1) & (cavity < 1.11)] = MUSCLE_HU
-    ribs = (abs(cavity - 1.05) < 0.04) & ((superior + 0.45 * anterior) % 32 < 11)
+    ribs = (abs(cavity - 1.05) < 0.04) & ((superior + ribs_mm + 0.45 * anterior) % 32 < 11)
     hu[ribs & (superior > -95) & ((anterior < 55) | (superior > 45))] = 520
     if ascites:
         hu[(cavity < 1) & (cavity > 0.72) & (right > 10)] = FLUID_HU
     hu[(cavity < 1) & (above > -3)] = MUSCLE_HU
     hu[(cavity < 1) & (above > 0)] = -820
-    organs = (  # centre, radii, HU without contrast, and what the portal phase adds
-        ((-18, 30, 100), (58, 46, 40), 42, 115),  # heart
-        ((-104, -30, 2), (32, 50, 46), 46, 70),  # spleen
-        ((-52, 4, -28), (38, 30, 42), 36, 40),  # wall of the stomach
-        ((-52, 4, -28), (32, 24, 36), 18, 0),  # its content
-        ((-25, 52, -88), (62, 17, 17), 30, 35),  # bowel
-        ((-25, 55, -88), (54, 9, 11), -700, 0),  # its gas
-        ((-66, -50, -82), (28, 26, 52), 34, 150),  # left kidney
-        (*_RIGHT_KIDNEY, 34, 150),
-        (*_GALLBLADDER, 12, 0),
-        (*_CAVA, 42, 112),
-        ((-14, -28, 0), (11, 11, _TALL), 42, 130),  # aorta
-        ((0, -92, 0), (52, 17, _TALL), MUSCLE_HU, 0),  # back muscles
-        ((0, -62, 0), (21, 19, _TALL), 480, 0),  # cortex of the spine
-        ((0, -62, 0), (18, 16, _TALL), 190, 0),  # its marrow
+    organs = (  # centre, radii, and HU in each phase
+        ((-18, 30, 100), (58, 46, 40), (42, 260, 157, 104)),  # heart
+        ((-104, -30, 2), (32, 50, 46), (46, 125, 116, 86)),  # spleen
+        ((-52, 4, -28), (38, 30, 42), (36, 70, 76, 62)),  # wall of the stomach
+        ((-52, 4, -28), (32, 24, 36), 18),  # its content
+        ((-25, 52, -88), (62, 17, 17), (30, 55, 65, 52)),  # bowel
+        ((-25, 55, -88), (54, 9, 11), -700),  # its gas
+        ((-66, -50, -82), (28, 26, 52), _KIDNEY_HU),
+        (*_RIGHT_KIDNEY, _KIDNEY_HU),
+        (*_GALLBLADDER, 12),
+        (*_CAVA, (42, 75, 154, 102)),
+        ((-14, -28, 0), (11, 11, _TALL), (42, 320, 172, 104)),  # aorta
+        ((0, -92, 0), (52, 17, _TALL), MUSCLE_HU),  # back muscles
+        ((0, -62, 0), (21, 19, _TALL), 480),  # cortex of the spine
+        ((0, -62, 0), (18, 16, _TALL), 190),  # its marrow
     )
-    for center, radii, plain, added in organs:
-        hu[ellipsoid(grid, center, radii) < 1] = plain + enhancement * added
+    for center, radii, values in organs:
+        hu[ellipsoid(grid, center, radii) < 1] = np.broadcast_to(values, len(PHASES))[PHASES.index(phase)]
     return hu
 
 

@@ -54,6 +54,7 @@ class Frame(Slice):
     index: int
     image_uid: str = field(repr=False)
     series_uid: str = field(repr=False)
+    study_uid: str = field(repr=False)
     slope: float
     intercept: float
     is_scout: bool
@@ -257,6 +258,7 @@ def _frame(path: Path, index: int, places: list[Dataset], source: Source) -> Fra
         index=index,
         image_uid=str(find("SOPInstanceUID")),
         series_uid=str(find("SeriesInstanceUID")),
+        study_uid=text("StudyInstanceUID"),
         number=index + 1 if len(places) > 1 else int(optional("InstanceNumber")),
         shape=(int(header.Rows), int(header.Columns)),
         position=origin,

@@ -12,12 +12,14 @@ import numpy as np
 
 from ...anatomy.scan import LEAST_SLICES
 from ...errors import InputError
+from ...phases.names import MOST_SCANS
 from .headers import PREAMBLE_BYTES, Frame, Listing, damaged
 from .pixels import are_alike
 from .stack import SAME_PLANE_MM, heights
 
 _Item = TypeVar("_Item")
 
+_SUPERIOR = 2  # of the RAS axes
 _SAME_STEP = 0.01  # the share of a pixel by which the axes of one stack's slices may differ
 _MOST_OVERLAP = 0.5  # of the shorter acquisition; those that continue each other share less
 
@@ -44,6 +46,14 @@ class Series:
     def is_volume(self) -> bool:
         """Whether it is a stack of slices, and no scout, screen capture or segmentation."""
         return len(self.frames) >= LEAST_SLICES and not self.frames[0].is_scout and self.modality != "SEG"
+
+    @property
+    def study(self) -> tuple[str, ...] | None:
+        """What the contrast phases of one study share. Only axial CT slices can be such a phase."""
+        first = self.frames[0]
+        is_axial = abs(np.cross(*first.steps)).argmax() == _SUPERIOR
+        shared = first.study_uid, first.source.patient_id, first.source.patient_name
+        return shared if self.is_volume and self.modality == "CT" and is_axial else None
 
     def __str__(self) -> str:
         time = ":".join(re.findall(r"\d\d", min(frame.time for frame in self.frames))[:3]) or "no time"
@@ -78,8 +88,8 @@ def candidates(found: list[Series]) -> list[Series]:
     return [series for series in volumes if series.modality == "CT"] or volumes or found
 
 
-def choose(found: list[Series], wanted: str | None) -> Series:
-    """Return the series with a label, number, UID or description, or else the only candidate."""
+def choose(found: list[Series], wanted: str | None) -> list[Series]:
+    """Return the series with a label, number, UID or description, or else the phases of one study."""
     options = candidates(found)
     if wanted is not None:
         named = [series for series in found if series.label == wanted]
@@ -87,11 +97,17 @@ def choose(found: list[Series], wanted: str | None) -> Series:
         if not named:
             raise InputError(f"There is no series {wanted!r}. Choose one with --series:{_table(options)}")
         options = named
-    if len(options) > 1:
-        raise InputError(
-            f"There are several series or contrast phases. Choose one with --series:{_table(options)}"
-        )
-    return options[0]
+    if len(options) == 1:
+        return options
+    axial = [series for series in options if series.study]
+    if len({series.frames[0].study_uid for series in options}) > 1 or not 0 < len(axial) <= MOST_SCANS:
+        raise InputError(choice_among(options))
+    return axial
+
+
+def choice_among(options: list[Series]) -> str:
+    """Return the request to choose one of several series."""
+    return f"There are several series or contrast phases. Choose one with --series:{_table(options)}"
 
 
 def check_whole(series: Series, listing: Listing) -> None:

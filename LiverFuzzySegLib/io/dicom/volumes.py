@@ -1,20 +1,22 @@
 """A DICOM series as a volume."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from ...core.volume import Volume
 from ...errors import InputError
 from ..folders import files_under
-from ..stored import NoImages, Stored, stacked
+from ..stored import NoImages, Stored, Study, several, stacked
 from .headers import Frame, Listing, damaged, list_frames
 from .pixels import stored_pixels
 from .segments import open_segments
-from .series import Series, check_whole, choose, list_series
+from .series import Series, check_whole, choice_among, choose, list_series
 from .stack import Stack, heights, stack_of
 from .structure_sets import open_structure_set
 
@@ -30,9 +32,25 @@ def open_dicom(path: Path, wanted: str | None) -> Stored:
         return open_structure_set(listing.structure_sets[0])
     if not found:
         raise _nothing_found(path, listing)
-    series = choose(found, wanted)
-    check_whole(series, listing)
-    return open_series(series)
+    chosen = choose(found, wanted)
+    if len(chosen) > 1:
+        return _open_study(chosen, listing)
+    check_whole(chosen[0], listing)
+    return open_series(chosen[0])
+
+
+def _open_study(phases: list[Series], listing: Listing) -> Stored:
+    headers, refusal = [], choice_among(phases)
+    for series in phases:
+        try:
+            check_whole(series, listing)
+            headers.append(open_series(series))
+        except InputError as cause:
+            raise InputError(f"Series {series.label}: {cause} {refusal}") from cause
+    shape = max((each.shape for each in headers), key=math.prod)
+    size_bytes = sum(math.prod(each.shape) * each.itemsize for each in headers)
+    study = Study(lambda: [cast(Volume, each.read()) for each in headers], refusal)
+    return several(shape, math.ceil(size_bytes / math.prod(shape)), study)
 
 
 def open_files(paths: Iterable[Path], frame_index: int) -> Stored:
@@ -42,7 +60,7 @@ def open_files(paths: Iterable[Path], frame_index: int) -> Stored:
         raise damaged(next(iter([*listing.broken, *listing.others])))
     found = list_series(listing.frames)
     holding = [series for series in found if any(frame.index == frame_index for frame in series.frames)]
-    return open_series(choose(holding, None))
+    return open_series(choose(holding, None)[0])
 
 
 def open_series(series: Series) -> Stored:

@@ -1,0 +1,39 @@
+"""The scans of a command: a CT, and the other phases of its study."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..core.volume import Volume
+
+
+def add_phases(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `read_scans` reads, besides `--series`."""
+    group = parser.add_argument_group("Contrast phases", "Those of a DICOM study or a 4D file are found.")
+    group.add_argument(
+        "--with-phase",
+        metavar="CT",
+        type=Path,
+        action="append",
+        default=[],
+        help="another phase of the same study; can be repeated",
+    )
+    group.add_argument(
+        "--phase",
+        metavar="NAME",
+        type=lambda text: [name.strip() for name in text.lower().split(",")],
+        help="overrule the phase of the CT: unenhanced, arterial, portal or delayed. "
+        "For several scans, list the names with the CT first, such as portal,auto,delayed",
+    )
+
+
+def read_scans(args: argparse.Namespace, path: Path) -> tuple["Volume", dict[str, Any]]:
+    """Return the CT at a path, and the keywords `phases` and `phase` for `segment`."""
+    from ..io.reading import read_study
+    from ..io.stored import concerning
+
+    ct, *phases = read_study(path, series=args.series)
+    with concerning("--with-phase"):
+        phases += [scan for other in args.with_phase for scan in read_study(other)]
+    return ct, {"phases": phases, "phase": args.phase}

@@ -1,0 +1,1 @@
+"""The contrast phases of one study: their names, their alignment, and how each lesion enhances."""

@@ -1,0 +1,45 @@
+"""What the reader is told about the phases of a study."""
+
+from ..core.source import Notice
+from ..result.findings import Findings
+from .names import VENOUS, Phase
+from .scans import ScanRecord, records_of, used_records
+
+NO_VEINS = Notice(
+    "vessels-not-enhanced",
+    "The liver's veins are enhanced only in a portal or delayed phase, so no vessels were segmented.",
+)
+
+
+def phase_notices(findings: Findings) -> list[Notice]:
+    """Return what the phases leave unreliable, and which were left out or end too soon."""
+    used, notices = used_records(findings), []
+    if used.keys().isdisjoint(VENOUS):
+        text = (
+            f"There is only an {' and an '.join(used)} scan. Many lesions and the veins show only in the "
+            "portal venous phase, and the outline is less sure at the heart and the stomach."
+        )
+        notices.append(Notice("phase-not-venous", text))
+    elif Phase.PORTAL not in used:
+        text = "The contrast has faded, as in a delayed phase. Faint lesions and small veins may be missed."
+        notices.append(Notice("phase-delayed", text))
+    for record in records_of(findings):
+        if record.left_out:
+            notices.append(Notice("phase-left-out", f"{_called(record)} was left out: {record.left_out}."))
+        elif record.is_short:
+            text = f"{_called(record)} covers only {record.covered_percent:.0f}% of the liver."
+            notices.append(Notice("phase-short", f"{text} What shows only in it is not seen in the rest."))
+    return notices
+
+
+def absence_notices(findings: Findings) -> list[Notice]:
+    """Warn that a second run lacks phases that the first one had."""
+    at_hand = {each.name for each in findings.phases}
+    absent = [name for name, each in used_records(findings).items() if not each.is_ct and name not in at_hand]
+    text = f"This run lacked the {' and '.join(absent)} phase, and misses what shows only there."
+    return [Notice("run-lacks-phases", text)] if absent else []
+
+
+def _called(record: ScanRecord) -> str:
+    name = f"The {record.phase} scan" if record.phase else "A scan that shows no liver"
+    return f"{name} (series {record.series_number})" if record.series_number else name

@@ -1,0 +1,30 @@
+"""The phases in the report, as JSON values. It needs only numpy."""
+
+from dataclasses import asdict
+from typing import Any
+
+from ..result.findings import Findings
+from .enhancement import lesion_enhancement
+from .scans import records_of, used_records
+
+__all__ = ["enhancement_warnings", "lesion_enhancement", "scan_phase", "study_rows"]
+
+
+def scan_phase(findings: Findings) -> str | None:
+    """Return the phase of the CT, or None if it was never read."""
+    return next((each.phase for each in records_of(findings) if each.is_ct), None)
+
+
+def study_rows(findings: Findings) -> list[dict[str, Any]]:
+    """Return a row for each scan, in the order of time."""
+    return [{**asdict(each), "used": not each.left_out} for each in records_of(findings)]
+
+
+def enhancement_warnings(findings: Findings) -> list[str]:
+    """Name the lesions that were outlined or changed while the other phases were not at hand."""
+    if len(findings.phases) >= len(used_records(findings)) - 1:
+        return []
+    drawn = (lesion for lesion in findings.lesions if lesion.mask.voxels.any())
+    names = ", ".join(lesion.name for lesion in drawn if lesion_enhancement(findings, lesion) is None)
+    text = f"No enhancement is given for {names}: the outline has changed. Give the other phases again."
+    return [text] if names else []
