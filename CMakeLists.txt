@@ -24,6 +24,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/__main__.py
   LiverFuzzySegLib/adoption.py
   LiverFuzzySegLib/anatomy/__init__.py
+  LiverFuzzySegLib/anatomy/aorta.py
   LiverFuzzySegLib/anatomy/cava.py
   LiverFuzzySegLib/anatomy/coarse.py
   LiverFuzzySegLib/anatomy/gallbladder.py
@@ -51,6 +52,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/cli/measure.py
   LiverFuzzySegLib/cli/options.py
   LiverFuzzySegLib/cli/plan.py
+  LiverFuzzySegLib/cli/scans.py
   LiverFuzzySegLib/cli/segment.py
   LiverFuzzySegLib/cli/summary.py
   LiverFuzzySegLib/cli/terminal.py
@@ -150,7 +152,21 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/phantom/abdomen.py
   LiverFuzzySegLib/phantom/organs.py
   LiverFuzzySegLib/phantom/shapes.py
+  LiverFuzzySegLib/phantom/study.py
   LiverFuzzySegLib/phantom/trees.py
+  LiverFuzzySegLib/phases/__init__.py
+  LiverFuzzySegLib/phases/aligned.py
+  LiverFuzzySegLib/phases/alignment.py
+  LiverFuzzySegLib/phases/choice.py
+  LiverFuzzySegLib/phases/curves.py
+  LiverFuzzySegLib/phases/enhancement.py
+  LiverFuzzySegLib/phases/identity.py
+  LiverFuzzySegLib/phases/names.py
+  LiverFuzzySegLib/phases/naming.py
+  LiverFuzzySegLib/phases/notices.py
+  LiverFuzzySegLib/phases/scans.py
+  LiverFuzzySegLib/phases/study.py
+  LiverFuzzySegLib/phases/summary.py
   LiverFuzzySegLib/pipeline.py
   LiverFuzzySegLib/planning/__init__.py
   LiverFuzzySegLib/planning/boundaries.py
