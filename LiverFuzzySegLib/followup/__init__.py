@@ -1,0 +1,1 @@
+"""The same lesions on a later scan, and how they changed."""

@@ -1,0 +1,64 @@
+"""Drawing one outline from several that have weights, so that its long axis is their weighted mean too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.grid import Grid
+from ..core.volume import Volume
+from ..imaging import morphology
+from ..imaging.resampling import resample
+from ..measurements import planes
+from ..measurements.axes import find_axes
+
+_BAND_MM = 6.0  # outlines that are further apart are averaged as if they were this far
+_MOST_NUDGE_MM, _NUDGES, _CLOSE_MM = 1.0, 3, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """An outline on any grid, a margin to widen it by, the long axis that it stands for, and a weight."""
+
+    mask: Volume
+    margin_mm: float
+    long_mm: float
+    weight: float
+
+
+def drawn(sketches: Sequence[Sketch], scan: Grid, allowed: Volume | None) -> Volume:
+    """Return the level set of the mean signed distance, on the scan's lattice. It may be empty.
+
+    Interpolating between thick slices shortens an outline, so the level is set by the long axis.
+    """
+    shares = np.array([each.weight for each in sketches]) / sum(each.weight for each in sketches)
+    reach = _MOST_NUDGE_MM + max(0, *(each.margin_mm for each in sketches))
+    grid = scan.cropped(scan.box_around([each.mask.grid.corners() for each in sketches], reach))
+    if not min(grid.shape):
+        return Volume(np.zeros((1, 1, 1), bool), scan.ijk_to_ras)
+    field = np.tensordot(shares.astype(np.float32), [_distance(each, grid) for each in sketches], 1)
+    if allowed is not None:
+        field = np.where(allowed.on(grid), field, np.inf)
+    wanted_mm, level, tried = shares @ [each.long_mm for each in sketches], max(field.min(), 0), []
+    for _ in range(_NUDGES):
+        mask = Volume((field <= level) & np.isfinite(field), grid.ijk_to_ras).trimmed()
+        if not mask.voxels.any():
+            return mask
+        missing_mm = wanted_mm - find_axes(mask).long_mm
+        tried.append((abs(missing_mm), mask))
+        if abs(missing_mm) < _CLOSE_MM:
+            break
+        level = max(field.min(), np.clip(level + missing_mm / 2, -_MOST_NUDGE_MM, _MOST_NUDGE_MM))
+    return min(tried, key=lambda each: each[0])[1]
+
+
+def _distance(sketch: Sketch, grid: Grid) -> np.ndarray:
+    """Return the distance outside a sketch, on a grid."""
+    spacing = sketch.mask.spacing
+    framed = planes.framed(sketch.mask, np.ceil(_BAND_MM / spacing).astype(int).tolist())
+    inner, outer = (
+        morphology.distance_to(each, spacing, _BAND_MM) - spacing.min() / 2
+        for each in (~framed.voxels, framed.voxels)
+    )
+    signed = framed.like(np.where(framed.voxels, -inner, outer).astype(np.float32))
+    return resample(signed, grid, outside=_BAND_MM) - sketch.margin_mm
