@@ -48,6 +48,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/cli/cluster.py
   LiverFuzzySegLib/cli/demo.py
   LiverFuzzySegLib/cli/evaluate.py
+  LiverFuzzySegLib/cli/follow_up.py
   LiverFuzzySegLib/cli/main.py
   LiverFuzzySegLib/cli/measure.py
   LiverFuzzySegLib/cli/options.py
@@ -77,6 +78,21 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/evaluation/figures.py
   LiverFuzzySegLib/evaluation/scores.py
   LiverFuzzySegLib/evaluation/structures.py
+  LiverFuzzySegLib/following.py
+  LiverFuzzySegLib/followup/__init__.py
+  LiverFuzzySegLib/followup/checks.py
+  LiverFuzzySegLib/followup/drawing.py
+  LiverFuzzySegLib/followup/history.py
+  LiverFuzzySegLib/followup/lesions.py
+  LiverFuzzySegLib/followup/links.py
+  LiverFuzzySegLib/followup/matching.py
+  LiverFuzzySegLib/followup/novelty.py
+  LiverFuzzySegLib/followup/recist.py
+  LiverFuzzySegLib/followup/summary.py
+  LiverFuzzySegLib/followup/tracking.py
+  LiverFuzzySegLib/followup/views.py
+  LiverFuzzySegLib/followup/visits.py
+  LiverFuzzySegLib/followup/wording.py
   LiverFuzzySegLib/imaging/__init__.py
   LiverFuzzySegLib/imaging/deformation.py
   LiverFuzzySegLib/imaging/filters.py
@@ -98,6 +114,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/io/dicom/stack.py
   LiverFuzzySegLib/io/dicom/structure_sets.py
   LiverFuzzySegLib/io/dicom/volumes.py
+  LiverFuzzySegLib/io/findings.py
   LiverFuzzySegLib/io/folders.py
   LiverFuzzySegLib/io/itk.py
   LiverFuzzySegLib/io/limits.py
@@ -150,6 +167,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/measurements/planes.py
   LiverFuzzySegLib/phantom/__init__.py
   LiverFuzzySegLib/phantom/abdomen.py
+  LiverFuzzySegLib/phantom/later.py
   LiverFuzzySegLib/phantom/organs.py
   LiverFuzzySegLib/phantom/shapes.py
   LiverFuzzySegLib/phantom/study.py
@@ -203,6 +221,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/result/appearance.py
   LiverFuzzySegLib/result/codec.py
   LiverFuzzySegLib/result/findings.py
+  LiverFuzzySegLib/result/markers.py
   LiverFuzzySegLib/result/signature.py
   LiverFuzzySegLib/review.py
   LiverFuzzySegLib/settings.py
