@@ -31,7 +31,6 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/anatomy/hilum.py
   LiverFuzzySegLib/anatomy/orientation.py
   LiverFuzzySegLib/anatomy/parenchyma.py
-  LiverFuzzySegLib/anatomy/phase.py
   LiverFuzzySegLib/anatomy/scan.py
   LiverFuzzySegLib/anatomy/survey.py
   LiverFuzzySegLib/anatomy/trunk.py

@@ -14,7 +14,7 @@ from .result.findings import Findings, Role, Segment
 _CLASSES, _GENES = 3, 6
 _NOTICE = Notice(
     "published-recipe",
-    "This result follows the published recipes and is for comparison only: they call much of a "
+    "This result follows the published methods and is for comparison only: they call much of a "
     "healthy liver lesion or vessel.",
 )
 

@@ -39,10 +39,18 @@ class Settings:
         2.0, CLUSTERING, "Fuzziness", "The exponent m. Larger values give softer memberships.", (1.1, 5)
     )
     tolerance: float = _setting(
-        1e-4, CLUSTERING, "Tolerance", "Clustering stops when no centre moves further than this.", (1e-9, 1)
+        1e-4,
+        CLUSTERING,
+        "Convergence tolerance",
+        "Clustering stops when no centre moves further than this.",
+        (1e-9, 1),
     )
     max_iterations: int = _setting(
-        1000, CLUSTERING, "Most iterations", "Clustering stops after this many steps at most.", (1, 100_000)
+        1000,
+        CLUSTERING,
+        "Maximum iterations",
+        "Clustering stops after this many steps at most.",
+        (1, 100_000),
     )
     smoothing_mm: float = _setting(
         1.5, CLUSTERING, "Smoothing (mm)", "The sigma of the Gaussian pre-filter; 0 for none.", (0, 10)
@@ -50,24 +58,28 @@ class Settings:
     starts: int = _setting(
         12, CLUSTERING, "Random starts", "FCM and AFCM go on from the best of this many.", (1, 1000)
     )
-    seed: int = _setting(0, CLUSTERING, "Seed", "The same seed gives the same result.", (0, 2**31 - 1))
+    seed: int = _setting(0, CLUSTERING, "Random seed", "The same seed gives the same result.", (0, 2**31 - 1))
     spatial: bool = _setting(
-        False, SPATIAL, "Use neighbours", "Weigh each membership by those of the neighbouring voxels."
+        False, SPATIAL, "Spatial FCM", "Weigh each membership by those of the neighbouring voxels."
     )
     window_mm: float = _setting(
-        3.5, SPATIAL, "Window (mm)", "The width of the neighbourhood; 5 pixels of a usual CT.", (1, 25)
+        3.5, SPATIAL, "Neighbourhood (mm)", "The width of the neighbourhood; 5 pixels of a usual CT.", (1, 25)
     )
     own_power: float = _setting(
-        1.0, SPATIAL, "Own power p", "The weight of a voxel's own membership.", (0, 5)
+        1.0, SPATIAL, "Membership exponent p", "The weight of a voxel's own membership.", (0, 5)
     )
     neighbour_power: float = _setting(
-        1.0, SPATIAL, "Neighbour power q", "The weight of the neighbours' memberships.", (0, 5)
+        1.0, SPATIAL, "Spatial exponent q", "The weight of the neighbours' memberships.", (0, 5)
     )
-    population: int = _setting(100, GENETIC, "Population", "Sets of centres in a generation.", (4, 1000))
+    population: int = _setting(100, GENETIC, "Population size", "Sets of centres in a generation.", (4, 1000))
     generations: int = _setting(40, GENETIC, "Generations", "Rounds of the genetic search.", (1, 500))
-    crossover: float = _setting(0.6, GENETIC, "Crossover", "The share bred from two parents.", (0, 1))
-    mutation: float = _setting(0.3, GENETIC, "Mutation", "The share that gets one random centre.", (0, 1))
-    elite: float = _setting(0.1, GENETIC, "Elite", "The share of the best that is kept unchanged.", (0, 1))
+    crossover: float = _setting(0.6, GENETIC, "Crossover rate", "The share bred from two parents.", (0, 1))
+    mutation: float = _setting(
+        0.3, GENETIC, "Mutation rate", "The share that gets one random centre.", (0, 1)
+    )
+    elite: float = _setting(
+        0.1, GENETIC, "Elite fraction", "The share of the best that is kept unchanged.", (0, 1)
+    )
     sensitivity: float = _setting(
         0.5,
         LESIONS,
@@ -76,13 +88,13 @@ class Settings:
         (0, 1),
     )
     min_lesion_mm: float = _setting(
-        5.0, LESIONS, "Smallest lesion (mm)", "Candidates of a smaller diameter are dropped.", (2, 100)
+        5.0, LESIONS, "Minimum diameter (mm)", "Candidates of a smaller diameter are dropped.", (2, 100)
     )
     refine: bool = _setting(True, LESIONS, "Refine outlines", "Refine by fast marching and a level set.")
-    detect: bool = _setting(True, STAGES, "Detect lesions", "Look for lesions, besides those pointed at.")
+    detect: bool = _setting(True, STAGES, "Detect lesions", "Look for lesions, besides those that you add.")
     couinaud: bool = _setting(True, STAGES, "Couinaud segments", "Divide the liver into segments I to VIII.")
     as_published: bool = _setting(
-        False, STAGES, "As published", "Run the papers' own recipes, for comparison only."
+        False, STAGES, "Published method", "Run the papers' own methods, for comparison only."
     )
 
     def __post_init__(self) -> None:
@@ -129,7 +141,7 @@ IDLENESS = (
     ),
     Idleness(("starts",), "method", ("ga-fcm",), "GA-FCM starts from its genetic search."),
     Idleness(("starts",), "as_published", (True,), "The papers use one random start."),
-    Idleness(("window_mm", "own_power", "neighbour_power"), "spatial", (False,), "Neighbours are not used."),
+    Idleness(("window_mm", "own_power", "neighbour_power"), "spatial", (False,), "Spatial FCM is off."),
     Idleness(("sensitivity", "min_lesion_mm"), "detect", (False,), "Lesions are not looked for."),
     Idleness(("sensitivity",), "as_published", (True,), "The papers count every dark region as a lesion."),
 )

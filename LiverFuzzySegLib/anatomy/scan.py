@@ -141,7 +141,7 @@ def _straightened(ct: Volume, outside_hu: float) -> Volume:
         voxels[slab] = np.rint(resample(source, part, outside=outside_hu, convert=hounsfield))
     straight = Volume(voxels, grid.ijk_to_ras).oriented_like(ct.grid)
     text = (
-        f"The scan is sheared by {math.degrees(math.asin(shear(ct.grid))):.1f} degrees, as by gantry tilt. "
+        f"The scan has a gantry tilt of {math.degrees(math.asin(shear(ct.grid))):.1f} degrees. "
         "It was resampled to an orthogonal grid, on which the results are written."
     )
     numbers = ct.source.image_numbers if ct.grid.axes_like()[0][0] == 0 else ()

@@ -11,7 +11,6 @@ from .cava import trace_cava
 from .coarse import coarse_scan
 from .gallbladder import find_gallbladder
 from .orientation import Orientation, find_orientation
-from .phase import Phase, find_phase
 from .trunk import find_spine
 
 _MARGIN_MM = 45  # the spine and the gallbladder lie within this of the liver's box
@@ -48,11 +47,6 @@ class Anatomy:
     def cava(self) -> np.ndarray:
         """RAS points along the axis of the vena cava, from the feet up."""
         return trace_cava(self.scan, self.liver, self.spine)
-
-    @cached_property
-    def phase(self) -> Phase | None:
-        """The contrast phase, if the scan shows the aorta."""
-        return find_phase(self.scan, self.spine, self.cava)
 
     @cached_property
     def gallbladder(self) -> np.ndarray:

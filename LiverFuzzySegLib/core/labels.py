@@ -89,7 +89,7 @@ def contact(labels: np.ndarray, label: int) -> float:
 
 def _several_organs(labels: np.ndarray, volumes_ml: np.ndarray, advice: str) -> InputError:
     largest = np.sort(np.argsort(-volumes_ml, kind="stable")[:_MOST_LISTED])
-    listed = ", ".join(f"{int(labels[each])} ({volumes_ml[each]:.0f} mL)" for each in largest)
+    listed = ", ".join(f"{int(labels[each])} ({volumes_ml[each]:.0f} ml)" for each in largest)
     rest = f", and {len(labels) - len(largest)} smaller ones" if len(labels) > len(largest) else ""
     return InputError(
         f"The mask holds several organs and does not say which is the liver. Its labels are {listed}{rest}. "

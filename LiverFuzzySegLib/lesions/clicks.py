@@ -40,7 +40,7 @@ def outline_at(findings: Findings, point: ArrayLike) -> Findings:
     """
     at = np.array(findings.ct.grid.checked_point(point))
     if (known := _holding(findings, at)) is not None:
-        restored = replace(known, state=State.UNREVIEWED, edited=True)
+        restored = replace(known, state=State.ACCEPTED, edited=True)
         return findings if known.counted else findings.with_segments(restored)
     others = [each.mask for each in findings.lesions]
     if (found := lesion_at(source_of(findings), at, findings.settings, others)) is not None:
@@ -51,7 +51,7 @@ def outline_at(findings: Findings, point: ArrayLike) -> Findings:
             )
             return with_outline(findings, whole, _hidden_twin(findings, mask))
     where = "from the liver here" if findings.organ.holds(at) else "here that belongs to the liver"
-    raise NothingStandsOut(f"Nothing stands out {where}. To add a faint lesion, drag a diameter across it.")
+    raise NothingStandsOut(f"Nothing stands out {where}. Add a faint lesion by its diameter.")
 
 
 def outline_across(findings: Findings, start: ArrayLike, end: ArrayLike) -> Findings:

@@ -13,7 +13,7 @@ from ..core.volume import Volume, union_on, united
 from ..errors import InputError
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_mask
-from ..result.findings import VESSEL_ROLES, Findings, Role, Segment, State
+from ..result.findings import VESSEL_ROLES, Findings, LesionType, Role, Segment, State
 from .membership import Membership, cluster_around
 from .patches import Patch, PatchSource, ball, expanded
 from .pointing import depth_in, largest_ball, lesion_at, nearest_voxel
@@ -100,11 +100,17 @@ def split_lesion(findings: Findings, number: int, first: ArrayLike, second: Arra
     taken = _beyond_neck(depth_in(lesion.mask), points[1], points[0])
     taken = _nearer(lesion.mask, seeds[1], seeds[0]) if taken is None else taken
     findings = with_outline(findings, lesion.mask.like(lesion.mask.voxels & ~taken), lesion)
-    return with_outline(findings, lesion.mask.like(taken), None)
+    part = Segment(
+        Role.LESION, lesion.mask, findings.next_lesion_number, state=lesion.state, type=lesion.type
+    )
+    return with_outline(findings, lesion.mask.like(taken), part)
 
 
 def merge_lesions(findings: Findings, numbers: Sequence[int]) -> Findings:
-    """Make one lesion, of the lowest number, out of several that touch or lie within 10 mm."""
+    """Make one lesion, of the lowest number, out of several that touch or lie within 10 mm.
+
+    It is a target if any of them was, and keeps a type only if they share it.
+    """
     lesions = sorted({findings.lesion(number) for number in numbers}, key=lambda each: each.number)
     if len(lesions) < 2:
         raise InputError("Choose two or more lesions to merge.")
@@ -120,7 +126,14 @@ def merge_lesions(findings: Findings, numbers: Sequence[int]) -> Findings:
             )
         point = grid.to_ras(np.unravel_index(gaps[nearest].argmin(), grid.shape))
         whole = united(scan, whole, rest.pop(nearest), bridged(scan, whole, point))
-    return with_outline(findings.without(*lesions[1:]), whole, lesions[0])
+    types = {each.type for each in lesions}
+    merged = replace(
+        lesions[0],
+        target=any(each.target for each in lesions),
+        type=types.pop() if len(types) == 1 else LesionType.NONE,
+        note=" ".join(each.note for each in lesions if each.note),
+    )
+    return with_outline(findings.without(*lesions[1:]), whole, merged)
 
 
 def extend_lesion(findings: Findings, number: int, point: ArrayLike) -> Findings:
@@ -163,10 +176,13 @@ def source_of(findings: Findings) -> PatchSource:
 
 
 def with_outline(findings: Findings, mask: Volume, known: Segment | None) -> Findings:
-    """Make a lesion of a mask, or give it to a known one. Other lesions keep their voxels; vessels do not."""
+    """Make a lesion of a mask, or give it to a known one. Other lesions keep their voxels; vessels do not.
+
+    What the reader adds or brings back is accepted.
+    """
     mask = _without(mask, [each.mask for each in findings.lesions if not known or each.id != known.id])
     lesion = known or Segment(Role.LESION, mask, findings.next_lesion_number)
-    state = lesion.state if lesion.counted else State.UNREVIEWED
+    state = lesion.state if known and known.counted else State.ACCEPTED
     vessels = [
         replace(each, mask=_without(each.mask, [mask]))
         for each in findings.with_role(*VESSEL_ROLES)

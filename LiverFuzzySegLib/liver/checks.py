@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..anatomy.coarse import GRID_MM, VOXEL_MM3, valleys
-from ..anatomy.phase import Phase
 from ..anatomy.survey import Anatomy
 from ..core.source import Notice
 from ..core.volume import Volume
@@ -18,7 +17,7 @@ _SHAPE_SIGMA_MM = 3.0
 _LEAST_SPHERICITY = 0.6  # the area of a ball of the same volume over the liver's own
 _EDGE_HU_PER_MM, _LINE_HU = 3.0, 8  # the faintest step and the faintest dark line that a reader would follow
 _MOST_UNSUPPORTED = 0.1  # where it touches the heart and the stomach, a true outline has no edge either
-_ADVICE = "Check the outline for a leak or a missed lobe."
+_ADVICE = "Check the outline for neighbouring tissue or a missed lobe."
 
 
 def is_cut_off(ct: Volume, mask: Volume) -> bool:
@@ -41,11 +40,11 @@ def check_outline(ct: Volume, mask: Volume, anatomy: Anatomy | None = None) -> l
     ct, volume_ml, cut_off = ct.canonical(), mask.volume_ml, is_cut_off(ct, mask)
     anatomy = anatomy or Anatomy.around(ct, mask.trimmed())
     (sphericity, unsupported), orientation = _measure(anatomy), anatomy.orientation
-    phase = anatomy.phase if orientation.is_usual else None
     doubts = {
         "liver-cut-off": (
             cut_off,
-            "The scan cuts the liver off. Its volume is too small, and lesions beyond the scan are not seen.",
+            "The scan does not cover the whole liver. Its volume is underestimated, and lesions beyond the "
+            "scan are not seen.",
         ),
         "liver-volume": (
             volume_ml > _USUAL_ML[1] or (volume_ml < _USUAL_ML[0] and not cut_off),
@@ -53,7 +52,7 @@ def check_outline(ct: Volume, mask: Volume, anatomy: Anatomy | None = None) -> l
         ),
         "liver-shape": (
             sphericity < _LEAST_SPHERICITY and not cut_off,
-            "The liver's outline is unusually irregular. Check it for a leak into a neighbouring organ.",
+            "The liver's outline is unusually irregular. Check it for parts of neighbouring organs.",
         ),
         "liver-edges": (
             unsupported > _MOST_UNSUPPORTED,
@@ -63,11 +62,6 @@ def check_outline(ct: Volume, mask: Volume, anatomy: Anatomy | None = None) -> l
             not orientation.is_usual,
             f"The liver lies as if {orientation.description} were swapped, so there are no Couinaud "
             "segments and no plan. Unless this is situs inversus or follows a resection, export it again.",
-        ),
-        "liver-low-contrast": (
-            phase in (Phase.UNENHANCED, Phase.ARTERIAL),
-            f"This looks like an {phase} scan. Many lesions and the veins show only in the portal "
-            "venous phase, and the outline is less sure at the heart and the stomach.",
         ),
     }
     return [Notice(code, text) for code, (doubtful, text) in doubts.items() if doubtful]

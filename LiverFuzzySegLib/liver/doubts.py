@@ -28,7 +28,7 @@ _SEAM_MM = 5.1
 _MOST_MASSES = 2
 _UNSURE = Notice(
     "outline-unsure",
-    "Much tissue around this liver could belong to it or not. Check its outline for a leak or a missed part.",
+    "The liver's border is indistinct in places. Check its outline.",
 )
 
 

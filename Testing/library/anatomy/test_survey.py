@@ -5,7 +5,6 @@ import pytest
 
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.anatomy.orientation import Orientation
-from LiverFuzzySegLib.anatomy.phase import Phase
 from LiverFuzzySegLib.anatomy.survey import Anatomy
 from LiverFuzzySegLib.phantom.shapes import ellipsoid
 
@@ -53,11 +52,3 @@ def test_a_reversed_scan_gets_the_right_veins_but_no_segments_and_no_plan(body, 
     for plan in (lfs.divide, lambda each: lfs.plan_resection(each, "right")):
         with pytest.raises(lfs.InputError, match="were swapped"):
             plan(findings)
-
-
-def test_the_phase_is_read_from_the_aorta_and_the_cava(body):
-    plain = lfs.make_phantom(SPACING_MM, enhanced=False)
-    aorta = ellipsoid(body.ct.grid, (-14, -28, 0), (11, 11, np.inf)) < 1
-    arterial = plain.ct.like(plain.ct.voxels + 280 * aorta)
-    phases = [anatomy_of(ct, body.liver).phase for ct in (plain.ct, arterial, body.ct)]
-    assert phases == [Phase.UNENHANCED, Phase.ARTERIAL, Phase.PORTAL]
