@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample_mask
 from ..result.findings import Findings, Role, Segment, State
+from ..result.markers import is_marker
 from .editing import bridged, source_of, with_outline
 from .outline import outline_nodule
 from .patches import Patch, ball
@@ -32,6 +33,7 @@ def outline_at(findings: Findings, point: ArrayLike) -> Findings:
     """Add the lesion at a point, which then lies in a counted lesion. No other lesion changes.
 
     A lesion that is already there stays as it is, and a suggested or rejected one is brought back.
+    A marker gives its number to the lesion.
 
     Raises
     ------
@@ -39,17 +41,17 @@ def outline_at(findings: Findings, point: ArrayLike) -> Findings:
         If the point is in plain parenchyma, at the edge of a counted lesion, or away from the liver.
     """
     at = np.array(findings.ct.grid.checked_point(point))
-    if (known := _holding(findings, at)) is not None:
+    if (known := _holding(findings, at)) is not None and not is_marker(known):
         restored = replace(known, state=State.ACCEPTED, edited=True)
         return findings if known.counted else findings.with_segments(restored)
-    others = [each.mask for each in findings.lesions]
+    others = [each.mask for each in findings.lesions if not is_marker(each)]
     if (found := lesion_at(source_of(findings), at, findings.settings, others)) is not None:
         source, first = found
         if (mask := refine(source, first, findings.settings, others)).voxels.any():
             whole = (
                 mask if mask.holds(at) else united(source.ct.grid, mask, bridged(source.ct.grid, mask, at))
             )
-            return with_outline(findings, whole, _hidden_twin(findings, mask))
+            return with_outline(findings, whole, known or _hidden_twin(findings, mask))
     where = "from the liver here" if findings.organ.holds(at) else "here that belongs to the liver"
     raise NothingStandsOut(f"Nothing stands out {where}. Add a faint lesion by its diameter.")
 
