@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .anatomy.survey import Anatomy
 from .core.labels import LEAST_CONTACT, LESION, contact
 from .core.source import Notice
 from .core.volume import Volume, union_on
@@ -14,6 +15,9 @@ from .imaging.morphology import pieces_of
 from .liver.checks import check_outline
 from .liver.given import require_liver, whole_organ
 from .measurements.distances import gap_mm, shared_voxels
+from .phases.names import Stated
+from .phases.study import with_phases
+from .phases.summary import study_rows
 from .result import codec
 from .result.codec import Record
 from .result.findings import VESSEL_ROLES, Findings, Role, State
@@ -28,10 +32,13 @@ _OTHER_SCAN = Notice(
 )
 
 
-def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
+def adopt(
+    ct: Volume, records: Sequence[Record], *, phases: Sequence[Volume] = (), phase: Stated = None
+) -> Findings:
     """Return the findings that some records hold, with warnings that fit them as they are now.
 
     Another program's single segment for all tumours becomes a lesion for each connected piece.
+    `phases` and `phase` are those of `pipeline.segment`.
     """
     segments = codec.decode_segments(list(records))
     livers = [segment.mask for segment in segments.values() if segment.role is Role.LIVER]
@@ -73,7 +80,22 @@ def adopt(ct: Volume, records: Sequence[Record]) -> Findings:
         notices.append(Notice("adoption-left-out", text))
     notices += [notice for notice in findings.notices if notice.code == FOREIGN]
     findings = findings.with_notices("adoption", notices).with_notices("scan", ct.source.notices)
-    return findings.with_notices("liver", check_outline(ct, findings.organ))
+    anatomy = Anatomy.around(ct, findings.organ)
+    findings = findings.with_notices("liver", check_outline(ct, findings.organ, anatomy))
+    if findings.reading.fingerprint and not (phases or phase):
+        return findings
+    return _keeping_figures(findings, with_phases(findings, phases, phase, anatomy))
+
+
+def _keeping_figures(stored: Findings, aligned: Findings) -> Findings:
+    """Keep the stored figures, which may be signed, if the phases are those that they were measured on."""
+
+    def scans(findings: Findings) -> list[tuple[object, ...]]:
+        return [(row["phase"], row["series_number"], row["used"]) for row in study_rows(findings)]
+
+    if scans(stored) != scans(aligned):
+        return aligned
+    return replace(stored, phases=aligned.phases, inputs=aligned.inputs)
 
 
 def _barely_attached(findings: Findings) -> list[Notice]:

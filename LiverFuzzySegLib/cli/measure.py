@@ -1,10 +1,16 @@
 """Measure a segmentation that was edited or made elsewhere, and write the report."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from . import options
+from ..core.progress import Progress
+from . import options, scans
 from .terminal import terminal_progress
+
+if TYPE_CHECKING:
+    from ..result.findings import Findings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,24 +33,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_output(parser)
     options.add_series(parser)
+    scans.add_phases(parser)
     options.add_exports(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    from .summary import print_summary
+
+    with terminal_progress() as progress:
+        findings = read_input(args, progress)
+        progress("Writing the report", 0.5)
+        findings.save(args.output, **options.chosen_exports(args))
+    print_summary(findings, args.output)
+
+
+def read_input(args: argparse.Namespace, progress: Progress) -> "Findings":
+    """Return the findings that the arguments name, having refused an output that is not free."""
     from ..adoption import adopt
     from ..anatomy.scan import prepare_ct
     from ..io.masks import read_records
-    from ..io.reading import read_volume
     from ..report.folder import check_free
-    from .summary import print_summary
 
-    inputs = (args.ct, args.segmentation)
+    inputs = (args.ct, args.segmentation, *args.with_phase)
     check_free(args.output, args.overwrite, inputs)
-    with terminal_progress() as progress:
-        progress("Reading the scan", 0)
-        ct = prepare_ct(read_volume(args.ct, series=args.series))
-        progress("Reading the segmentation", 0.3)
-        findings = adopt(ct, read_records(args.segmentation, ct, dict(args.map)))
-        progress("Writing the report", 0.5)
-        findings.save(args.output, inputs=inputs, **options.chosen_exports(args))
-    print_summary(findings, args.output)
+    progress("Reading the scan", 0)
+    scan, study = scans.read_scans(args, args.ct)
+    ct = prepare_ct(scan)
+    progress("Reading the segmentation", 0.3)
+    findings = adopt(ct, read_records(args.segmentation, ct, dict(args.map)), **study)
+    return replace(findings, inputs=(*findings.inputs, *inputs))

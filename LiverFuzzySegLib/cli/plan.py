@@ -51,20 +51,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..adoption import adopt
-    from ..anatomy.scan import prepare_ct
-    from ..io.masks import read_records
-    from ..io.reading import read_volume
     from ..planning import couinaud, resection, summary
-    from ..report.folder import check_free
     from .summary import print_summary
 
     cut = _chosen_cut(args)
-    check_free(args.output, args.overwrite, [args.ct, args.segmentation])
     with terminal_progress() as progress:
-        progress("Reading the scan", 0)
-        ct = prepare_ct(read_volume(args.ct, series=args.series))
-        findings = adopt(ct, read_records(args.segmentation, ct, dict(args.map)))
+        findings = measure.read_input(args, progress)
         progress("Planning", 0.4)
         findings = couinaud.divide(findings, {name: point for name, *point in args.landmark})
         if args.new_cut:
@@ -77,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
             findings = resection.confirm(findings, outline=True, cut=True)
         findings = summary.refresh(findings)
         progress("Writing the report", 0.6)
-        findings.save(args.output, inputs=[args.segmentation], **options.chosen_exports(args))
+        findings.save(args.output, **options.chosen_exports(args))
     print(*summary.summarise(findings)["lines"], sep="\n")
     print_summary(findings, args.output)
 

@@ -15,6 +15,7 @@ from ..io.reading import extension
 from ..io.segmentations import read_outlines, stem
 from ..result import codec
 from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
+from ..result.markers import is_marker
 
 _RESULT_FILES = ("segmentation.seg.nrrd", "labels.nii.gz")
 _WORDS = {
@@ -140,7 +141,7 @@ def _of_records(records: list[codec.Record], image_voxels: int) -> Structures:
 
 
 def _of_segments(segments: Iterable[Segment], image_voxels: int) -> Structures:
-    counted = [segment for segment in segments if segment.counted]
+    counted = [segment for segment in segments if segment.counted and not is_marker(segment)]
     masks = {name: [each.mask for each in counted if each.role in roles] for name, roles in _ROLES.items()}
     whole = bool(masks["liver"])
     shown = {name: parts for name, parts in masks.items() if parts or (whole and name == "lesions")}

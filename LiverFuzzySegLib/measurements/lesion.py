@@ -1,23 +1,27 @@
 """The measurements of one lesion."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..core.volume import Volume, hounsfield
-from ..result.findings import Segment
+from ..result.findings import Point, Segment
+from ..result.markers import is_marker
 from . import cache
-from .axes import MEASURABLE_MM, axes_of, measurable_from_mm
+from .axes import MEASURABLE_MM, Axes, axes_of, measurable_from_mm
 from .distances import Surface, shared_voxels
 
 _VISIBLE_HU = 10.0  # a smaller difference from the liver is hardly seen in a liver window
+_FIGURES: dict[str, Callable[[np.ndarray], Any]] = {
+    "mean_hu": np.mean, "sd_hu": np.std, "median_hu": np.median, "min_hu": np.min, "max_hu": np.max,
+}  # fmt: skip
 
 
 def measure_lesion(
     ct: Volume, lesion: Segment, *, organ: Segment, trees: dict[str, Segment | None], liver_hu: float | None
 ) -> dict[str, Any]:
-    """Return the row of a lesion that is not empty, as JSON values.
+    """Return the row of a lesion that is not empty, as JSON values. A marker has no size and no HU.
 
     Parameters
     ----------
@@ -28,12 +32,12 @@ def measure_lesion(
     liver_hu
         The mean of the parenchyma, against which the lesion is described.
     """
-    axes, under = axes_of(lesion), ct_under(ct, lesion.mask)
-    key = ("attenuation", cache.place(lesion), cache.content(under))
-    attenuation = cache.remembered(key, lambda: _attenuation(hounsfield(under[lesion.mask.voxels])))
     volume_ml, centre = cache.remembered(("size", cache.place(lesion)), lambda: _size(lesion.mask))
+    marker = is_marker(lesion)
+    axes = Axes((centre,) * 4) if marker else axes_of(lesion)
+    attenuation = dict.fromkeys(_FIGURES) if marker else _attenuation(ct, lesion)
     measurable = axes.long_mm >= measurable_from_mm(ct)
-    shortfall = "" if measurable or lesion.type.is_benign else _why_non_measurable(axes.long_mm)
+    shortfall = "" if measurable or marker or lesion.type.is_benign else _why_non_measurable(axes.long_mm)
     return {
         "id": lesion.id,
         "number": lesion.number,
@@ -42,11 +46,12 @@ def measure_lesion(
         "mark": str(lesion.mark),
         "type": str(lesion.type),
         "note": lesion.note,
+        "marker": marker,
         "edited": lesion.edited,
         "confidence": None if lesion.confidence is None else round(float(lesion.confidence), 2),
         "features": {name: round(float(value), 3) for name, value in lesion.features.items()},
         "description": ", ".join(filter(None, (_appearance(attenuation["median_hu"], liver_hu), shortfall))),
-        "volume_ml": volume_ml,
+        "volume_ml": 0.0 if marker else volume_ml,
         "long_axis_mm": axes.long_mm,
         "short_axis_mm": axes.short_mm,
         "calipers_ras": [[round(each, 3) for each in point] for point in axes.points],
@@ -70,18 +75,17 @@ def places(segments: Sequence[Segment]) -> tuple[object, ...]:
     return tuple(cache.place(segment) for segment in segments)
 
 
-def _attenuation(hu: np.ndarray) -> dict[str, float]:
-    figures = {
-        "mean_hu": hu.mean(dtype=np.float64),
-        "sd_hu": hu.std(dtype=np.float64),
-        "median_hu": np.median(hu),
-        "min_hu": hu.min(),
-        "max_hu": hu.max(),
-    }
-    return {name: round(float(value), 1) for name, value in figures.items()}
+def _attenuation(ct: Volume, lesion: Segment) -> Mapping[str, Any]:
+    under = ct_under(ct, lesion.mask)
+
+    def figures() -> dict[str, float]:
+        hu = hounsfield(under[lesion.mask.voxels]).astype(np.float64)
+        return {name: round(float(figure(hu)), 1) for name, figure in _FIGURES.items()}
+
+    return cache.remembered(("attenuation", cache.place(lesion), cache.content(under)), figures)
 
 
-def _size(mask: Volume) -> tuple[float, tuple[float, ...]]:
+def _size(mask: Volume) -> tuple[float, Point]:
     profiles = [np.count_nonzero(mask.voxels, axis=others) for others in ((1, 2), (0, 2), (0, 1))]
     centre = mask.grid.to_ras([np.average(np.arange(len(each)), weights=each) for each in profiles])
     return round(mask.volume_ml, 4), tuple(centre.round(2).tolist())
@@ -99,9 +103,9 @@ def slice_at(ct: Volume, ras: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _appearance(median_hu: float, liver_hu: float | None) -> str:
+def _appearance(median_hu: float | None, liver_hu: float | None) -> str:
     """Describe by the median, which a vein or a calcification within the outline does not move."""
-    if liver_hu is None:
+    if median_hu is None or liver_hu is None:
         return ""
     if abs(median_hu - liver_hu) < _VISIBLE_HU:
         return "attenuation close to the liver's"

@@ -50,7 +50,7 @@ def write_dicom_sr(path: Path, seg_path: Path, findings: Findings, report: Repor
     images, seg = source_images(findings.ct), read_dataset(seg_path, pixels=False)
     liver, reading = report["liver"], report["reading"]
     groups = [_group(findings, findings.liver, seg, [_volume(liver["volume_ml"])])]
-    for row in report["lesions"]:
+    for row in (each for each in report["lesions"] if not each["marker"]):
         groups.append(_group(findings, findings[row["id"]], seg, _lesion_measurements(row)))
         groups[-1][0].ContentSequence.append(_text(codes.DCM.Comment, lesion_line(row)))
     signed = reading["signature"] == Signature.SIGNED

@@ -1,7 +1,9 @@
 """Pages that need no other file, and in which every value stays text."""
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,14 @@ from ..measurements.lesion import slice_at
 from ..result import appearance
 from ..result.findings import VESSEL_ROLES, Findings, Role, Segment, State
 from ..summary import phrases
-from . import pictures, wording
+from . import course, pictures, wording
+from .key_images import KeyImages
 
 _LIVER_OPACITY = 0.22
 _PART_OPACITY = 0.45
 _SURROUNDINGS_MM = 20.0  # veins that run on further would only make the liver small
 _SURVEY_SLICES = 6
+_MOST_NUMBERED = 10  # in a 3D view, where more numbers would cover each other
 
 
 def render(template: str, **values: Any) -> str:
@@ -30,9 +34,10 @@ def render(template: str, **values: Any) -> str:
 def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
     """Return `report.html` for some findings and their measurements."""
     level_hu = pictures.window_level_hu(findings)
+    drawing = KeyImages(findings, level_hu)
 
     def key_images(row: Mapping[str, Any]) -> list[str]:
-        return [*map(pictures.data_uri, pictures.key_images(findings, findings[row["id"]], level_hu))]
+        return [*map(pictures.data_uri, drawing.of(findings[row["id"]]))]
 
     contents = (*findings.lesions, *findings.with_role(*VESSEL_ROLES))
     segments, parts = findings.with_role(Role.COUINAUD), findings.with_role(Role.REMNANT, Role.RESECTED)
@@ -41,6 +46,7 @@ def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
         **report,
         report=report,
         words=wording,
+        course=course,
         overview=_scene(findings, [findings.liver], contents, _LIVER_OPACITY, ("front", "below")),
         segments=segments and _scene(findings, segments, (), 1, ("front", "back", "below")),
         parts=parts and _scene(findings, parts, findings.lesions, _PART_OPACITY, ("front", "below")),
@@ -62,7 +68,11 @@ def _scene(
 
     near = findings.ct.canonical().grid.around(findings.liver.mask.grid, _SURROUNDINGS_MM)
     solids = [solid_of(each, near, opacity) for each in shells] + [solid_of(each, near) for each in contents]
+    ranked = sorted(findings.lesions, key=lambda lesion: (not lesion.target, -lesion.mask.volume_ml))
+    unnumbered = {str(lesion.number) for lesion in ranked[_MOST_NUMBERED:]}
+    solids = [replace(each, label="") if each.label in unnumbered else each for each in solids]
     return {
+        "crowded": bool(unnumbered),
         "views": dict(zip(views, map(pictures.data_uri, project(solids, views)), strict=True)),
         "numbered": any(each.role is Role.LESION for each in contents),
         "legend": {
@@ -75,7 +85,7 @@ def _scene(
 
 def _legend_name(segment: Segment) -> str:
     if segment.role is not Role.LESION:
-        return segment.default_name
+        return "Other vessels" if segment.role is Role.VESSELS else segment.default_name
     return "Unreviewed lesions" if segment.state is State.UNREVIEWED else "Lesions"
 
 
@@ -90,6 +100,12 @@ def _survey(findings: Findings, level_hu: float) -> list[tuple[str, str]]:
         return phrases.slice_name(slice_at(findings.ct, point)), pictures.data_uri(image)
 
     return map_threads(picture, shares)
+
+
+def _typeset(text: str) -> str:
+    """Keep each figure on the line of its unit, and two axes together."""
+    text = re.sub(r"(?<=\d) x (?=\d)", "\N{NO-BREAK SPACE}\N{MULTIPLICATION SIGN}\N{NO-BREAK SPACE}", text)
+    return re.sub(r"(?<=\d) (?=(mm|ml|HU)\b)", "\N{NO-BREAK SPACE}", text)
 
 
 def _css_text(text: str) -> Markup:
@@ -107,7 +123,11 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        number=phrases.number, amount=phrases.amount, picture=pictures.data_uri, css_text=_css_text
+        number=phrases.number,
+        amount=phrases.amount,
+        picture=pictures.data_uri,
+        typeset=_typeset,
+        css_text=_css_text,
     )
     environment.globals.update(say=phrases)
     return environment

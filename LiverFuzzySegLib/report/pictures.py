@@ -12,18 +12,15 @@ from PIL import Image, ImageDraw, ImageFont
 from ..core.grid import Grid
 from ..core.volume import Volume, hounsfield
 from ..measurements import planes
-from ..measurements.axes import Axes, axes_of
 from ..measurements.lesion import ct_under
 from ..result import appearance
-from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
+from ..result.findings import VESSEL_ROLES, Findings, Role
 
 Rgb = tuple[int, ...]
 
 WINDOW_HU = 220  # narrow enough for faint lesions, wide enough to tell veins from bone
 _LEVEL_BELOW_LIVER_HU = 20  # most lesions are darker than the liver
-_LEAST_CLOSE_UP_MM = 60.0
 _SURROUNDINGS_MM = 25.0  # shown around the liver
-_LONG_COLOR, _SHORT_COLOR, _OUTLINE_COLOR = (255, 225, 40), (90, 220, 255), (255, 70, 60)
 
 
 @dataclass(frozen=True)
@@ -92,22 +89,6 @@ def window_level_hu(findings: Findings) -> int:
     return int(round(float(np.median(hu)) - _LEVEL_BELOW_LIVER_HU, -1)) if hu.size else 0
 
 
-def key_images(findings: Findings, lesion: Segment, level_hu: float) -> tuple[Image.Image, Image.Image]:
-    """Return the slice of a lesion's long axis twice: across the liver, and close up with its calipers."""
-    axes = axes_of(lesion)
-    middle = np.mean(axes.points[:2], axis=0)
-    close = View(tuple(middle), max(_LEAST_CLOSE_UP_MM, 1.6 * axes.long_mm), 440)
-    wide = View.around(findings.liver.mask.grid, middle[2])
-    context = wide.grey(findings.ct, level_hu).convert("RGB")
-    ring = wide.to_pixel(middle + np.array([[1, 1, 0], [-1, -1, 0]]) * (0.55 * axes.long_mm + 7))
-    ImageDraw.Draw(context).ellipse(ring.ravel().tolist(), outline=_LONG_COLOR, width=2)
-    _draw_sides(context)
-    close_up = close.grey(findings.ct, level_hu).convert("RGB")
-    _draw_outline(close_up, close.inside(lesion.mask), _OUTLINE_COLOR, 2)
-    _draw_calipers(close_up, close, axes)
-    return context, close_up
-
-
 def thumbnail(findings: Findings, pixels: int = 320) -> Image.Image:
     """Return one slice with every outline: through the largest lesion, or else where the liver is widest."""
     subject = max(findings.lesions, key=lambda lesion: lesion.mask.volume_ml, default=findings.liver)
@@ -121,8 +102,8 @@ def outlined_slice(
     view = View.around(findings.liver.mask.grid, s_mm, pixels)
     image = view.grey(findings.ct, window_level_hu(findings) if level_hu is None else level_hu).convert("RGB")
     for segment in (*findings.with_role(Role.LIVER, *VESSEL_ROLES), *findings.lesions):
-        _draw_outline(image, view.inside(segment.mask), to_rgb(appearance.color(segment)), 1 + pixels // 300)
-    _draw_sides(image)
+        draw_outline(image, view.inside(segment.mask), to_rgb(appearance.color(segment)), 1 + pixels // 300)
+    draw_sides(image)
     return image
 
 
@@ -150,11 +131,12 @@ def draw_text(
     """Write with a contrasting rim, so that it can be read on any background."""
     x, y = np.asarray(at).tolist()
     rim = "black" if sum(color) > 380 else "white"
-    ImageDraw.Draw(image).text((x, y), text, color, _font(size), anchor, stroke_width=2, stroke_fill=rim)
+    ImageDraw.Draw(image).text((x, y), text, color, font(size), anchor, stroke_width=2, stroke_fill=rim)
 
 
 @functools.cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Return the font that Pillow brings, which looks the same on every computer."""
     return ImageFont.load_default(size)
 
 
@@ -163,7 +145,7 @@ def _fullest_height(mask: Volume) -> float:
     return float(mask.grid.to_ras((k, *np.array(mask.voxels.shape[1:]) / 2))[2])
 
 
-def _draw_outline(image: Image.Image, inside: np.ndarray, color: Rgb, width: int) -> None:
+def draw_outline(image: Image.Image, inside: np.ndarray, color: Rgb, width: int) -> None:
     """Draw the line just outside, where it hides nothing of what it surrounds."""
     if not inside.any():
         return
@@ -174,21 +156,7 @@ def _draw_outline(image: Image.Image, inside: np.ndarray, color: Rgb, width: int
     image.paste(color, mask=Image.fromarray(grown & ~inside))
 
 
-def _draw_sides(image: Image.Image) -> None:
+def draw_sides(image: Image.Image) -> None:
+    """Mark the patient's right and front."""
     draw_text(image, (8, image.height / 2), "R", anchor="lm")
     draw_text(image, (image.width / 2, 8), "A", anchor="mt")
-
-
-def _draw_calipers(image: Image.Image, view: View, axes: Axes) -> None:
-    draw, ends = ImageDraw.Draw(image), view.to_pixel(axes.points)
-    for (start, stop), color in ((ends[2:], _SHORT_COLOR), (ends[:2], _LONG_COLOR)):
-        tick = (stop - start)[::-1] * (7, -7) / max(float(np.linalg.norm(stop - start)), 1)
-        for line in ((start, stop), (start - tick, start + tick), (stop - tick, stop + tick)):
-            draw.line(np.ravel(line).tolist(), color, width=2)
-    draw.rectangle((0, image.height - 36, image.width, image.height), "black")
-    y, right = image.height - 18, image.width - 12
-    for x, length_mm, color in ((10, axes.long_mm, _LONG_COLOR), (140, axes.short_mm, _SHORT_COLOR)):
-        draw.text((x, y), f"{length_mm:.1f} mm", color, _font(24), "lm")
-    left = right - 10 * view.pixels / view.width_mm
-    draw.rectangle((left, y - 1, right, y + 1), "white")
-    draw.text((left - 8, y), "1 cm", "white", _font(20), "rm")

@@ -11,9 +11,10 @@ from ..core.progress import Progress, silent
 from ..core.threads import together
 from ..core.volume import Volume
 from ..errors import InputError
-from ..planning.summary import refresh
 from ..result import codec
 from ..result.findings import Findings, Role, Segment
+from ..result.markers import is_marker
+from ..summary import up_to_date
 from ..vessels.centrelines import centrelines
 from .folder import REPORT, RESULT_FILES, ExportError, PathLike, check_free, result_folder
 from .page import report_page
@@ -63,7 +64,7 @@ def save(
     check_exports(findings.ct, stl=stl, dicom_seg=dicom_seg)
     if not findings.liver.mask.voxels.any():
         raise InputError("The liver segment is empty, so there is nothing to report. Undo the last edit.")
-    findings = refresh(findings)
+    findings = up_to_date(findings)
     shown = [segment for segment in findings.segments if segment.counted and segment.mask.voxels.any()]
     exports = [f"surfaces/{segment.id}.stl" for segment in shown if stl]
     exports += [_DICOM_SEG] * dicom_seg + [_DICOM_SR] * dicom_sr
@@ -118,7 +119,7 @@ def _write_exports(
             if name == _DICOM_SEG:
                 from .dicom_seg import write_dicom_seg
 
-                write_dicom_seg(path, findings, shown)
+                write_dicom_seg(path, findings, [each for each in shown if not is_marker(each)])
             elif name == _DICOM_SR:
                 from .dicom_sr import write_dicom_sr
 

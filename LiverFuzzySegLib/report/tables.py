@@ -5,6 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..phases.names import Phase
+
+_SAMPLED = ("lesion", "liver")
 LESION_COLUMNS = {
     "number": "Number",
     "name": "Name",
@@ -35,6 +38,17 @@ LESION_COLUMNS = {
     "description": "Description",
     "type": "Type",
     "note": "Note",
+    "marker": "Marker",
+    "status": "Status",
+    "prior_long_axis_mm": "Prior long axis (mm)",
+    "change_mm": "Change (mm)",
+    "change_percent": "Change (%)",
+    "volume_change_percent": "Change in volume (%)",
+    **{f"{phase}_{part}_hu": f"{phase.capitalize()}, {part} (HU)" for phase in Phase for part in _SAMPLED},
+    "hyperenhancement": "Arterial hyperenhancement",
+    "washout": "Washout",
+    "enhancing_long_axis_mm": "Enhancing long axis (mm)",
+    "enhancing_ml": "Enhancing volume (ml)",
 }
 """The columns of `lesions.csv`, and a heading for each where people read the table."""
 
@@ -44,7 +58,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def lesion_cells(row: Mapping[str, Any]) -> dict[str, Any]:
     """Return the cells of `LESION_COLUMNS` for one lesion of a report."""
     cells = {**row, **dict(zip(("center_r", "center_a", "center_s"), row["center_ras"], strict=True))}
-    return {column: cells[column] for column in LESION_COLUMNS}
+    cells |= row.get("enhancement") or {}  # a report of format 1 lacks the later keys
+    for point in cells.get("curve", ()):
+        cells |= {f"{point['phase']}_{part}_hu": point[f"{part}_hu"] for part in _SAMPLED}
+    return {column: cells.get(column) for column in LESION_COLUMNS}
 
 
 def write_csv(path: Path, columns: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> None:

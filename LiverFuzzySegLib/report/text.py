@@ -4,8 +4,20 @@ from typing import Any
 
 from ..result.findings import Findings, Mark, State
 from ..summary import measure
-from ..summary.phrases import Report, Row, amount, joined, number, segment_of, size_of, slice_name, type_of
-from . import wording
+from ..summary.phrases import (
+    Report,
+    Row,
+    amount,
+    joined,
+    number,
+    pattern_of,
+    phase_name,
+    segment_of,
+    size_of,
+    slice_name,
+    type_of,
+)
+from . import course, wording
 
 
 def report_of(findings: Findings, *, identified: bool = False) -> dict[str, Any]:
@@ -20,18 +32,13 @@ def plain_text(findings: Findings, *, identified: bool = False) -> str:
 
 def as_text(report: Report) -> str:
     """Return the content of `report.json` as text."""
-    study = wording.study_line(report)
     sections = [
-        _section(
-            "LIVER CT REPORT",
-            f"Patient: {wording.patient_line(report)}",
-            study and f"Study: {study}",
-            f"Series: {wording.series_line(report)}",
-        ),
+        _section("LIVER CT REPORT", *(f"{name}: {line}" for name, line in wording.heading(report).items())),
         _section("FINDINGS", *report["summary"]),
         _section("", wording.unreviewed_line(report), *(f"Warning: {each}" for each in report["warnings"])),
         _section("IMPRESSION", *report["reading"]["impression"].splitlines()),
         _section("", wording.signature_line(report)),
+        _section("COMPARISON", *map(course.date_line, course.dates_of(report))),
         _section("LESIONS", *(f"{_label(row)}: {lesion_line(row)}" for row in report["lesions"])),
         _section("VOLUMES", wording.veins_line(report), *report["planning"].get("lines", [])),
         _section("LIMITATIONS", *wording.limitations(report)),
@@ -42,15 +49,28 @@ def as_text(report: Report) -> str:
 
 def lesion_line(row: Row) -> str:
     """Describe a lesion."""
-    figures = joined(
-        type_of(row),
-        segment_of(row),
-        f"{size_of(row)} ({slice_name(row)})",
-        f"{amount(row['volume_ml'])} ml",
-        f"{number(row['mean_hu'])} HU",
-        row["description"],
+    if row["marker"]:
+        figures = f"marker ({slice_name(row)})"
+    else:
+        figures = (
+            f"{size_of(row)} ({slice_name(row)}), {amount(row['volume_ml'])} ml, {number(row['mean_hu'])} HU"
+        )
+    described = joined(type_of(row), segment_of(row), figures, row["description"])
+    return " ".join([f"{described}.", *_enhancement(row), *wording.remarks(row)])
+
+
+def _enhancement(row: Row) -> list[str]:
+    if not (figures := row["enhancement"]):
+        return []
+    curve = (
+        f"{phase_name(each['phase'])} {number(each['lesion_hu'])}/{number(each['liver_hu'])}"
+        for each in figures["curve"]
     )
-    return " ".join([f"{figures}.", *wording.remarks(row)])
+    sentences = [f"Lesion/liver (HU): {joined(*curve)}", pattern_of(row).capitalize()]
+    if figures["enhancing_ml"]:
+        long_mm, volume_ml = figures["enhancing_long_axis_mm"], figures["enhancing_ml"]
+        sentences.append(f"Enhancing part: {long_mm:.1f} mm, {amount(volume_ml)} ml")
+    return [f"{each}." for each in sentences if each]
 
 
 def _section(heading: str, *lines: str) -> str:

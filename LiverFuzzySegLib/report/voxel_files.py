@@ -15,6 +15,7 @@ from ..core.threads import slabs
 from ..core.volume import Volume, union_on
 from ..result.codec import Record
 from ..result.findings import VESSEL_ROLES, Findings
+from ..result.markers import is_marker
 
 _SLAB_VOXELS = 1_000_000
 _MOST_LABELS = 255
@@ -55,7 +56,7 @@ def label_map(findings: Findings) -> Volume:
     labels = organ.voxels.astype(np.uint8)
     vessels = union_on(organ.grid, (segment.mask for segment in findings.with_role(*VESSEL_ROLES)))
     labels[vessels & organ.voxels] = VESSEL
-    labels[union_on(organ.grid, (lesion.mask for lesion in findings.lesions))] = LESION
+    labels[union_on(organ.grid, (each.mask for each in findings.lesions if not is_marker(each)))] = LESION
     return organ.like(labels)
 
 

@@ -3,10 +3,12 @@
 import re
 
 from ..core.source import Source
-from ..result.findings import State
+from ..followup.wording import describe_change
+from ..phases.names import Phase
+from ..result.findings import LesionType, State
 from ..result.signature import Signature
 from ..settings import DESCRIPTIONS, Settings
-from ..summary.phrases import Report, Row, amount, counted, joined, listed
+from ..summary.phrases import Report, Row, amount, counted, joined, listed, phase_name
 
 RESEARCH_ONLY = "Research software, not a medical device. It makes no diagnosis."
 
@@ -41,7 +43,30 @@ def series_line(report: Report) -> str:
     """Name the series and give its resolution."""
     scan = report["scan"]
     name = joined(scan["series_number"], report.get("patient", {}).get("series_description"))
-    return joined(name, f"{scan['slice_mm']:g} mm slices", f"{min(scan['spacing_mm']):.2f} mm pixels")
+    resolution = f"{scan['slice_mm']:g} mm slices, {min(scan['spacing_mm']):.2f} mm pixels"
+    return joined(name, scan["phase"] and f"{phase_name(scan['phase'])} phase", resolution)
+
+
+def phases_line(report: Report) -> str:
+    """Name the other phases that were used."""
+    return joined(
+        *(
+            phase_name(each["phase"]) + f" (series {each['series_number']})" * bool(each["series_number"])
+            for each in report["phases"]
+            if each["used"] and not each["is_ct"]
+        )
+    )
+
+
+def heading(report: Report) -> dict[str, str]:
+    """Return the lines that say whose scan this is, and which."""
+    lines = {
+        "Patient": patient_line(report),
+        "Study": study_line(report),
+        "Series": series_line(report),
+        "Other phases": phases_line(report),
+    }
+    return {name: line for name, line in lines.items() if line}
 
 
 def program_line(report: Report) -> str:
@@ -84,16 +109,34 @@ def limitations(report: Report) -> list[str]:
     """Return the caveats that apply to this result."""
     rows, suggested = report["lesions"], report["review"]["suggested"]
     searched = report["settings"]["detect"] and not report["foreign"]
+    phases = [each["phase"] for each in report["phases"] if each["used"]]
+    open_rows = [
+        row
+        for row in rows
+        if row["type"] in (LesionType.NONE, LesionType.INDETERMINATE) and not row["marker"]
+    ]
     caveats = {
-        f"Not counted: {counted(suggested, 'less certain candidate')} (suggestions).": suggested,
+        f"Less certain candidates (suggestions) that are not counted: {suggested}.": suggested,
         "A lesion of the liver's own attenuation can be missed, so this does not exclude disease.": searched
         and not rows,
-        "One contrast phase cannot characterise a lesion.": report["tumour"]["count"],
-        "The sum of targets covers the liver alone.": report["targets"]["names"],
+        "Without an arterial phase, a hypervascular lesion can be missed.": searched
+        and phases
+        and Phase.ARTERIAL not in phases,
+        "One contrast phase cannot characterise a lesion.": len(phases) < 2 and open_rows,
+        "Enhancement is given as measured. No LI-RADS category is assigned.": any(
+            row["enhancement"] for row in rows
+        ),
+        "RECIST 1.1 is applied to the liver alone, not to the patient.": report["targets"]["names"]
+        or report["follow_up"],
     }
     return [text for text, applies in caveats.items() if applies]
 
 
 def remarks(row: Row) -> list[str]:
-    """Return the sentences about a lesion that no column of a table holds."""
-    return [f"Note: {row['note']}"] if row["note"] else []
+    """Return the sentences about a lesion that go under its key images and after its figures."""
+    change = describe_change(row) if row["status"] else ""
+    return [
+        *filter(
+            None, (change and f"{change[0].upper()}{change[1:]}.", row["note"] and f"Note: {row['note']}")
+        )
+    ]

@@ -119,7 +119,8 @@ def decode_segments(records: list[Record], *, check_voxels: bool = True) -> dict
 
     A tag gives the role. A segment without one (drawn in Segment Editor, or from another program)
     takes it from its name or terminology, and one that is none of ours is left out. A new or
-    copied lesion gets the number in its name if that is free, and else the next one. Without
+    copied lesion gets the number in its name if that is free, and else one that no date has used.
+    Without
     `check_voxels` the masks may be placeholders, and no edit by another program is looked for.
     """
     segments: dict[str, Segment] = {}
@@ -130,7 +131,9 @@ def decode_segments(records: list[Record], *, check_voxels: bool = True) -> dict
     taken, highest = {0}, max((lesion.number for lesion in lesions.values()), default=0)
     for key, lesion in lesions.items():
         if lesion.number in taken:
-            highest += 1
+            highest = 1 + max(
+                highest, _liver_tag(records, FINDINGS_TAG).get("history", {}).get("last_number", 0)
+            )
             segments[key] = replace(lesion, number=highest, edited=True)
         taken.add(lesion.number)
     return segments

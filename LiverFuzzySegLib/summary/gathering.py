@@ -9,16 +9,20 @@ import numpy as np
 from .. import __version__
 from ..core.threads import slabs
 from ..core.volume import Volume, hounsfield, union_on
+from ..followup.summary import summarise as summarise_follow_up
 from ..measurements import cache
 from ..measurements.axes import MOST_TARGETS, measurable_from_mm, slice_mm
-from ..measurements.lesion import ct_under, measure_lesion, places
+from ..measurements.lesion import ct_under, places
+from ..phases.enhancement import with_enhancement
+from ..phases.summary import enhancement_warnings, scan_phase, study_rows
 from ..result.findings import VESSEL_ROLES, Findings, LesionType, Mark, Role, Segment, State
+from ..result.markers import is_marker
 from ..result.signature import signature_of
+from .rows import rows_of
 from .sentences import sum_up
 
 FORMAT = 2
 FOREIGN = "adoption-foreign"  # the code of the notice that another program made the outlines
-_TREES = {"portal_vein_mm": Role.PORTAL, "hepatic_vein_mm": Role.HEPATIC}
 _VESSEL_VOLUMES = {"portal_ml": Role.PORTAL, "hepatic_ml": Role.HEPATIC, "unassigned_ml": Role.VESSELS}
 
 
@@ -30,18 +34,18 @@ def measure(findings: Findings) -> dict[str, Any]:
     """
     findings, planning = _planned(findings)
     organ = _organ(findings)
-    liver = _liver(findings, organ)
-    lesions = _rows(findings, findings.lesions, organ, liver, planning)
-    targets, doubts = _targets(lesions)
+    parts = _parts(findings, organ, planning)
+    lesions = rows_of(findings, findings.lesions, organ, parts)
+    targets, doubts = _targets(lesions, parts["follow_up"])
     states = [lesion.state for lesion in findings.with_role(Role.LESION)]
     report = {
         "format": FORMAT,
         "version": __version__,
         "settings": asdict(findings.settings),
         "foreign": any(notice.code == FOREIGN for notice in findings.notices),
-        "warnings": findings.warnings + doubts,
-        "scan": _scan(findings.ct),
-        "liver": liver,
+        "warnings": findings.warnings + doubts + enhancement_warnings(findings),
+        "scan": _scan(findings),
+        "phases": study_rows(findings),
         "vessels": _vessels(findings, organ),
         "tumour": _tumour(findings, organ, lesions),
         "targets": targets,
@@ -55,25 +59,34 @@ def measure(findings: Findings) -> dict[str, Any]:
             "signature": str(signature_of(findings)),
         },
         "lesions": lesions,
-        "planning": planning,
+        **parts,
     }
     return {"summary": sum_up(report), **report}
 
 
 def lesion_rows(findings: Findings) -> list[dict[str, Any]]:
     """Return a row like those of `measure` for every lesion, suggested and rejected ones too."""
+    findings, planning = _planned(findings)
     organ = _organ(findings)
-    liver = _liver(findings, organ)
-    return _rows(findings, findings.with_role(Role.LESION), organ, liver, _planned(findings)[1])
+    return rows_of(findings, findings.with_role(Role.LESION), organ, _parts(findings, organ, planning))
 
 
 def up_to_date(findings: Findings) -> Findings:
-    """Return the findings as they are reported: with their plan brought up to date."""
-    return _planned(findings)[0]
+    """Return the findings as they are reported: with their plan and their enhancement brought up to date."""
+    return with_enhancement(_planned(findings)[0])
 
 
 def _organ(findings: Findings) -> Segment:
     return Segment(Role.LIVER, findings.organ)
+
+
+def _parts(findings: Findings, organ: Segment, planning: dict[str, Any]) -> dict[str, Any]:
+    """Return the parts of the report on which a lesion's row draws."""
+    return {
+        "liver": _liver(findings, organ),
+        "planning": planning,
+        "follow_up": summarise_follow_up(findings),
+    }
 
 
 def _planned(findings: Findings) -> tuple[Findings, dict[str, Any]]:
@@ -86,28 +99,10 @@ def _planned(findings: Findings) -> tuple[Findings, dict[str, Any]]:
     return findings, summarise(findings)
 
 
-def _rows(
-    findings: Findings,
-    lesions: Sequence[Segment],
-    organ: Segment,
-    liver: dict[str, Any],
-    planning: dict[str, Any],
-) -> list[dict[str, Any]]:
-    """Measure the lesions, but for those whose every voxel has been erased."""
+def _scan(findings: Findings) -> dict[str, Any]:
     ct = findings.ct
-    trees = {name: next(iter(findings.with_role(role)), None) for name, role in _TREES.items()}
-    return [
-        {
-            **measure_lesion(ct, lesion, organ=organ, trees=trees, liver_hu=liver["mean_hu"]),
-            "couinaud": planning.get("lesion_segments", {}).get(lesion.id, ""),
-        }
-        for lesion in lesions
-        if lesion.mask.voxels.any()
-    ]
-
-
-def _scan(ct: Volume) -> dict[str, Any]:
     return {
+        "phase": scan_phase(findings),
         "modality": ct.source.modality,
         "series_number": ct.source.series_number,
         "size": list(ct.voxels.shape[::-1]),
@@ -124,6 +119,7 @@ def _liver(findings: Findings, organ: Segment) -> dict[str, Any]:
     return {
         "volume_ml": round(organ.mask.volume_ml, 2),
         **cache.remembered(key, lambda: _parenchyma(under, organ.mask, others)),
+        "cut_off": any(notice.code == "liver-cut-off" for notice in findings.notices),
         "state": str(findings.liver.state),
         "edited": findings.liver.edited,
     }
@@ -164,11 +160,12 @@ def _vessels(findings: Findings, organ: Segment) -> dict[str, float]:
 
 
 def _tumour(findings: Findings, organ: Segment, rows: list[dict[str, Any]]) -> dict[str, Any]:
-    volume_ml = _volume_within(organ, [lesion for lesion in findings.lesions if not lesion.type.is_benign])
-    types = [LesionType(row["type"]) for row in rows]
+    tumours = [lesion for lesion in findings.lesions if not (lesion.type.is_benign or is_marker(lesion))]
+    volume_ml = _volume_within(organ, tumours)
+    types = [LesionType(row["type"]) for row in rows if not row["marker"]]
     benign = sum(each.is_benign for each in types)
     return {
-        "count": len(rows) - benign,
+        "count": len(types) - benign,
         "benign": benign,
         "cysts": types.count(LesionType.CYST),
         "volume_ml": round(volume_ml, 4),
@@ -176,8 +173,13 @@ def _tumour(findings: Findings, organ: Segment, rows: list[dict[str, Any]]) -> d
     }
 
 
-def _targets(rows: list[dict[str, Any]]) -> tuple[dict[str, Any], list[str]]:
+def _targets(
+    rows: list[dict[str, Any]], follow_up: dict[str, Any] | None
+) -> tuple[dict[str, Any], list[str]]:
     """Return the sum, and warnings where an edit in another editor has broken the rules for targets."""
+    if follow_up:  # the baseline has fixed them, and they may shrink or vanish
+        names = [row["name"] for row in follow_up["lesions"] if row["is_target"]]
+        return {"names": names, "sum_mm": follow_up["sum_mm"]}, []
     marked = [row for row in rows if row["mark"] == Mark.TARGET]
     targets = marked[:MOST_TARGETS]
     doubts = [

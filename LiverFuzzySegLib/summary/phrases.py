@@ -3,11 +3,25 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..phases.names import Phase
 from ..result.findings import LesionType
 
 Report = Mapping[str, Any]
 Row = Mapping[str, Any]
 """A lesion of a report."""
+
+# By hyperenhancement and washout, each of which is None without the phases that show it.
+_PATTERNS = {
+    (True, True): "arterial hyperenhancement with washout",
+    (True, False): "arterial hyperenhancement without washout",
+    (True, None): "arterial hyperenhancement",
+    (False, True): "washout without arterial hyperenhancement",
+    (False, False): "neither arterial hyperenhancement nor washout",
+    (False, None): "no arterial hyperenhancement",
+    (None, True): "washout",
+    (None, False): "no washout",
+    (None, None): "",
+}
 
 
 def number(value: float | None, digits: int = 0) -> str:
@@ -22,6 +36,16 @@ def amount(value: float) -> str:
         if 0 < value < 0.005
         else number(value, 0 if value >= 100 or not value else 1 if value >= 1 else 2)
     )
+
+
+def change(percent: float | None) -> str:
+    """Return a change in whole per cent with its sign, or nothing."""
+    return "" if percent is None else f"{round(percent):+}%".replace("+0", "0")
+
+
+def phase_name(phase: str | None) -> str:
+    """Return what a radiologist calls a phase, or nothing."""
+    return "portal venous" if phase == Phase.PORTAL else phase or ""
 
 
 def counted(count: int, noun: str) -> str:
@@ -68,3 +92,9 @@ def slice_name(row: Row) -> str:
     if row["image_number"] is not None:
         return f"image {row['image_number']}"
     return f"slice position {number(row['slice_position_mm'], 1)} mm"
+
+
+def pattern_of(row: Row) -> str:
+    """Say whether a lesion shows hyperenhancement and washout, as far as the phases tell."""
+    figures = row["enhancement"]
+    return _PATTERNS[figures["hyperenhancement"], figures["washout"]] if figures else ""

@@ -3,8 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from ..followup.history import Status
+from ..followup.wording import describe_response
 from ..result.findings import NUMERALS, LesionType
-from .phrases import Report, Row, amount, joined, listed, number, segment_of, size_of, slice_name, type_of
+from .phrases import (
+    Report,
+    Row,
+    amount,
+    counted,
+    joined,
+    listed,
+    names,
+    number,
+    pattern_of,
+    segment_of,
+    size_of,
+    slice_name,
+    type_of,
+)
 
 _TYPE_NOUNS = {
     LesionType.METASTASIS: ("metastasis", "metastases"),
@@ -20,12 +36,18 @@ _LOBES = {"the left lobe": {"II", "III", "IV"}, "the right lobe": {"V", "VI", "V
 
 def sum_up(report: Report) -> list[str]:
     """Return what a radiologist would dictate first, a subject an item."""
-    subjects = (_lesions, _burden, _targets, _liver)
+    subjects = (_response, _changes, _lesions, _markers, _enhancement, _burden, _targets, _liver)
     return [text for subject in subjects if (text := subject(report))]
 
 
+def _response(report: Report) -> str:
+    return describe_response(report["follow_up"]) if report["follow_up"] else ""
+
+
 def _lesions(report: Report) -> str:
-    rows, searched = report["lesions"], report["settings"]["detect"]
+    rows, searched = [row for row in report["lesions"] if not row["marker"]], report["settings"]["detect"]
+    if not rows and report["lesions"]:
+        return "No lesion is visible."
     if not rows and (report["review"]["rejected"] or report["foreign"]):
         return "No lesion is reported."
     if not rows:
@@ -57,7 +79,7 @@ def _spread(rows: Sequence[Row]) -> str:
     held = {name for row in rows for name in row["couinaud"].split("/") if name}
     whole = {name.rstrip("ab") for name in held}
     if not held or whole == set(NUMERALS):
-        return " in every segment" * bool(held)
+        return ", involving every segment" * bool(held)
     ordered = sorted(held, key=lambda name: (NUMERALS.index(name.rstrip("ab")), name))
     segments = f"segment{'s' * (len(held) > 1)} {listed(ordered)}"
     lobes = [lobe for lobe, parts in _LOBES.items() if parts & whole]
@@ -75,25 +97,61 @@ def _types(rows: Sequence[Row]) -> str:
     )
 
 
+def _changes(report: Report) -> str:
+    """Count the lesions that persist, and name the others."""
+    rows = report["follow_up"]["lesions"] if report["follow_up"] else []
+    groups = {status: [row for row in rows if row["status"] == status] for status in Status}
+    parts = [
+        f"{counted(len(group), 'lesion')} {status}" + f" ({names(group)})" * (status is not Status.PERSISTING)
+        for status, group in groups.items()
+        if group
+    ]
+    if not parts:
+        return ""
+    days = report["follow_up"]["dates"][-2]["days_before"]
+    interval = f" of {counted(days, 'day')} earlier" if days else ""
+    return f"Compared with the prior{interval}: {listed(parts)}."
+
+
+def _markers(report: Report) -> str:
+    rows = [row for row in report["lesions"] if row["marker"] and row["status"] != Status.NOT_SEEN]
+    return f"Marked by place only, with nothing to measure: {names(rows)}." if rows else ""
+
+
+def _enhancement(report: Report) -> str:
+    groups: dict[str, list[Row]] = {}
+    for row in filter(pattern_of, report["lesions"]):
+        groups.setdefault(pattern_of(row), []).append(row)
+    return " ".join(f"{pattern.capitalize()}: {names(rows)}." for pattern, rows in groups.items())
+
+
 def _burden(report: Report) -> str:
     tumour = report["tumour"]
     if not tumour["count"]:
         return ""
-    without = ", without the benign lesions" * bool(tumour["benign"])
+    if any(not (type_of(row) or row["marker"]) for row in report["lesions"]):
+        scope = " It counts every lesion that is not classified as benign."
+    else:
+        scope = " Benign lesions are not counted." * bool(tumour["benign"])
     volume, share = amount(tumour["volume_ml"]), amount(tumour["burden_percent"])
-    return f"Tumour burden{without}: {volume} ml, {share}% of the liver."
+    before = (
+        f" (prior: {amount(report['follow_up']['dates'][-2]['tumour_ml'])} ml)" if report["follow_up"] else ""
+    )
+    return f"Tumour burden: {volume} ml{before}, {share}% of the liver.{scope}"
 
 
 def _targets(report: Report) -> str:
     targets = report["targets"]
-    if not targets["names"]:
+    if not targets["names"] or report["follow_up"]:
         return ""
     return f"Sum of liver targets (RECIST 1.1): {targets['sum_mm']:.1f} mm ({listed(targets['names'])})."
 
 
 def _liver(report: Report) -> str:
     liver = report["liver"]
-    volume = f"Liver volume: {number(liver['volume_ml'])} ml."
+    volume = (
+        f"Liver volume{', as far as it was scanned' * liver['cut_off']}: {number(liver['volume_ml'])} ml."
+    )
     if liver["mean_hu"] is None:
         return volume
     return f"{volume} Parenchyma: {number(liver['mean_hu'])} HU (SD {number(liver['sd_hu'])})."

@@ -179,7 +179,8 @@ def test_a_second_run_keeps_the_earlier_dates_and_a_lesion_that_was_followed(bal
     merged = review.keep_decisions(
         replace(followed, history={"last_number": 7}, notices=notices), found(balls)
     )
-    assert (sizes(merged), merged.next_lesion_number, merged.notices) == ({2: 16}, 8, notices)
+    assert [lesion.number for lesion in merged.lesions] == [2]
+    assert (merged.next_lesion_number, merged.notices) == (8, notices)
 
 
 def test_decisions_on_another_scan_are_refused(balls):

@@ -134,7 +134,7 @@ def test_the_findings_come_first_and_then_the_impression_and_the_signature(readi
         f"Signed by {MARKUP} on 2031-02-03",
         f"Note: {MARKUP}",
     ]
-    for text in (page.text, " ".join(plain_text(signed).split())):
+    for text in (page.text.replace("\N{MULTIPLICATION SIGN}", "x"), " ".join(plain_text(signed).split())):
         assert sorted(order, key=text.index) == order
     assert f"metastasis,{inert(MARKUP)[:5]}" in (tmp_path / "lesions.csv").read_text("utf-8").replace('"', "")
     changed = plain_text(review.reject(signed, 2))

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from library.shapes import AXIAL, SAGITTAL, ball_liver, ellipsoid, make_grid, turned
 
-from LiverFuzzySegLib.report.pictures import View, key_images, thumbnail
+from LiverFuzzySegLib import measure
+from LiverFuzzySegLib.phantom.abdomen import ARTERIAL_LESION
+from LiverFuzzySegLib.report.key_images import KeyImages
+from LiverFuzzySegLib.report.pictures import WINDOW_HU, View, thumbnail
 from LiverFuzzySegLib.report.projection import Solid, project
 
 
@@ -28,11 +31,23 @@ def test_slices_have_the_patients_right_on_the_left_and_the_front_at_the_top(axe
 
 def test_the_close_up_shows_outline_and_calipers_on_the_lesion():
     findings = ball_liver()
-    close_up = np.asarray(key_images(findings, findings.lesion(1), 80)[1])[:400]
+    close_up = np.asarray(KeyImages(findings, 80).of(findings.lesion(1))[1])[:400]
     radius = 12 / 60 * 440
     for color, nearest in (((255, 70, 60), radius), ((255, 225, 40), 0), ((90, 220, 255), 0)):
         distances = np.linalg.norm(np.argwhere((close_up == color).all(-1)) - 220, axis=1)
         assert (distances.min(), distances.max()) == pytest.approx((nearest, radius), abs=12)
+
+
+def test_each_phase_has_its_own_close_up_in_the_order_of_time(true_study):
+    lesion = next(each for each in true_study.lesions if each.mask.holds(ARTERIAL_LESION.center_ras))
+    _, *close_ups = KeyImages(true_study, 90).of(lesion)
+    shades = [np.median(np.asarray(each)[190:250, 190:250, 2]) for each in close_ups]
+    curve = next(row for row in measure(true_study)["lesions"] if row["id"] == lesion.id)["enhancement"][
+        "curve"
+    ]
+    assert shades == pytest.approx(
+        [255 * ((each["lesion_hu"] - 90) / WINDOW_HU + 0.5) for each in curve], abs=12
+    )
 
 
 def test_the_thumbnail_goes_through_the_largest_lesion():

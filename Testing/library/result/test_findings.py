@@ -48,6 +48,12 @@ def test_untagged_segments_take_their_role_from_their_names(true_findings):
     assert not back.lesion(1).edited
 
 
+def test_a_drawn_lesion_takes_no_number_of_an_earlier_date(true_findings):
+    records = codec.encode(replace(true_findings, history={"last_number": 11}))
+    drawn = codec.Record("new", "Lesion", records[1].mask)
+    assert codec.decode(true_findings.ct, [*records, drawn]).lesions[-1].number == 12
+
+
 @pytest.mark.parametrize(
     ("tags", "message"),
     [

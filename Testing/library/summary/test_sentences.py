@@ -5,6 +5,7 @@ from library.shapes import ball_liver
 
 from LiverFuzzySegLib import measure, review
 from LiverFuzzySegLib.core.source import Source
+from LiverFuzzySegLib.liver.checks import check_outline
 from LiverFuzzySegLib.summary.sentences import sum_up
 
 
@@ -28,24 +29,32 @@ def test_the_types_are_counted_and_a_large_cyst_is_not_the_headline(balls):
         "4 lesions: 2 metastases, 1 cyst and 1 not classified. Apart from the benign ones"
     )
     assert "the largest is Lesion 2" in lesions
-    assert "without the benign lesions" in burden
+    assert burden.endswith("It counts every lesion that is not classified as benign.")
 
 
 @pytest.mark.parametrize(
     ("segments", "words"),
     [
-        (["VIII", "V/VI", "V", "V"], "in the right lobe (segments V, VI and VIII)"),
-        (["IVb", "IVa", "II", "II"], "in the left lobe (segments II, IVa and IVb)"),
-        (["VII", "III", "I", "I"], "in both lobes (segments I, III and VII)"),
-        (["I", "VII", "I", "I"], "in segments I and VII"),
-        (["I/II", "III/IVa", "V/VI", "VII/VIII"], "in every segment"),
+        (["VIII", "V/VI", "V", "V"], " in the right lobe (segments V, VI and VIII)"),
+        (["IVb", "IVa", "II", "II"], " in the left lobe (segments II, IVa and IVb)"),
+        (["VII", "III", "I", "I"], " in both lobes (segments I, III and VII)"),
+        (["I", "VII", "I", "I"], " in segments I and VII"),
+        (["I/II", "III/IVa", "V/VI", "VII/VIII"], ", involving every segment"),
     ],
 )
 def test_the_spread_is_given_by_lobe_and_segment(balls, segments, words):
     report = measure(balls)
     for row, held in zip(report["lesions"], segments, strict=True):
         row["couinaud"] = held
-    assert sum_up(report)[0].startswith(f"4 lesions {words}. The largest is Lesion 1 in segment")
+    assert sum_up(report)[0].startswith(f"4 lesions{words}. The largest is Lesion 1 in segment")
+
+
+def test_the_volume_of_a_liver_that_the_scan_cuts_off_is_not_given_as_the_whole(balls):
+    lower = balls.ct.cropped((slice(0, 30), slice(0, 110), slice(0, 110)))
+    cut_off = ball_liver(lower.grid, {})
+    cut_off = cut_off.with_notices("liver", check_outline(cut_off.ct, cut_off.organ))
+    assert measure(cut_off)["summary"][-1].startswith("Liver volume, as far as it was scanned:")
+    assert measure(balls)["summary"][-1].startswith("Liver volume:")
 
 
 def test_thick_slices_make_a_lesion_non_measurable_not_small(balls):
