@@ -202,10 +202,12 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/published.py
   LiverFuzzySegLib/report/__init__.py
   LiverFuzzySegLib/report/classes.py
+  LiverFuzzySegLib/report/course.py
   LiverFuzzySegLib/report/dicom_seg.py
   LiverFuzzySegLib/report/dicom_source.py
   LiverFuzzySegLib/report/dicom_sr.py
   LiverFuzzySegLib/report/folder.py
+  LiverFuzzySegLib/report/key_images.py
   LiverFuzzySegLib/report/page.py
   LiverFuzzySegLib/report/pictures.py
   LiverFuzzySegLib/report/projection.py
@@ -227,6 +229,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/summary/__init__.py
   LiverFuzzySegLib/summary/gathering.py
   LiverFuzzySegLib/summary/phrases.py
+  LiverFuzzySegLib/summary/rows.py
   LiverFuzzySegLib/summary/sentences.py
   LiverFuzzySegLib/vessels/__init__.py
   LiverFuzzySegLib/vessels/centrelines.py
@@ -259,6 +262,8 @@ set(LIBRARY_SCRIPTS
 set(LIBRARY_RESOURCES
   LiverFuzzySegLib/py.typed
   LiverFuzzySegLib/report/templates/base.html
+  LiverFuzzySegLib/report/templates/enhancement.html
+  LiverFuzzySegLib/report/templates/follow_up.html
   LiverFuzzySegLib/report/templates/index.html
   LiverFuzzySegLib/report/templates/lesions.html
   LiverFuzzySegLib/report/templates/parts.html
