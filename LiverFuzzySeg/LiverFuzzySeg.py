@@ -44,8 +44,8 @@ class LiverFuzzySeg(ScriptedLoadableModule):
         parent.helpText = _(
             "Segments the liver, its lesions and its veins in CT by fuzzy clustering. "
             "Choose a CT and click Apply, then review each lesion and save the report. "
-            "Keys: J and K step through the lesions, A accepts, "
-            "X rejects, H hides the outlines, Z undoes and Y redoes."
+            "Keys: A accepts, X rejects, N adds by clicks and D by diameter until Escape, "
+            "J and K step through the lesions, H hides the outlines, Z undoes and Y redoes."
         )
         parent.acknowledgementText = _("Research software, not a medical device.")
         parent.icon = qt.QIcon(str(_ROOT / "Resources" / "Icons" / "LiverFuzzySeg.png"))

@@ -28,7 +28,7 @@ def main():
     screenshot(PICTURES / "result.png")
     for row in (1, 0):
         clickRow(panel.review.table, row)
-        click(panel.review.targetButton)
+        click(panel.review.selected.targetBox)
         settle()
     panel.segment.box.collapsed = True
     expand(panel.lesion.box)

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import adoption, pipeline
+from .. import adoption, pipeline, review
 from ..anatomy.scan import prepare_ct
 from ..core.progress import Progress, silent
 from ..core.volume import Volume
+from ..lesions.clicks import outline_across, outline_at
 from ..phantom.abdomen import LESIONS, Lesion, make_phantom
 from ..report.tables import LESION_COLUMNS, lesion_cells
 from ..result import codec
 from ..result.findings import Findings, Point, Role, Segment
 from ..summary import lesion_rows, measure
+from .erased import boxes_of
 
 
 def segment(ct: Volume, records: list[codec.Record], progress: Progress = silent, **options: Any) -> Findings:
@@ -33,10 +35,22 @@ def adopt(ct: Volume, records: list[codec.Record]) -> Findings:
 
 
 def numbers(findings: Findings) -> dict[str, Any]:
-    """Return all that the panel shows: the report, the rows of all lesions, and the table's cells."""
-    report = measure(findings)
-    table = [lesion_cells(row) for row in report["lesions"]]
-    return {"report": report, "rows": lesion_rows(findings), "columns": LESION_COLUMNS, "table": table}
+    """Return all that the panel shows: the report, the rows and boxes of all lesions, and the table."""
+    report, rows = measure(findings), lesion_rows(findings)
+    numbers = [row["number"] for row in rows]
+    return {
+        "report": report,
+        "rows": rows,
+        "boxes": dict(zip(numbers, boxes_of(map(findings.lesion, numbers)), strict=True)),
+        "columns": LESION_COLUMNS,
+        "table": [lesion_cells(row) for row in report["lesions"]],
+    }
+
+
+def add_lesion(findings: Findings, points: list[Point]) -> Findings:
+    """Outline the lesion at one point or across two. The reader has seen it, so it is accepted."""
+    added = outline_at(findings, *points) if len(points) == 1 else outline_across(findings, *points)
+    return review.accept(added, lesion_near(added, np.mean(points, axis=0)))
 
 
 def lesion_near(findings: Findings, point: np.ndarray) -> int:

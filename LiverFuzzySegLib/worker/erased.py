@@ -38,11 +38,12 @@ def places_tag(findings: Findings, erased: list[np.ndarray]) -> str:
     """Return the tag that lists the lesions of these findings, and the erased ones that are still absent."""
     lesions = findings.with_role(Role.LESION)
     return json.dumps(
-        np.round([*_boxes(lesions), *_vacant(erased, lesions)], 1).tolist(), separators=(",", ":")
+        np.round([*boxes_of(lesions), *_vacant(erased, lesions)], 1).tolist(), separators=(",", ":")
     )
 
 
-def _boxes(lesions: Iterable[Segment]) -> np.ndarray:
+def boxes_of(lesions: Iterable[Segment]) -> np.ndarray:
+    """Return the lowest and highest RAS of each lesion that is not empty."""
     boxes = []
     for mask in (lesion.mask for lesion in lesions if lesion.mask.voxels.any()):
         corners, half_voxel = mask.grid.corners(), abs(mask.grid.steps).sum(axis=0) / 2
@@ -52,7 +53,7 @@ def _boxes(lesions: Iterable[Segment]) -> np.ndarray:
 
 def _vacant(places: Iterable[np.ndarray], lesions: Iterable[Segment]) -> list[np.ndarray]:
     """Return the places that none of the lesions fills."""
-    lows, highs = _boxes(lesions).transpose(1, 0, 2)
+    lows, highs = boxes_of(lesions).transpose(1, 0, 2)
 
     def is_filled(low: np.ndarray, high: np.ndarray) -> bool:
         shared = (np.minimum(highs, high) - np.maximum(lows, low)).clip(0).prod(axis=1)

@@ -4,11 +4,10 @@ A task that has a parameter `progress` or `checkpoint` gets it from the server.
 """
 
 from .. import pipeline, review
-from ..lesions import clicks
 from ..lesions import editing as lesion_editing
 from ..liver import correction
 from ..planning import couinaud, resection, summary
-from ..report import saving, text
+from ..report import saving, signing, text
 from ..vessels import editing
 from . import adapters, classes, comparison
 
@@ -21,8 +20,7 @@ update = pipeline.update
 
 # Corrections
 correct_liver = correction.correct_liver
-outline_at = clicks.outline_at
-outline_across = clicks.outline_across
+add_lesion = adapters.add_lesion
 lesion_near = adapters.lesion_near
 lesion_holding = adapters.lesion_holding
 recut = lesion_editing.recut
@@ -38,6 +36,10 @@ accept_all = review.accept_all
 promote = review.promote
 reject = review.reject
 mark = review.mark
+set_type = review.set_type
+set_note = review.set_note
+set_impression = review.set_impression
+sign = signing.sign
 confirm_liver = review.confirm_liver
 move_calipers = review.move_calipers
 

@@ -42,12 +42,14 @@ class Bench:
         self.panel = slicer.util.getModuleWidget("LiverFuzzySeg").panel
         self.ct = slicer.util.loadVolume(ct_path)
         self.surfaces = self.longest = 0.0
-        build = writing._buildSurface
+        build = writing._surfaceOf
 
         def timed_build(*args, **kwargs):
-            self.surfaces += seconds(lambda: build(*args, **kwargs))
+            start, surface = time.perf_counter(), build(*args, **kwargs)
+            self.surfaces += time.perf_counter() - start
+            return surface
 
-        writing._buildSurface = timed_build
+        writing._surfaceOf = timed_build
         self.until(self.idle)
 
     def idle(self):
@@ -134,7 +136,7 @@ def in_slicer(ct_path, library):
     clicks = bench.seed_lesions()
     bench.longest = 0.0
     actions = {
-        "Add a lesion by a click": lambda run: review._addLesion([clicks[run]]),
+        "Add a lesion by a click": lambda run: review._add([clicks[run]]),
         "Select a row": lambda run: review.table.selectRow(10 + run),
         "Change a state": lambda run: (review.acceptButton, review.rejectButton)[run % 2].click(),
         "Undo": lambda run: review.undoButton.click(),

@@ -1,6 +1,8 @@
 """Small scenes with a known truth, and ways to read and edit them that do not go through the module."""
 
+import contextlib
 import functools
+import itertools
 import tempfile
 import unittest
 from pathlib import Path
@@ -156,6 +158,15 @@ class SceneCase(PanelCase):
             self.panel.state.refresh()
         waitUntil(lambda: not session().queue.jobs)
         self.panel.state.refresh()
+
+    @contextlib.contextmanager
+    def holdingJobs(self):
+        """Keep the jobs that are started meanwhile from running, as a slow computer would."""
+        blocker = session().queue.start(None for _ in itertools.count())
+        try:
+            yield
+        finally:
+            blocker.cancel()
 
     def press(self, button):
         click(button)

@@ -72,6 +72,11 @@ def clickRow(table, row, column=0):
     _clickAt(table.viewport(), centre.x(), centre.y())
 
 
+def clickHeading(table, column):
+    header = table.horizontalHeader()
+    _clickAt(header.viewport(), header.sectionViewportPosition(column) + header.sectionSize(column) // 2, 8)
+
+
 def expand(section):
     if section.collapsed:
         _clickAt(section, *_HEADER_MIDDLE)
@@ -89,6 +94,14 @@ def pressKey(widget, keys):
     text = name.lower() if len(name) == 1 and not held else ""
     for kind in (qt.QEvent.KeyPress, qt.QEvent.KeyRelease):
         qt.QApplication.sendEvent(widget, qt.QKeyEvent(kind, code, modifiers, text))
+    slicer.app.processEvents()
+
+
+def typeText(field, text):
+    pressKey(field, "End")
+    for character in text:
+        event = qt.QKeyEvent(qt.QEvent.KeyPress, ord(character.upper()), qt.Qt.NoModifier, character)
+        qt.QApplication.sendEvent(field, event)
     slicer.app.processEvents()
 
 
@@ -189,4 +202,6 @@ class PanelCase(unittest.TestCase):
         self.logic = self.widget.logic
         if not dependencies.is_installed():
             self.logic.installPackages()
+        for section in self.widget.panel.sections:
+            section.box.collapsed = section not in (self.widget.panel.segment, self.widget.panel.review)
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))

@@ -55,6 +55,26 @@ class ReviewLogic(LogicBase):
         return (yield from self.edit(node, tasks.mark, number, kind))
 
     @operation
+    def setType(self, node: Any, number: int, kind: str) -> Steps:
+        """Say what a lesion is, such as "metastasis" or "haemangioma", which accepts it; or "none"."""
+        return (yield from self.edit(node, tasks.set_type, number, kind))
+
+    @operation
+    def setNote(self, node: Any, number: int, text: str) -> Steps:
+        """Give a lesion a line that the report prints."""
+        return (yield from self.edit(node, tasks.set_note, number, text))
+
+    @operation
+    def setImpression(self, node: Any, text: str) -> Steps:
+        """Record the reader's conclusion."""
+        return (yield from self.edit(node, tasks.set_impression, text))
+
+    @operation
+    def sign(self, node: Any, reader: str, impression: str | None = None, date: str | None = None) -> Steps:
+        """Sign the report, by default today. Any later change withdraws the signature."""
+        return (yield from self.edit(node, tasks.sign, reader, impression=impression, date=date))
+
+    @operation
     def confirmLiver(self, node: Any) -> Steps:
         """Record that the outline of the liver has been checked."""
         return (yield from self.edit(node, tasks.confirm_liver))
@@ -148,6 +168,7 @@ class ReviewLogic(LogicBase):
         identified: bool = True,
         stl: bool = False,
         dicomSeg: bool = False,
+        dicomSr: bool = False,
     ) -> Steps:
         """Write the files of `liverfuzzyseg segment` into a folder, and return the folder.
 
@@ -157,13 +178,17 @@ class ReviewLogic(LogicBase):
             Replace a result that is already there.
         identified
             Name the patient and the study in the reports, so that they cannot be misfiled.
-        stl, dicomSeg
-            Also write surfaces, or a DICOM SEG for a CT from Slicer's DICOM database.
+        stl
+            Also write surfaces.
+        dicomSeg, dicomSr
+            For a CT from Slicer's DICOM database: also write a SEG, or that and a structured report.
         """
         yield from self.numbers(node)
         result, folder = self.result(node), Path(folder).expanduser().absolute()
         findings = FindingsIn(
-            Records(node, Scan(result.volumeNode, resend=False, withFiles=dicomSeg), result.aliases)
+            Records(
+                node, Scan(result.volumeNode, resend=False, withFiles=dicomSeg or dicomSr), result.aliases
+            )
         )
         try:
             yield from self.call(
@@ -174,6 +199,7 @@ class ReviewLogic(LogicBase):
                 identified=identified,
                 stl=stl,
                 dicom_seg=dicomSeg,
+                dicom_sr=dicomSr,
                 inputs=_filesInUse(node),
             )
         except Dropped as error:

@@ -93,15 +93,9 @@ class SegmentLogic(LogicBase):
 
     @operation
     def addLesion(self, node: Any, point: ArrayLike, across: ArrayLike | None = None) -> Steps:
-        """Outline the lesion at a point, or between it and a point `across`, and return its number."""
+        """Accept the lesion at a point, or between it and a point `across`, and return its number."""
         points = [self.result(node).scan.toScan(each) for each in (point, across) if each is not None]
-        before = self._counted(node)
-        if across is None:
-            yield from self.edit(node, tasks.outline_at, points[0])
-        else:
-            yield from self.edit(node, tasks.outline_across, points[0], points[1])
-        if added := self._counted(node) - before:
-            return max(added)
+        yield from self.edit(node, tasks.add_lesion, points)
         return (yield from self.ask(node, tasks.lesion_near, np.mean(points, axis=0)))
 
     @operation
@@ -136,9 +130,6 @@ class SegmentLogic(LogicBase):
             if isBlank:
                 display.showFirstResult(node, scan.node)
         return node
-
-    def _counted(self, node: Any) -> set[int]:
-        return {number for number, lesion in self.result(node).lesions().items() if lesion.counted}
 
 
 def _newResultNode(volumeNode: Any) -> Any:

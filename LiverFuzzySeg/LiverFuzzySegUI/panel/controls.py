@@ -9,16 +9,50 @@ from typing import Any
 import qt
 import slicer
 
-from LiverFuzzySegLib.result.findings import Point
-
-from ..scene.hierarchy import addTransient
-
 _MOST_ROWS, _LEAST_ROWS = 8, 1  # in view at once
+_COMBO_CHARACTERS = 10
+_AMBER = (255, 190, 0, 60)  # mostly clear, to suit both themes
 
 
 def button(text: str, tip: str, handler: Callable[[], object]) -> Any:
     """Return a push button that calls `handler` without arguments."""
-    widget = qt.QPushButton(text)
+    return _wired(qt.QPushButton(), text, tip, handler)
+
+
+def toolButton(text: str, tip: str, handler: Callable[[], object]) -> Any:
+    """Return a small button that shows only its icon, once it has one."""
+    widget = _wired(qt.QToolButton(), text, tip, handler)
+    widget.autoRaise = True
+    return widget
+
+
+def prominent(widget: Any) -> Any:
+    """Make a button stand out as one of the few that a reading needs, and return it."""
+    widget.minimumHeight = 2 * widget.fontMetrics().height() + 4
+    return widget
+
+
+def comboBox(tip: str, entries: Sequence[str] = ()) -> Any:
+    """Return a list to choose from, which a long entry does not widen."""
+    widget = qt.QComboBox()
+    widget.toolTip = tip
+    widget.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLengthWithIcon)
+    widget.minimumContentsLength = _COMBO_CHARACTERS
+    widget.addItems(list(entries))
+    return widget
+
+
+def showEntries(widget: Any, entries: Sequence[str], current: int) -> None:
+    """Make a combo box offer these entries and show one, without a signal."""
+    with quietly(widget):
+        if list(entries) != [widget.itemText(index) for index in range(widget.count)]:
+            widget.clear()
+            widget.addItems(list(entries))
+        widget.currentIndex = current
+
+
+def _wired(widget: Any, text: str, tip: str, handler: Callable[[], object]) -> Any:
+    widget.text = text
     widget.toolTip = widget.whatsThis = tip
     widget.connect("clicked()", lambda: handler())
     return widget
@@ -53,6 +87,15 @@ def plainLabel(text: str = "") -> Any:
     label.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)  # a long path must not widen it
     label.wordWrap = True
     label.text = text
+    return label
+
+
+def warningLabel() -> Any:
+    """Return a plain label on amber. A style sheet would keep its letters from following the theme."""
+    label = plainLabel()
+    palette = label.palette
+    palette.setColor(qt.QPalette.Window, qt.QColor(*_AMBER))
+    label.palette, label.autoFillBackground, label.margin = palette, True, 4
     return label
 
 
@@ -142,7 +185,19 @@ def table(headings: Sequence[str]) -> Any:
 
 
 def fillTable(widget: Any, rows: Sequence[Sequence[object]], mostRows: int = _MOST_ROWS) -> None:
-    """Show rows of cells, touching only the rows that differ, and fit the table's height to them."""
+    """Show rows of cells, and fit the table's height to them."""
+    fillCells(widget, rows)
+    widget.setFixedHeight(heightFor(widget, min(len(rows), mostRows)))
+
+
+def heightFor(widget: Any, rows: int) -> int:
+    """Return the height at which a table shows its headings and some rows."""
+    body = max(rows, _LEAST_ROWS) * widget.verticalHeader().defaultSectionSize
+    return body + widget.horizontalHeader().sizeHint.height() + 2 * widget.frameWidth
+
+
+def fillCells(widget: Any, rows: Sequence[Sequence[object]]) -> None:
+    """Show rows of cells, touching only the rows that differ."""
     content, before = [[str(cell) for cell in cells] for cells in rows], widget.property("content")
     if before == json.dumps(content):
         return
@@ -155,81 +210,7 @@ def fillTable(widget: Any, rows: Sequence[Sequence[object]], mostRows: int = _MO
                 for column, cell in enumerate(cells):
                     item = qt.QTableWidgetItem(cell)
                     item.setTextAlignment(qt.Qt.AlignCenter)
+                    item.setToolTip(plainTip(cell))  # in case the column has no room for it
                     widget.setItem(index, column, item)
     for column in range(widget.columnCount - 1):
         widget.resizeColumnToContents(column)
-    shown = min(max(len(rows), _LEAST_ROWS), mostRows) * widget.verticalHeader().defaultSectionSize
-    widget.setFixedHeight(shown + widget.horizontalHeader().sizeHint.height() + 2 * widget.frameWidth)
-
-
-class PlaceButton:
-    """A button after which the user clicks one point, or the two ends of a line, in a view.
-
-    Parameters
-    ----------
-    onPlaced
-        Called with the points, as the views show them.
-    """
-
-    def __init__(
-        self, text: str, tip: str, onPlaced: Callable[[list[Point]], object], points: int = 1
-    ) -> None:
-        self._onPlaced, self._count = onPlaced, points
-        self._node: Any = None
-        self._watched: list[tuple[Any, int]] = []
-        self.widget = button(text, tip, self._onClicked)
-        self.widget.checkable = True
-
-    def stop(self) -> None:
-        """Stop waiting for points."""
-        node, self._node = self._node, None
-        self.widget.checked = False
-        for subject, tag in self._watched:
-            subject.RemoveObserver(tag)
-        self._watched = []
-        if node is not None and node.GetScene() is not None:
-            if self._isPlacing(node):
-                slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
-            slicer.mrmlScene.RemoveNode(node)
-
-    def _onClicked(self) -> None:
-        if not self.widget.checked:
-            self.stop()
-            return
-        className = "vtkMRMLMarkupsFiducialNode" if self._count == 1 else "vtkMRMLMarkupsLineNode"
-        node = self._node = addTransient(className, self.widget.text)
-        node.GetDisplayNode().SetPointLabelsVisibility(False)
-        logic = slicer.app.applicationLogic()
-        selection, interaction = logic.GetSelectionNode(), logic.GetInteractionNode()
-        selection.SetReferenceActivePlaceNodeClassName(className)
-        selection.SetActivePlaceNodeID(node.GetID())
-        interaction.SwitchToSinglePlaceMode()
-        events = [
-            (node, node.PointPositionDefinedEvent),
-            (interaction, interaction.InteractionModeChangedEvent),
-            (selection, selection.ActivePlaceNodeIDChangedEvent),
-        ]
-        self._watched = [(subject, subject.AddObserver(event, self._onEvent)) for subject, event in events]
-
-    def _onEvent(self, *_event: object) -> None:
-        qt.QTimer.singleShot(0, self._check)  # the view is still using the node
-
-    def _check(self) -> None:
-        node = self._node
-        if node is None:
-            return
-        if node.GetScene() is not None and node.GetNumberOfDefinedControlPoints() >= self._count:
-            points = slicer.util.arrayFromMarkupsControlPoints(node, world=True)[: self._count].tolist()
-            self.stop()
-            self._onPlaced([tuple(point) for point in points])
-        elif not self._isPlacing(node):
-            self.stop()
-
-    @staticmethod
-    def _isPlacing(node: Any) -> bool:
-        logic = slicer.app.applicationLogic()
-        interaction = logic.GetInteractionNode()
-        isActive = (
-            node.GetScene() is not None and logic.GetSelectionNode().GetActivePlaceNodeID() == node.GetID()
-        )
-        return isActive and interaction.GetCurrentInteractionMode() == interaction.Place

@@ -21,6 +21,8 @@ from .sections.settings import SettingsSection
 from .sections.setup import SetupSection
 from .state import PanelState
 
+_ALL_SPARE_HEIGHT = 1000  # a stretch factor, against 1 for the space below the sections
+
 
 class Panel(VTKObservationMixin):
     """Lays the sections out, and has them show the `state` whenever that changes."""
@@ -35,13 +37,13 @@ class Panel(VTKObservationMixin):
             onCalipersRefused=lambda text: self.review.say(text),
         )
         self.setup = SetupSection(self._getReady)
-        self.segment = SegmentSection(state, self._openReview)
-        self.parameters = SettingsSection(state)
+        self.segment = SegmentSection(state, lambda: self.review.begin())
         self.review: ReviewSection = ReviewSection(state)
         self.lesion = LesionSection(state)
         self.correction = CorrectionSection(state)
         self.planning = PlanningSection(state)
         self.export = ExportSection(state)
+        self.parameters = SettingsSection(state)
         self.classes = ClassesSection(state)
         self.comparison = ComparisonSection(state)
         self.methods = MethodsSection(state)
@@ -49,6 +51,7 @@ class Panel(VTKObservationMixin):
         for widget in (self.setup.widget, *(section.box for section in self.sections)):
             layout.addWidget(widget)
         layout.addStretch(1)
+        self._layout = layout
         self.addObserver(slicer.mrmlScene, slicer.mrmlScene.StartCloseEvent, self._stopPlacing)
         state.refresh()
 
@@ -62,6 +65,7 @@ class Panel(VTKObservationMixin):
         """Give the keys and the mouse back."""
         self.review.keys.enable(False)
         self._stopPlacing()
+        self.state.storeTyping()
 
     def cleanup(self) -> None:
         """Let go of the scene, and end the worker."""
@@ -80,9 +84,16 @@ class Panel(VTKObservationMixin):
     def _show(self) -> None:
         for section in self.sections:
             section.refresh()
-
-    def _openReview(self) -> None:
-        self.review.box.collapsed = False
+        for section in (
+            self.review,
+            self.lesion,
+            self.correction,
+            self.planning,
+            self.export,
+            self.comparison,
+        ):
+            section.box.setVisible(self.state.resultNode is not None)
+        self._layout.setStretchFactor(self.review.box, _ALL_SPARE_HEIGHT if self.review.lesions.grows else 0)
 
     def _onOtherResult(self) -> None:
         self._stopPlacing()

@@ -7,12 +7,15 @@ import ctk
 import qt
 from slicer.i18n import tr as _
 
+from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.result.findings import Point
 
 from ..jobs.queue import Job
 from ..scene import display
-from .controls import PlaceButton, button, plainLabel, row, showText
+from .controls import button, plainLabel, row, showText
+from .form import Form
 from .messages import explain
+from .placing import PlaceButton
 from .state import PanelState
 
 _PROGRESS_MS = 100
@@ -32,18 +35,14 @@ class Section:
         self.state, self.logic = state, state.logic
         self.box = ctk.ctkCollapsibleButton()
         self.box.text = title
-        form = qt.QWidget()
-        self.layout = qt.QFormLayout(form)
-        self.layout.setContentsMargins(0, 0, 0, 0)
-        self.layout.setVerticalSpacing(4)
-        self.layout.setFieldGrowthPolicy(qt.QFormLayout.AllNonFixedFieldsGrow)
+        self.layout = Form()
         self.progressBar = qt.QProgressBar()
         self.cancelButton = button(_("Cancel"), _("Stop, and leave everything as it was."), self.cancel)
         self.cancelButton.setSizePolicy(qt.QSizePolicy.Fixed, qt.QSizePolicy.Fixed)
         self._progressRow, self.messageLabel = row(self.progressBar, self.cancelButton), plainLabel()
         column = qt.QVBoxLayout(self.box)
-        for widget in (form, self._progressRow, self.messageLabel):
-            column.addWidget(widget)
+        for widget, stretch in ((self.layout.widget, 1), (self._progressRow, 0), (self.messageLabel, 0)):
+            column.addWidget(widget, stretch)
         self._progressRow.hide()
         self.messageLabel.hide()
         self.box.collapsed = collapsed
@@ -68,10 +67,16 @@ class Section:
         self.stopPlacing()
 
     def placeButton(
-        self, text: str, tip: str, onPlaced: Callable[[list[Point]], object], points: int = 1
+        self,
+        text: str,
+        tip: str,
+        onPlaced: Callable[[list[Point]], object],
+        points: int = 1,
+        *,
+        repeats: bool = False,
     ) -> Any:
         """Return the widget of a `PlaceButton` that stops when the user leaves the module or the result."""
-        self._placeButtons.append(PlaceButton(text, tip, onPlaced, points))
+        self._placeButtons.append(PlaceButton(text, tip, onPlaced, points, repeats=repeats))
         widget = self._placeButtons[-1].widget
         # A scan that was loaded since would take the click, and this one the edit.
         widget.connect("clicked()", lambda: display.keepScanInView(self.state.volumeNode))
@@ -81,6 +86,17 @@ class Section:
         """Stop waiting for points."""
         for each in self._placeButtons:
             each.stop()
+
+    def edit(self, operation: Any, *args: Any, then: Callable[[Any], object] | None = None) -> None:
+        """Start an operation of the logic on the chosen result, and follow it."""
+        self.run(operation.start(self.state.resultNode, *args), then)
+
+    def openInSegmentEditor(self, number: int | None = None) -> None:
+        """Open a lesion or the liver in Segment Editor, or say why not."""
+        try:
+            self.logic.openInSegmentEditor(self.state.resultNode, number)
+        except InputError as error:
+            self.say(str(error))
 
     def run(self, job: Job, then: Callable[[Any], object] | None = None, *, exclusive: bool = False) -> None:
         """Follow a job, and hand its result to `then`.

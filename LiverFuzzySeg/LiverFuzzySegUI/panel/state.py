@@ -12,6 +12,7 @@ from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
 from LiverFuzzySegLib.errors import Cancelled, InputError
+from LiverFuzzySegLib.result.findings import Segment
 from LiverFuzzySegLib.settings import Settings
 
 from ..jobs.queue import Dropped, Job
@@ -20,6 +21,7 @@ from ..scene import display, side_by_side
 from ..scene.result import Numbers, Result, resultsOf, scanNodeOf
 from ..setup import dependencies
 from .messages import explain
+from .text_field import TextField
 
 FORMAT = 1
 _BEFORE_THE_LISTS = 100.0  # a priority above that of Slicer's node lists
@@ -72,6 +74,7 @@ class PanelState(VTKObservationMixin):
         self._timer.setSingleShot(True)
         self._timer.connect("timeout()", self.refresh)
         self._closed = False
+        self.textFields: list[TextField] = []
         scene = slicer.mrmlScene
         for event in (
             scene.NodeAboutToBeAddedEvent,
@@ -89,6 +92,13 @@ class PanelState(VTKObservationMixin):
         self.removeObservers()
         session().listeners.remove(self._onResultChanged)
         self._timer.stop()
+        for field in self.textFields:
+            field.close()
+
+    def storeTyping(self) -> None:
+        """Store what the reader has typed, ahead of a job that must include it."""
+        for field in self.textFields:
+            field.commit()
 
     @property
     def volumeNode(self) -> Any:
@@ -116,6 +126,11 @@ class PanelState(VTKObservationMixin):
     def report(self) -> dict[str, Any] | None:
         """The content of `report.json`, or None while it is not current."""
         return None if self.numbers is None else self.numbers.report
+
+    @property
+    def lesion(self) -> Segment | None:
+        """The selected lesion, without its voxels, or None."""
+        return self.result.lesions().get(self.result.selected or 0) if self.result else None
 
     @property
     def busy(self) -> bool:

@@ -1,6 +1,6 @@
 """The long and short axis of one lesion at a time, as line markups that the user can drag."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.result.findings import Point
 
-from .hierarchy import addTransient
+from .hierarchy import addTransient, removeTransient
 
 _COLORS = ((1.0, 0.9, 0.1), (0.2, 0.9, 0.9))
 _MOVED_MM = 1e-3
@@ -31,8 +31,8 @@ class Calipers:
         self._drawn: np.ndarray | None = None
         self._dragging = False
 
-    def draw(self, number: int, points: list[Point]) -> None:
-        """Show the ends of the long axis and then of the short one."""
+    def draw(self, number: int, points: list[Point], viewIds: Sequence[str]) -> None:
+        """Show the ends of the long axis and then of the short one, in some views or with none in all."""
         if self._dragging or self.moved() is not None:
             return
         if not self._inScene:
@@ -41,6 +41,7 @@ class Calipers:
         self._drawn = None
         for line, ends in zip(self.lines, np.reshape(points, (2, 2, 3)), strict=True):
             slicer.util.updateMarkupsControlPointsFromArray(line, ends)
+            line.GetDisplayNode().SetViewNodeIDs(viewIds)
             line.GetDisplayNode().SetVisibility(True)
         self._drawn, self.drawnFor = np.array(points), number
 
@@ -50,19 +51,23 @@ class Calipers:
         for line in self.lines if self._inScene else ():
             line.GetDisplayNode().SetVisibility(False)
 
-    def moved(self) -> np.ndarray | None:
-        """Return the four ends if the user has moved any since they were drawn."""
-        if self._drawn is None or self._dragging or not self._inScene:
+    def ends(self) -> np.ndarray | None:
+        """Return the four ends as the views show them, if they do."""
+        if self._drawn is None or not self._inScene:
             return None
         ends = np.vstack([slicer.util.arrayFromMarkupsControlPoints(line, world=True) for line in self.lines])
-        return ends if ends.shape == (4, 3) and abs(ends - self._drawn).max() > _MOVED_MM else None
+        return ends if ends.shape == (4, 3) else None
+
+    def moved(self) -> np.ndarray | None:
+        """Return the four ends if the user has moved any since they were drawn."""
+        if self._dragging or (ends := self.ends()) is None:
+            return None
+        return ends if abs(ends - self._drawn).max() > _MOVED_MM else None
 
     def remove(self) -> None:
         """Take the lines out of the scene."""
         lines, self.lines, self._drawn = self.lines, [], None
-        for line in lines:
-            if line.GetScene() is not None and not slicer.mrmlScene.IsClosing():
-                slicer.mrmlScene.RemoveNode(line)
+        removeTransient(*lines)
 
     @property
     def _inScene(self) -> bool:
@@ -75,9 +80,7 @@ class Calipers:
         display.SetGlyphType(display.Cross2D)
         display.SetGlyphScale(1.6)
         display.SetLineThickness(0.3)
-        display.SetPropertiesLabelVisibility(
-            False
-        )  # labels would cover a small lesion; the table has the lengths
+        display.SetPropertiesLabelVisibility(False)  # it would cover the lesion, whose label has the lengths
         display.SetVisibility3D(False)
         line.AddObserver(line.PointStartInteractionEvent, lambda *_event: self._setDragging(True))
         line.AddObserver(line.PointEndInteractionEvent, lambda *_event: self._setDragging(False))

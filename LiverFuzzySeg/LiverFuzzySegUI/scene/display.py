@@ -88,33 +88,29 @@ def showFirstResult(node: Any, volumeNode: Any) -> None:
     for viewNode in slicer.util.getNodesByClass("vtkMRMLViewNode"):
         _clear(viewNode)
     for cameraNode in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
-        _frame(cameraNode, *_extentOf(node))
+        _frame(cameraNode, _boundsOf(node))
 
 
 def frameInSlice(sliceNode: Any, node: Any) -> None:
     """Centre a slice view on a node, and zoom until that fills it."""
-    centre, radiusMm = _extentOf(node)
-    sliceNode.JumpSliceByCentering(*centre)
+    low, high = _boundsOf(node)
+    sliceNode.JumpSliceByCentering(*(low + high) / 2)
     width, height, depth = sliceNode.GetFieldOfView()
-    zoom = _FRAME_MARGIN * 2 * radiusMm / min(width, height)
+    zoom = _FRAME_MARGIN * max(high - low) / min(width, height)
     sliceNode.SetFieldOfView(zoom * width, zoom * height, depth)
 
 
-def _extentOf(node: Any) -> tuple[np.ndarray, float]:
-    """Return the centre of a node's box, and half its longest side."""
+def _boundsOf(node: Any) -> np.ndarray:
+    """Return the lowest and the highest RAS of a node."""
     bounds = np.zeros(6)
     node.GetRASBounds(bounds)
-    low, high = bounds[::2], bounds[1::2]
-    return (low + high) / 2, float(max(high - low)) / 2
+    return bounds.reshape(3, 2).T
 
 
 def centreOn(point: Point) -> None:
-    """Centre every slice view on a point, and turn the 3D views about it."""
+    """Centre every slice view on a point. The 3D views keep the whole liver."""
     for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
         sliceNode.JumpSliceByCentering(*point)
-    for cameraNode in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
-        cameraNode.SetFocalPoint(*point)
-        cameraNode.ResetClippingRange()
 
 
 def _clear(viewNode: Any) -> None:
@@ -127,15 +123,26 @@ def _clear(viewNode: Any) -> None:
             viewNode.SetOrientationMarkerSize(viewNode.OrientationMarkerSizeSmall)
 
 
-def _frame(cameraNode: Any, centre: np.ndarray, radiusMm: float) -> None:
-    camera = cameraNode.GetCamera()
-    distance = _FRAME_MARGIN * radiusMm / np.tan(np.radians(camera.GetViewAngle() / 2))
+def _frame(cameraNode: Any, bounds: np.ndarray) -> None:
+    """Move a camera back until its view holds a box, however that is turned about the body's axis."""
+    camera, centre = cameraNode.GetCamera(), bounds.mean(axis=0)
+    halfHeightMm = _FRAME_MARGIN * np.ptp(bounds, axis=0).max() / 2 / min(1, _aspectOf(cameraNode))
+    distance = halfHeightMm / np.tan(np.radians(camera.GetViewAngle() / 2))
     position = centre - distance * np.array(camera.GetDirectionOfProjection())
     with slicer.util.NodeModify(cameraNode):
         cameraNode.SetFocalPoint(*centre)
         cameraNode.SetPosition(*position)
-        cameraNode.SetParallelScale(_FRAME_MARGIN * radiusMm)
+        cameraNode.SetParallelScale(halfHeightMm)
     cameraNode.ResetClippingRange()
+
+
+def _aspectOf(cameraNode: Any) -> float:
+    """Return the width of a camera's view over its height."""
+    for index in range(slicer.app.layoutManager().threeDViewCount if _hasViews() else 0):
+        view = slicer.app.layoutManager().threeDWidget(index).threeDView()
+        if view.mrmlViewNode().GetLayoutName() == cameraNode.GetLayoutName():
+            return view.width / max(view.height, 1) or 1.0
+    return 1.0
 
 
 def showOnly(shown: Any, nodes: list[Any]) -> None:

@@ -1,5 +1,6 @@
 """A segmentation node that holds findings, with what is derived from it: numbers, calipers and a table."""
 
+import itertools
 import re
 from collections.abc import Callable, Hashable, Set
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from slicer.util import VTKObservationMixin
 from LiverFuzzySegLib.core.volume import Volume
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.result import codec
-from LiverFuzzySegLib.result.findings import Findings, Role, Segment, State, scan_digest
+from LiverFuzzySegLib.result.findings import Findings, Point, Role, Segment, State, scan_digest
 from LiverFuzzySegLib.worker import messages
 
 from ..steps import Steps
@@ -28,6 +29,7 @@ from .scan import Scan
 FORMAT = 1
 FORMAT_ATTRIBUTE = "LiverFuzzySeg.Format"
 _SCAN_ROLE, _VOXELS_ATTRIBUTE = "LiverFuzzySegScan", "LiverFuzzySeg.ScanVoxels"
+_NOTHING = Findings(Volume(np.zeros((1, 1, 1), np.int16), np.eye(4)), ())
 SEGMENT_EVENTS = ("SegmentAdded", "SegmentRemoved", "SegmentModified", "SourceRepresentationModified")
 
 
@@ -97,12 +99,15 @@ class Numbers:
         Of all lesions, suggested and rejected ones too.
     columns, table
         The headings and the rows of `lesions.csv`.
+    boxes
+        The lowest and the highest RAS of each lesion, by its number.
     """
 
     report: dict[str, Any]
     rows: list[dict[str, Any]]
     columns: dict[str, str]
     table: list[dict[str, Any]]
+    boxes: dict[int, np.ndarray]
 
 
 class Result(Input[Findings], VTKObservationMixin):
@@ -126,7 +131,9 @@ class Result(Input[Findings], VTKObservationMixin):
         self.tableNode: Any = None
         self._numbers: Numbers | None = None
         self._measured: Hashable = None
+        self._latest: tuple[Numbers, dict[int, Hashable]] | None = None  # with the lesions' stamps then
         self._described: tuple[Hashable, dict[str, Segment]] = None, {}
+        self._shared: tuple[object, Findings] = None, _NOTHING
         self._looks = {key: True for key, segment in self.segments().items() if segment.counted}
         self.dress()
         for name in SEGMENT_EVENTS:
@@ -202,24 +209,53 @@ class Result(Input[Findings], VTKObservationMixin):
         self.node.GetDisplayNode().SetVisibility2D(shown)
         self._drawCalipers()
 
-    def select(self, number: int | None) -> bool:
-        """Show a lesion, even a hidden one, with its calipers, and tell whether the views could go to it."""
+    def rows(self) -> dict[int, dict[str, Any]]:
+        """Return the lesions' measured rows; after an edit, those whose figures it cannot have changed."""
+        if self._latest is None or not self.inScene:
+            return {}
+        (numbers, then), now = self._latest, self.lesionStamps()
+        return {row["number"]: row for row in numbers.rows if now.get(row["number"]) == then[row["number"]]}
+
+    def boxes(self) -> dict[int, np.ndarray]:
+        """Return the corners of the box in which each lesion was last measured, as the views show them."""
+        boxes, toWorld = self._latest[0].boxes if self._latest else {}, self.scan.worldMatrix
+        return {
+            number: np.array(list(itertools.product(*box.T))) @ toWorld[:3, :3].T + toWorld[:3, 3]
+            for number, box in boxes.items()
+        }
+
+    def placeOf(self, number: int | None) -> Point | None:
+        """Return the middle of a lesion's long axis as it was last measured, as the views show it."""
+        for row in self._latest[0].rows if self._latest else ():
+            if row["number"] == number:
+                return self.scan.toWorld(np.mean(row["calipers_ras"][:2], axis=0))
+        return None
+
+    def select(self, number: int | None, *, centre: bool = True) -> bool:
+        """Show a lesion, even a hidden one, with its calipers, and tell whether its place is known."""
         previous, self.selected = self.selected, number
         for key, segment in self.segments().items():
             if segment.role is Role.LESION and not segment.counted and segment.number in (previous, number):
                 self.node.GetDisplayNode().SetSegmentVisibility(key, segment.number == number)
         self._drawCalipers()
-        if (row := self._selectedRow()) is not None:
+        if (place := self.placeOf(number)) is not None and centre:
             display.keepScanInView(self.volumeNode)
-            display.centreOn(self.scan.toWorld(np.mean(row["calipers_ras"][:2], axis=0)))
+            display.centreOn(place)
         self._onChanged()
-        return row is not None
+        return place is not None
+
+    @property
+    def findings(self) -> Findings:
+        """What the liver's tag says of the whole result, without the CT and the other segments."""
+        records = [each for each in recordsWithoutVoxels(self.node) if codec.FINDINGS_TAG in each.tags][:1]
+        if (tags := [each.tags for each in records]) != self._shared[0]:
+            self._shared = tags, codec.decode(records[0].mask, records) if records else _NOTHING
+        return self._shared[1]
 
     @property
     def plan(self) -> dict[str, Any]:
         """The landmarks and the resection, as `planning` stored them."""
-        records = [each for each in recordsWithoutVoxels(self.node) if codec.FINDINGS_TAG in each.tags]
-        return dict(codec.decode(records[0].mask, records[:1]).plan) if records else {}
+        return dict(self.findings.plan)
 
     @property
     def numbers(self) -> Numbers | None:
@@ -231,6 +267,7 @@ class Result(Input[Findings], VTKObservationMixin):
     def setNumbers(self, numbers: Numbers) -> None:
         """Take the measurements of the present state, and show them."""
         self._numbers, self._measured = numbers, self.stamp()
+        self._latest = numbers, self.lesionStamps()
         self.showNumbers()
         self._onChanged()
 
@@ -249,24 +286,26 @@ class Result(Input[Findings], VTKObservationMixin):
             for key, segment in segments.items():
                 if self._looks.get(key) != segment.counted:
                     inView = segment.state is State.SUGGESTED and segment.number == self.selected
-                    display.dress(self.node.GetDisplayNode(), key, segment, shown=segment.counted or inView)
+                    isShown = inView or (segment.counted and segment.role is not Role.COUINAUD)
+                    display.dress(self.node.GetDisplayNode(), key, segment, shown=isShown)
         self._looks = {key: segment.counted for key, segment in segments.items()}
 
-    def _selectedRow(self) -> dict[str, Any] | None:
-        rows = numbers.rows if (numbers := self.numbers) else []
-        return next((row for row in rows if row["number"] == self.selected), None)
-
     def _drawCalipers(self) -> None:
-        shown = self.node.GetDisplayNode()
-        if (row := self._selectedRow()) is not None and shown.GetVisibility() and shown.GetVisibility2D():
-            self.calipers.draw(row["number"], [self.scan.toWorld(point) for point in row["calipers_ras"]])
+        shown, row = self.node.GetDisplayNode(), self.rows().get(self.selected) if self.selected else None
+        if row is not None and shown.GetVisibility() and shown.GetVisibility2D():
+            ends = [self.scan.toWorld(point) for point in row["calipers_ras"]]
+            self.calipers.draw(row["number"], ends, shown.GetViewNodeIDs())
         elif self.calipers.moved() is None:
             self.calipers.hide()
 
     def _forgetNumbers(self) -> None:
         self._numbers = None
-        self.calipers.hide()
         self._emptyTable()
+
+    def _hideOutdatedCalipers(self) -> None:
+        isAsDrawn = self.calipers.ends() is not None and self.calipers.moved() is None
+        if isAsDrawn and self.calipers.drawnFor not in self.rows():
+            self.calipers.hide()
 
     def _emptyTable(self) -> None:
         if isNode(self.tableNode, "vtkMRMLTableNode"):
@@ -281,6 +320,7 @@ class Result(Input[Findings], VTKObservationMixin):
 
     def _onEvent(self, *_event: object) -> None:
         if self.numbers is None:
+            self._hideOutdatedCalipers()
             self._onChanged()
 
     def _onMoved(self, *_event: object) -> None:

@@ -11,6 +11,7 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
+from LiverFuzzySegLib.core.volume import Volume
 from LiverFuzzySegLib.result.findings import Role
 from LiverFuzzySegLib.worker.messages import Change, Changes
 
@@ -23,6 +24,7 @@ _REFERENCE_GEOMETRY = "Reference image geometry"
 # These follow every move of a landmark, so they take the method that is eight times faster and less smooth.
 _REDRAWN_OFTEN = (Role.COUINAUD, Role.REMNANT, Role.RESECTED)
 _SURFACE_NETS = ("Conversion method", "SurfaceNets smoothing")
+_COUINAUD_STEP_MM = 2.5  # their boundaries are known to a centimetre, and most readings never show them
 
 
 def prepare(changes: Changes, segmentation: Any, toNode: np.ndarray) -> Steps:
@@ -35,10 +37,14 @@ def prepare(changes: Changes, segmentation: Any, toNode: np.ndarray) -> Steps:
         status = _("Building the 3D surfaces"), index / len(changed)
         yield status
         segment = segments[record.id] = slicer.vtkSegment()
-        segment.AddRepresentation(LABELMAP, geometry.labelmapOf(record.mask, changes.grid, toNode))
+        labelmap = geometry.labelmapOf(record.mask, changes.grid, toNode)
+        segment.AddRepresentation(LABELMAP, labelmap)
         if withSurfaces:
             yield status
-            _buildSurface(segment, segmentation, quickly=change.role in _REDRAWN_OFTEN)
+            quickly = change.role in _REDRAWN_OFTEN
+            drawn = _coarse(record.mask) if change.role is Role.COUINAUD else record.mask
+            image = labelmap if drawn is record.mask else geometry.labelmapOf(drawn, drawn.grid, toNode)
+            segment.AddRepresentation(SURFACE, _surfaceOf(image, segmentation, quickly=quickly))
     yield _("Showing the result"), 1.0
     return segments
 
@@ -65,19 +71,28 @@ def commit(changes: Changes, segments: dict[str, Any], node: Any, toNode: np.nda
             _replaceVoxels(segmentation, segmentId, prepared)
 
 
-def _buildSurface(segment: Any, like: Any, *, quickly: bool) -> None:
-    aside = slicer.vtkSegmentation()
+def _coarse(mask: Volume) -> Volume:
+    """Return every few voxels of a mask."""
+    strides = np.maximum(1, _COUINAUD_STEP_MM // mask.spacing).astype(int)
+    voxels = mask.voxels[tuple(slice(None, None, stride) for stride in strides)]
+    return Volume(voxels, mask.ijk_to_ras @ np.diag([*strides[::-1], 1]))
+
+
+def _surfaceOf(labelmap: Any, like: Any, *, quickly: bool) -> Any:
+    aside, segment = slicer.vtkSegmentation(), slicer.vtkSegment()
     aside.CopyConversionParameters(like)
     for name in _SURFACE_NETS if quickly else ():
         aside.SetConversionParameter(name, "1")
+    segment.AddRepresentation(LABELMAP, labelmap)
     aside.AddSegment(segment, "aside")
     aside.CreateRepresentation(SURFACE)
     aside.RemoveSegment("aside")
-    if quickly:  # surface nets come without normals, and would look faceted
-        normals = vtk.vtkTriangleMeshPointNormals()
-        normals.SetInputData(segment.GetRepresentation(SURFACE))
-        normals.Update()
-        segment.AddRepresentation(SURFACE, normals.GetOutput())
+    if not quickly:
+        return segment.GetRepresentation(SURFACE)
+    normals = vtk.vtkTriangleMeshPointNormals()  # surface nets come without, and would look faceted
+    normals.SetInputData(segment.GetRepresentation(SURFACE))
+    normals.Update()
+    return normals.GetOutput()
 
 
 def _label(segment: Any, change: Change) -> None:

@@ -229,9 +229,9 @@ class LiverFuzzySegPanelTest(SceneCase):
         node.GetSegmentation().GetSegment("lesion-1").SetName("<b>mine</b>")
         self.settle()
         self.selectLesion(1)
-        self.assertIn("<b>mine</b>", self.review.detailLabel.text)
+        self.assertIn("<b>mine</b>", self.review.selected.detailLabel.text)
         labels = (
-            self.review.detailLabel,
+            self.review.selected.detailLabel,
             self.review.summaryLabel,
             self.review.warningLabel,
             self.review.messageLabel,

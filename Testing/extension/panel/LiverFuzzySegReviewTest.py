@@ -22,7 +22,7 @@ from LiverFuzzySegScenes import (
     paint,
     voxelsOf,
 )
-from LiverFuzzySegTesting import answering, click, clickInSlice, expand, pressKey, waitUntil
+from LiverFuzzySegTesting import answering, choose, click, clickInSlice, expand, pressKey, waitUntil
 
 from LiverFuzzySegLib import InputError
 from LiverFuzzySegLib.result.codec import SEGMENT_TAG
@@ -35,8 +35,13 @@ class LiverFuzzySegReviewTest(SceneCase):
         click(button)
         for point in points:
             clickInSlice(point)
-        waitUntil(lambda: not button.checked, 30)
         self.settle()
+        pressKey(self.review.table, "Escape")
+        self.assertFalse(button.checked)
+
+    def listedMarkups(self):
+        nodes = slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
+        return [node.GetName() for node in nodes if node not in self.review.labels.nodes]
 
     def export(self, name):
         folder = self.folder / name
@@ -87,7 +92,8 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertEqual(set(self.states()), {1, 2, added})
         untouched = self.rows()[1]
         self.selectLesion(1)
-        self.press(self.review.editButton)
+        expand(self.panel.lesion.box)
+        self.press(self.panel.lesion.editButton)
         paint(node, self.ct, "lesion-1", ball(self.truth["ct"], (72, -32, 12), 20))
         slicer.util.selectModule("LiverFuzzySeg")
         self.settle()
@@ -96,7 +102,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertEqual(self.rows()[1], untouched)
         for number in (1, added):
             self.selectLesion(number)
-            self.press(self.review.targetButton)
+            self.press(self.review.selected.targetBox)
         node = self.saveAndReopen()
         self.assertEqual(self.states(), {1: "target", 2: "rejected", added: "target"})
         expected = {}
@@ -115,7 +121,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
             centre = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 3]
             np.testing.assert_allclose(centre, MEDIUM[0], atol=5)
-        for key in ("J", "X", "K", "K", "A"):
+        for key in ("J", "X", "J", "K", "A"):
             pressKey(self.review.table, key)
         self.settle()
         self.assertEqual(self.states(), {1: "accepted", 2: "to review", 3: "rejected"})
@@ -131,14 +137,15 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.logic.mark(node, 2, "target")
         self.settle()
         self.selectLesion(3)
-        self.press(self.review.targetButton)
+        self.press(self.review.selected.targetBox)
         self.assertIn("2 targets", self.review.messageLabel.text)
-        self.assertFalse(self.review.targetButton.checked)
-        self.press(self.review.cystButton)
+        self.assertFalse(self.review.selected.targetBox.checked)
+        choose(self.review.selected.typeBox, "Cyst")
+        self.settle()
         expected = before["tumour"]["volume_ml"] - before["lesions"][2]["volume_ml"]
         self.assertAlmostEqual(self.panel.state.report["tumour"]["volume_ml"], expected, 2)
 
-    def test_suggestion_is_hidden_until_selected_and_can_be_promoted(self):
+    def test_suggestion_is_hidden_until_selected_and_can_be_accepted(self):
         node, number, tag = self.applied(), 3, vtk.reference("")
         segment = node.GetSegmentation().GetSegment(
             "lesion-3"
@@ -151,7 +158,6 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.assertFalse(node.GetDisplayNode().GetSegmentVisibility(f"lesion-{number}"))
         self.selectLesion(number)
         self.assertTrue(node.GetDisplayNode().GetSegmentVisibility(f"lesion-{number}"))
-        self.assertEqual(self.review.acceptButton.text, "Promote")
         self.press(self.review.acceptButton)
         self.assertEqual(node.GetSegmentation().GetSegment(f"lesion-{number}").GetName(), f"Lesion {number}")
         self.assertIn(number, [row["number"] for row in self.panel.state.report["lesions"]])
@@ -172,7 +178,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         self.panel.state.refresh()
         self.assertEqual(self.rows()[1][1:5], ["..."] * 4)
         self.assertEqual(self.rows()[2], before[2], "what was not touched stays")
-        self.assertNotRegex(self.review.summaryLabel.text + self.review.detailLabel.text, r"\d")
+        self.assertNotRegex(self.review.summaryLabel.text + self.review.selected.detailLabel.text, r"\d")
         self.settle()
         self.assertEqual(f"{lines()[0].GetLineLengthWorld():.1f}", self.rows()[1][1])
         self.assertEqual(
@@ -216,7 +222,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         slicer.util.clickAndDrag(view, start=ends[0], end=ends[1], steps=3)
         self.settle()
         self.assertAlmostEqual(float(self.rows()[1][1]), 1.5 * before, delta=3)
-        self.assertIn("moved by hand", self.review.detailLabel.text)
+        self.assertIn("moved by hand", self.review.selected.detailLabel.text)
 
     def test_painting_in_segment_editors_default_mode_loses_no_liver(self):
         node = self.applied()
@@ -281,13 +287,11 @@ class LiverFuzzySegReviewTest(SceneCase):
         (added,) = self.states().keys() - before.keys()
         self.assertEqual(self.panel.state.result.selected, added)
         self.assertAlmostEqual(float(self.rows()[added][1]), 18, delta=6)
-        self.assertEqual(
-            [line.GetName() for line in slicer.util.getNodesByClass("vtkMRMLMarkupsNode")], ["Long", "Short"]
-        )
+        self.assertEqual(self.listedMarkups(), ["Long", "Short"])
 
     def test_placing_stops_when_the_user_turns_to_something_else(self):
         self.applied()
-        interaction = slicer.app.applicationLogic().GetInteractionNode()
+        interaction, before = slicer.app.applicationLogic().GetInteractionNode(), self.listedMarkups()
         self.press(self.review.pointButton)
         self.press(self.review.diameterButton)
         self.assertEqual((self.review.pointButton.checked, self.review.diameterButton.checked), (False, True))
@@ -295,7 +299,7 @@ class LiverFuzzySegReviewTest(SceneCase):
         interaction.SwitchToViewTransformMode()
         self.settle()
         self.assertFalse(self.review.diameterButton.checked)
-        self.assertEqual(slicer.util.getNodesByClass("vtkMRMLMarkupsNode"), [])
+        self.assertEqual(self.listedMarkups(), before)
 
     @needsViews
     def test_liver_points_add_a_missed_lobe_and_remove_a_leak_and_update_follows(self):
@@ -365,10 +369,13 @@ class LiverFuzzySegReviewTest(SceneCase):
 
     def test_the_anonymous_tick_outlasts_the_scene_until_the_user_takes_it_away(self):
         section = self.panel.export
+        self.applied()
         expand(section.box)
         self.press(section.anonymousBox)
         slicer.mrmlScene.Clear(0)
         self.settle()
+        self.ct = addVolume(self.truth["ct"], "CT")
+        self.applied()
         self.assertTrue(section.anonymousBox.checked)
         self.press(section.anonymousBox)
         self.assertFalse(section.anonymousBox.checked)

@@ -14,6 +14,7 @@ from LiverFuzzySegScenes import (
     paint,
     voxelsOf,
 )
+from LiverFuzzySegTesting import choose, click, expand
 from LiverFuzzySegUI.logic.session import session
 from LiverFuzzySegUI.scene.writing import SURFACE
 
@@ -24,25 +25,28 @@ class LiverFuzzySegUndoTest(SceneCase):
         self.assertFalse(review.undoButton.enabled)
         self.selectLesion(2)
         history = [(contentOf(node, self.ct), self.rows())]
-        buttons = (
-            review.loosenButton,
-            review.tightenButton,
-            review.cystButton,
-            review.cystButton,
-            review.targetButton,
-            review.rejectButton,
-            review.acceptAllButton,
+        expand(self.panel.lesion.box)
+        actions = (
+            (click, self.panel.lesion.loosenButton),
+            (click, self.panel.lesion.tightenButton),
+            (choose, review.selected.typeBox, "Metastasis"),
+            (choose, review.selected.typeBox, "Not stated"),
+            (click, review.selected.targetBox),
+            (click, review.rejectButton),
+            (click, review.acceptAllButton),
         )
-        for button in buttons:
-            self.press(button)
+        for step, (act, *arguments) in enumerate(actions):
+            act(*arguments)
+            self.settle()
             history.append((contentOf(node, self.ct), self.rows()))
-            self.assertNotEqual(history[-1], history[-2], button.text)
+            self.assertNotEqual(history[-1], history[-2], step)
         self.assertFalse(node.GetDisplayNode().GetSegmentVisibility("lesion-2"))
         self.assertTrue(slicer.util.saveScene(str(self.folder / "saving is no step.mrb")))
         self.settle()
         for state in history[-2::-1]:
             self.press(review.undoButton)
-            self.assertEqual((contentOf(node, self.ct), self.rows()), state)
+            self.assertEqual(self.rows(), state[1])
+            self.assertTrue(contentOf(node, self.ct) == state[0])
         self.assertFalse(review.undoButton.enabled)
         self.assertTrue(node.GetDisplayNode().GetSegmentVisibility("lesion-2"))
         for state in history[1:]:
@@ -80,6 +84,8 @@ class LiverFuzzySegUndoTest(SceneCase):
     def test_the_slice_view_follows_an_edit_and_its_undo(self):
         node, view = self.applied(), slicer.app.layoutManager().sliceWidget("Red")
         view.mrmlSliceNode().JumpSliceByCentering(*LARGE[0])
+
+        self.review.labels.nodes[0].SetDisplayVisibility(False)
 
         def picture():
             view.sliceView().forceRender()
@@ -134,7 +140,8 @@ class LiverFuzzySegUndoTest(SceneCase):
         long.SetNthControlPointPosition(1, 100, -54, level)
         self.assertEqual(self.logic.measure(node)["lesions"][0]["long_axis_mm"], 50)
         self.settle()
-        self.press(self.review.calipersButton)
+        expand(self.panel.lesion.box)
+        self.press(self.panel.lesion.calipersButton)
         self.assertEqual(self.rows()[1][1], automatic)
         self.press(self.review.undoButton)
         self.assertEqual(self.rows()[1][1], "50.0")

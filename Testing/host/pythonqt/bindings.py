@@ -4,7 +4,7 @@ import types
 
 from PyQt5 import QtCore, sip
 
-from .. import ctk_widgets
+from .. import ctk_widgets, icons
 from . import names
 from .proxies import find_qt_name, proxy_class
 
@@ -20,6 +20,7 @@ def make_qt():
     module = types.ModuleType("qt")
     module.__getattr__ = _qt_attribute
     module.Signal, module.Slot, module.Property = QtCore.pyqtSignal, QtCore.pyqtSlot, QtCore.pyqtProperty
+    module.QIcon = icons.QIcon
     module.SIGNAL = lambda signature: f"2{signature}"
     return module
 

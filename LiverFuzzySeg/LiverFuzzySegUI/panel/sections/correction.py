@@ -4,9 +4,9 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.result.findings import Point, Role, State
 
+from .. import icons
 from ..controls import button, require, row
 from ..section import Section
 from ..state import PanelState
@@ -18,23 +18,28 @@ class CorrectionSection(Section):
     def __init__(self, state: PanelState) -> None:
         super().__init__(state, _("Correct liver and veins"))
         self.isLiverButton = self.placeButton(
-            _("Is liver"),
+            _("Add a part"),
             _("Click in a part that was missed, to add it."),
             lambda points: self._correct(points[0], True),
         )
         self.notLiverButton = self.placeButton(
-            _("Is not liver"),
+            _("Remove a part"),
             _("Click in a leak, to take it out."),
             lambda points: self._correct(points[0], False),
         )
-        self.editButton = button(_("Edit..."), _("Open the liver in Segment Editor."), self._edit)
+        self.editButton = button(
+            _("Edit..."), _("Open the liver in Segment Editor."), self.openInSegmentEditor
+        )
+        icons.withIcon(self.editButton, icons.EDIT)
         self.updateButton = button(
             _("Update lesions and veins"),
             _("Find them again in the corrected liver. Your decisions stay."),
             self._update,
         )
         self.confirmButton = button(
-            _("Confirm"), _("Record that you have checked the outline."), self._confirm
+            _("Confirm"),
+            _("Record that you have checked the liver's outline."),
+            lambda: self.edit(self.logic.confirmLiver),
         )
         self.portalButton = self._branchButton(
             _("To portal"), _("Click a branch to move it to the portal vein."), Role.PORTAL
@@ -48,7 +53,7 @@ class CorrectionSection(Section):
         self._rows = (
             (_("Liver:"), (self.isLiverButton, self.notLiverButton, self.editButton)),
             ("", (self.updateButton, self.confirmButton)),
-            (_("Branch:"), (self.portalButton, self.hepaticButton, self.removeButton)),
+            (_("Vein:"), (self.portalButton, self.hepaticButton, self.removeButton)),
         )
         for label, buttons in self._rows:
             self.layout.addRow(label, row(*buttons))
@@ -65,7 +70,7 @@ class CorrectionSection(Section):
         return self.placeButton(
             text,
             tip,
-            lambda points: self.run(self.logic.moveBranch.start(self.state.resultNode, points[0], to)),
+            lambda points: self.edit(self.logic.moveBranch, points[0], to),
         )
 
     def _correct(self, point: Point, include: bool) -> None:
@@ -74,12 +79,3 @@ class CorrectionSection(Section):
 
     def _update(self) -> None:
         self.run(self.logic.update.start(self.state.resultNode), exclusive=True)
-
-    def _confirm(self) -> None:
-        self.run(self.logic.confirmLiver.start(self.state.resultNode))
-
-    def _edit(self) -> None:
-        try:
-            self.logic.openInSegmentEditor(self.state.resultNode)
-        except InputError as error:
-            self.say(str(error))

@@ -8,9 +8,11 @@ import slicer
 from slicer.i18n import tr as _
 
 from ...scene.identity import isFromDicom
+from .. import icons
 from ..controls import button, checkBox, require, row
 from ..section import Section
 from ..state import PanelState
+from .export_signing import Signing
 
 
 class ExportSection(Section):
@@ -18,16 +20,22 @@ class ExportSection(Section):
 
     def __init__(self, state: PanelState) -> None:
         super().__init__(state, _("Report"))
+        self.signing = Signing(self)
         self.anonymousBox = checkBox(_("Anonymous"), _("Leave the patient and the study out of the reports."))
-        self.stlBox = checkBox(_("STL surfaces"), _("Also save a surface of each segment."))
+        self.stlBox = checkBox(_("STL"), _("Also save a surface of each segment."))
         self.dicomBox = checkBox(_("DICOM SEG"), _("Also save a DICOM SEG, which always names the patient."))
+        self.structuredBox = checkBox(
+            _("DICOM SR"), _("Also save the measurements and the SEG for the PACS. Both name the patient.")
+        )
         self.saveButton = button(
             _("Save..."), _("Save the report and the segmentation in a folder."), self._save
         )
         self.openButton = button(_("Open"), _("Show the saved report in the browser."), self._open)
         self.copyButton = button(_("Copy text"), _("Put the report on the clipboard."), self._copy)
         self.tableButton = button(_("Table"), _("Show the lesions as a Slicer table."), self._table)
-        self.layout.addRow(row(self.anonymousBox, self.stlBox, self.dicomBox))
+        icons.withIcon(self.saveButton, icons.SAVE)
+        icons.withIcon(self.copyButton, icons.COPY)
+        self.layout.addRow(row(*self._boxes().values()))
         self.layout.addRow(row(self.saveButton, self.openButton, self.copyButton, self.tableButton))
         for name, box in self._boxes().items():
             box.connect(
@@ -37,16 +45,16 @@ class ExportSection(Section):
         self._savedReport: Any = None
 
     def refresh(self) -> None:
+        self.signing.refresh()
         missing, volumeNode = self.state.missingResult(), self.state.volumeNode
         for each in (self.saveButton, self.copyButton, self.tableButton):
             require(each, missing)
         for name, box in self._boxes().items():
-            stays = (
-                box is self.anonymousBox and box.checked
-            )  # only the user takes this tick away, not a scene
+            stays = box is self.anonymousBox and box.checked  # only the user takes it away, not a scene
             box.checked = stays or self.state.parameterNode.GetParameter(name) == str(True)
         isDicom = volumeNode is not None and isFromDicom(volumeNode)
-        require(self.dicomBox, "" if isDicom else _("This needs a CT from Slicer's DICOM database."))
+        for box in (self.dicomBox, self.structuredBox):
+            require(box, "" if isDicom else _("This needs a CT from Slicer's DICOM database."))
         isCurrent = self.state.report is not None and self.state.report == self._savedReport
         require(self.openButton, "" if isCurrent else _("Save the report of the present result first."))
 
@@ -56,7 +64,12 @@ class ExportSection(Section):
             super().cancel()
 
     def _boxes(self) -> dict[str, Any]:
-        return {"Anonymous": self.anonymousBox, "Stl": self.stlBox, "DicomSeg": self.dicomBox}
+        return {
+            "Anonymous": self.anonymousBox,
+            "Stl": self.stlBox,
+            "DicomSeg": self.dicomBox,
+            "DicomSr": self.structuredBox,
+        }
 
     def _save(self) -> None:
         start = str(self._folder.parent) if self._folder else ""
@@ -66,6 +79,7 @@ class ExportSection(Section):
         overwrite = (Path(chosen) / "report.json").exists()
         if overwrite and not slicer.util.confirmOkCancelDisplay(_("This folder holds a result. Replace it?")):
             return
+        self.state.storeTyping()
         job = self.logic.export.start(
             self.state.resultNode,
             chosen,
@@ -73,6 +87,7 @@ class ExportSection(Section):
             identified=not self.anonymousBox.checked,
             stl=self.stlBox.checked,
             dicomSeg=self.dicomBox.checked and self.dicomBox.enabled,
+            dicomSr=self.structuredBox.checked and self.structuredBox.enabled,
         )
         result = self.state.result
         self.run(job, lambda folder: self._onSaved(result, folder), exclusive=True)
@@ -89,6 +104,7 @@ class ExportSection(Section):
         qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(self._folder / "report.html")))
 
     def _copy(self) -> None:
+        self.state.storeTyping()
         job = self.logic.reportText.start(self.state.resultNode, identified=not self.anonymousBox.checked)
         self.run(job, self._onText)
 

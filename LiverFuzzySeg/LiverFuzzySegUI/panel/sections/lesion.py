@@ -10,7 +10,8 @@ from LiverFuzzySegLib.result.findings import Point
 
 from ...jobs.queue import Dropped, Job
 from ...scene.classes_nodes import ClassNodes
-from ..controls import legendLabel, require, row, showLegend
+from .. import icons
+from ..controls import button, legendLabel, require, row, showLegend
 from ..section import Section
 from ..state import PanelState
 
@@ -23,26 +24,46 @@ class LesionSection(Section):
 
     def __init__(self, state: PanelState) -> None:
         super().__init__(state, _("Correct the lesion"))
+        self.tightenButton = button(
+            _("Tighten"), _("Draw the outline closer to the core."), lambda: self._reshape(self.logic.tighten)
+        )
+        self.loosenButton = button(
+            _("Loosen"), _("Draw the outline further out."), lambda: self._reshape(self.logic.loosen)
+        )
+        self.editButton = button(
+            _("Edit..."),
+            _("Open the lesion in Segment Editor."),
+            lambda: self.openInSegmentEditor(self._selected),
+        )
+        icons.withIcon(self.editButton, icons.EDIT)
+        self.calipersButton = button(
+            _("Reset the calipers"),
+            _("Measure automatically again."),
+            lambda: self._reshape(self.logic.setCalipers, []),
+        )
         self.extendButton = self.placeButton(
-            _("This too"),
+            _("Add a part"),
             _("Click beside the lesion, in a part that it should hold."),
-            lambda points: self._reshape(self.logic.extendLesion, points),
+            lambda points: self._reshape(self.logic.extendLesion, *points),
         )
         self.trimButton = self.placeButton(
-            _("Not this"),
+            _("Remove a part"),
             _("Click in a part of the lesion that does not belong to it."),
-            lambda points: self._reshape(self.logic.trimLesion, points),
+            lambda points: self._reshape(self.logic.trimLesion, *points),
         )
         self.splitButton = self.placeButton(
             _("Split"),
             _("Click once in each part. The second becomes a new lesion."),
-            lambda points: self._reshape(self.logic.splitLesion, points),
+            lambda points: self._reshape(self.logic.splitLesion, *points),
             points=2,
         )
         self.mergeButton = self.placeButton(
             _("Merge"), _("Click in the lesion to join with this one."), self._findOther
         )
-        self._buttons = (self.extendButton, self.trimButton, self.splitButton, self.mergeButton)
+        self._buttons = (
+            (self.tightenButton, self.loosenButton, self.editButton),
+            (self.extendButton, self.trimButton, self.splitButton, self.mergeButton),
+        )
         self.overlaySelector, self.legendLabel = qt.QComboBox(), legendLabel()
         self.overlaySelector.addItems(
             [_("Only the outline"), _("Its classes"), _("Membership in the lesion")]
@@ -51,7 +72,9 @@ class LesionSection(Section):
             "What to lay over the lesion. A membership runs from red (0) to yellow (1)."
         )
         self.overlaySelector.connect("activated(int)", lambda: state.refresh())
-        self.layout.addRow(row(*self._buttons))
+        for buttons in self._buttons:
+            self.layout.addRow(row(*buttons))
+        self.layout.addRow(self.calipersButton)
         self.layout.addRow(_("Show:"), self.overlaySelector)
         self.layout.addRow(self.legendLabel)
         self._askedFor: Hashable = None
@@ -65,13 +88,15 @@ class LesionSection(Section):
 
     @property
     def _selected(self) -> int | None:
-        result = self.state.result
-        return result.selected if result and result.selected in result.lesions() else None
+        lesion = self.state.lesion
+        return None if lesion is None else lesion.number
 
     def refresh(self) -> None:
         missing = self.state.missingResult() or ("" if self._selected else _("Select a lesion first."))
-        for widget in (*self._buttons, self.overlaySelector):
+        for widget in (*self._buttons[0], *self._buttons[1], self.calipersButton, self.overlaySelector):
             require(widget, missing)
+        lesion = self.state.lesion
+        self.calipersButton.setVisible(lesion is not None and bool(lesion.calipers))
         if missing:
             self.stopPlacing()
         self._followSelection()
@@ -111,8 +136,8 @@ class LesionSection(Section):
         for number in range(selector.count - _FIXED_ENTRIES + 1, count + 1):
             selector.addItem(_("Membership in class {number}").format(number=number))
 
-    def _reshape(self, operation: Any, points: list[Point]) -> None:
-        self.run(operation.start(self.state.resultNode, self._selected, *points))
+    def _reshape(self, operation: Any, *args: Any) -> None:
+        self.edit(operation, self._selected, *args)
 
     def _findOther(self, points: list[Point]) -> None:
         node, number = self.state.resultNode, self._selected

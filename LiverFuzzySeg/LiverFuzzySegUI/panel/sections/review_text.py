@@ -1,42 +1,84 @@
 """The review section's words and cells."""
 
 import functools
-from typing import Any
+from collections.abc import Set
+from typing import Any, NamedTuple
 
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.result.findings import Mark, Segment, State
+from LiverFuzzySegLib.result.findings import COUINAUD_NAMES, LesionType, Segment, State
 
 PENDING = "..."
+_MEASURED = ("long", "short", "volume", "hu")
 
 
-def headings() -> list[str]:
-    """Return the headings of the table of lesions."""
-    return [
-        _("No."),
-        _("Long\nmm"),
-        _("Short\nmm"),
-        _("Vol.\nml"),
-        _("Mean\nHU"),
-        _("Conf."),
-        _("Seg."),
-        _("State"),
-    ]
+class Column(NamedTuple):
+    """A column of the table of lesions."""
+
+    heading: str
+    tip: str
+    largestFirst: bool = True
 
 
-def cells(lesion: Segment, row: dict[str, Any] | None, *, current: bool) -> list[str]:
+class Cell(NamedTuple):
+    """What a cell says, and the value by which it is sorted."""
+
+    text: str = ""
+    rank: Any = None
+
+
+def columns() -> dict[str, Column]:
+    """Return the columns, from left to right."""
+    return {
+        "number": Column(_("No."), _("The lesion's number."), largestFirst=False),
+        "long": Column(_("Long\nmm"), _("The longest diameter in an axial slice.")),
+        "short": Column(_("Short\nmm"), _("The longest diameter at right angles to that.")),
+        "volume": Column(_("Vol.\nml"), _("The volume.")),
+        "hu": Column(_("Mean\nHU"), _("The mean attenuation.")),
+        "confidence": Column(
+            _("Confi-\ndence"), _("How clearly it stands out: no probability of malignancy.")
+        ),
+        "couinaud": Column(_("Seg."), _("The Couinaud segments that hold it."), largestFirst=False),
+        "state": Column(_("State"), _("What you have decided."), largestFirst=False),
+    }
+
+
+def columnsShown(filled: Set[str]) -> Set[str]:
+    """Return the columns to show, of those in which any cell is `filled`."""
+    return filled
+
+
+def cells(lesion: Segment, row: dict[str, Any] | None, *, current: bool) -> dict[str, Cell]:
     """Return a lesion's cells. Without a `row` it is being measured or, if all is `current`, empty."""
-    confidence = "" if lesion.confidence is None else f"{lesion.confidence:.2f}"
+    found = {
+        "number": Cell(str(lesion.number), lesion.number),
+        "confidence": _figure(lesion.confidence, ".2f"),
+        "state": _state(lesion),
+    }
     if row is None:
-        return [
-            str(lesion.number),
-            *["" if current else PENDING] * 4,
-            confidence,
-            "",
-            _("empty") if current else _state(lesion),
-        ]
-    sizes = [f"{row['long_axis_mm']:.1f}", f"{row['short_axis_mm']:.1f}", _millilitres(row["volume_ml"])]
-    return [str(lesion.number), *sizes, f"{row['mean_hu']:.0f}", confidence, row["couinaud"], _state(lesion)]
+        missing = dict.fromkeys(_MEASURED, Cell("" if current else PENDING)) | {"couinaud": Cell()}
+        return found | missing | ({"state": Cell(_("empty"))} if current else {})
+    return found | {
+        "long": _figure(row["long_axis_mm"], ".1f"),
+        "short": _figure(row["short_axis_mm"], ".1f"),
+        "volume": Cell(_millilitres(row["volume_ml"]), row["volume_ml"]),
+        "hu": _figure(row["mean_hu"], ".0f"),
+        "couinaud": _segments(row["couinaud"]),
+    }
+
+
+@functools.cache  # Slicer's translation inspects the stack at each call, and every row needs a word
+def typeNames() -> dict[LesionType, str]:
+    """Return the name of each type of lesion."""
+    return {
+        LesionType.NONE: _("Not stated"),
+        LesionType.METASTASIS: _("Metastasis"),
+        LesionType.PRIMARY: _("Primary tumour"),
+        LesionType.CYST: _("Cyst"),
+        LesionType.HAEMANGIOMA: _("Haemangioma"),
+        LesionType.TREATED: _("Treated"),
+        LesionType.INDETERMINATE: _("Indeterminate"),
+    }
 
 
 def summary(report: dict[str, Any]) -> str:
@@ -57,7 +99,7 @@ def summary(report: dict[str, Any]) -> str:
     else:
         lines.append(_("Lesions were not looked for."))
     counts = {
-        _("Cysts: {count}."): tumour["cysts"],
+        _("Benign: {count}."): tumour["benign"],
         _("To review: {count}."): review["unreviewed"],
         _("Suggestions: {count}."): review["suggested"],
     }
@@ -78,8 +120,6 @@ def details(row: dict[str, Any]) -> str:
     parts = [f"{row['name']}: {row['description']}".rstrip(".: ") + "."]
     if row["image_number"] is not None:
         parts.append(_("Image {number}.").format(number=row["image_number"]))
-    if not row["measurable"]:
-        parts.append(_("Not measurable by RECIST 1.1."))
     if row["calipers_moved"]:
         parts.append(_("Calipers moved by hand."))
     gaps = (
@@ -93,15 +133,35 @@ def details(row: dict[str, Any]) -> str:
     return " ".join([*parts, _("Distance to {places}.").format(places=listed)])
 
 
-def _state(lesion: Segment) -> str:
-    return _stateWords()[lesion.state if lesion.mark is Mark.NONE else lesion.mark]
+def _figure(value: float | None, form: str) -> Cell:
+    return Cell() if value is None else Cell(format(value, form), value)
 
 
-@functools.cache  # Slicer's translation inspects the stack at each call, and every row needs a word
-def _stateWords() -> dict[Mark | State, str]:
+def _segments(names: str) -> Cell:
+    """Show the two segments that hold most of a lesion."""
+    if not names:
+        return Cell()
+    listed = names.split("/")
+    rank = COUINAUD_NAMES.index(listed[0].rstrip("ab")), listed[0]
+    return Cell("/".join(listed[:2]) + "+" * (len(listed) > 2), rank)
+
+
+def _state(lesion: Segment) -> Cell:
+    """What waits for the reader is sorted first."""
+    words, rank = _stateWords(), list(State).index(lesion.state)
+    if lesion.state is State.ACCEPTED and lesion.target:
+        text = words["target"]
+    elif lesion.state is State.ACCEPTED and lesion.type is not LesionType.NONE:
+        text = typeNames()[lesion.type].lower()
+    else:
+        text = words[lesion.state]
+    return Cell(text, (rank, text))
+
+
+@functools.cache
+def _stateWords() -> dict[str, str]:
     return {
-        Mark.TARGET: _("target"),
-        Mark.CYST: _("cyst"),
+        "target": _("target"),
         State.UNREVIEWED: _("to review"),
         State.ACCEPTED: _("accepted"),
         State.SUGGESTED: _("suggested"),

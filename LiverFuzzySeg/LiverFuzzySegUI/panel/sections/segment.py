@@ -16,7 +16,7 @@ from ...scene import display
 from ...scene.inputs import describe
 from ...scene.result import FORMAT_ATTRIBUTE, scanNodeOf
 from ...setup import sample
-from ..controls import button, nodeSelector, quietly, require, row, showNode
+from ..controls import button, comboBox, nodeSelector, prominent, quietly, require, row, showEntries, showNode
 from ..section import Section
 from ..state import PanelState
 
@@ -35,10 +35,7 @@ class SegmentSection(Section):
             _("A liver that you have already: drawn by hand, say, or from TotalSegmentator."),
             _("Find it automatically"),
         )
-        self.segmentSelector = qt.QComboBox()
-        self.segmentSelector.toolTip = _("The segment that is the liver.")
-        self.segmentSelector.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLengthWithIcon)
-        self.segmentSelector.minimumContentsLength = 10
+        self.segmentSelector = comboBox(_("The segment that is the liver."))
         self.methodSelector = qt.QComboBox()
         self.methodSelector.addItems([method.upper() for method in METHODS])
         self.methodSelector.toolTip = _(
@@ -59,7 +56,6 @@ class SegmentSection(Section):
         self.applyButton = button(
             _("Apply"), _("Segment the liver, its lesions and its vessels."), self._apply
         )
-        self.applyButton.minimumHeight = 2 * self.applyButton.fontMetrics().height()
         self.phantomButton = button(_("Load phantom"), _("Generate a CT to try this on."), self._loadPhantom)
         self.sampleButton = button(
             _("Download CTLiver"), _("Get Slicer's sample CT of a liver with tumours."), self._loadSample
@@ -67,7 +63,6 @@ class SegmentSection(Section):
         self._downloads = JobQueue()  # not the session's, whose jobs would wait for the download
         self._arrange()
         self._segmentIds: list[str] = []
-        self._segmentNames: list[str] = []
         for role, selector in self._selectors().items():
             for signal in ("currentNodeChanged(vtkMRMLNode*)", "nodeActivated(vtkMRMLNode*)"):
                 selector.connect(signal, lambda node, *, role=role: self._onChosen(role, node))
@@ -77,19 +72,15 @@ class SegmentSection(Section):
         )
 
     def _arrange(self) -> None:
-        self.layout.addRow(_("CT:"), self.volumeSelector)
-        self.layout.addRow("", row(self.phantomButton, self.sampleButton))
+        self._samples = row(self.phantomButton, self.sampleButton)
         self._givenRow = row(self.segmentSelector, self.measureButton)
-        liverField = qt.QWidget()
-        column = qt.QVBoxLayout(liverField)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(4)
-        for widget in (self.liverSelector, self._givenRow):
-            column.addWidget(widget)
-        self.layout.addRow(_("Liver:"), liverField)
+        self.layout.addRow(_("CT:"), self.volumeSelector)
+        self.layout.addRow("", self._samples)
+        self.layout.addRow(_("Liver:"), self.liverSelector)
+        self.layout.addRow("", self._givenRow)
         self.layout.addRow(_("Method:"), self.methodSelector)
         self.layout.addRow(_("Result:"), self.resultSelector)
-        self.layout.addRow(self.applyButton)
+        self.layout.addRow(prominent(self.applyButton))
 
     def refresh(self) -> None:
         state = self.state
@@ -102,7 +93,7 @@ class SegmentSection(Section):
         with quietly(self.methodSelector):
             self.methodSelector.currentIndex = METHODS.index(state.settings()["method"])
         require(self.applyButton, state.missingWorker() or self._missingInput())
-        self._givenRow.setVisible(state.liver is not None)
+        self._showRows()
         require(
             self.measureButton, state.missingWorker() or ("" if state.volumeNode else _("Load a CT first."))
         )
@@ -111,6 +102,15 @@ class SegmentSection(Section):
             self.sampleButton,
             _("Wait for the run to finish, or cancel it.") if state.busy or self.working else "",
         )
+
+    def _showRows(self) -> None:
+        """Offer only the choices that the scene leaves."""
+        masks = (self.liverSelector.nodeFromIndex(index) for index in range(self.liverSelector.nodeCount()))
+        hasOutlines = any(node is not self.state.resultNode for node in masks)
+        self.layout.showRow(self._samples, not self.resultSelector.nodeCount())
+        self.layout.showRow(self.liverSelector, hasOutlines or self.state.liver is not None)
+        self.layout.showRow(self._givenRow, self.state.liver is not None)
+        self.layout.showRow(self.resultSelector, bool(self.resultSelector.nodeCount()))
 
     def _selectors(self) -> dict[str, Any]:
         return {"CT": self.volumeSelector, "Liver": self.liverSelector, "Result": self.resultSelector}
@@ -136,13 +136,8 @@ class SegmentSection(Section):
         self.segmentSelector.setVisible(isSegmentation)
         self._segmentIds = list(node.GetSegmentation().GetSegmentIDs()) if isSegmentation else []
         names = [node.GetSegmentation().GetSegment(key).GetName() or "" for key in self._segmentIds]
-        if names != self._segmentNames:
-            self._segmentNames = names
-            self.segmentSelector.clear()
-            self.segmentSelector.addItems(names)
-        self.segmentSelector.currentIndex = (
-            self._segmentIds.index(segmentId) if segmentId in self._segmentIds else -1
-        )
+        current = self._segmentIds.index(segmentId) if segmentId in self._segmentIds else -1
+        showEntries(self.segmentSelector, names, current)
 
     def _onVolume(self, node: Any) -> None:
         self.state.chooseVolume(node)
@@ -179,8 +174,8 @@ class SegmentSection(Section):
         self.run(job, self._onSegmented, exclusive=True)
 
     def _onSegmented(self, node: Any) -> None:
-        self._afterSegmenting()
         self._show(node)
+        self._afterSegmenting()
 
     def _show(self, node: Any) -> None:
         self.state.chooseResult(node, scanNodeOf(node))
