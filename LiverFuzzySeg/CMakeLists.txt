@@ -18,27 +18,34 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/logic/session.py
   LiverFuzzySegUI/panel/__init__.py
   LiverFuzzySegUI/panel/controls.py
+  LiverFuzzySegUI/panel/form.py
+  LiverFuzzySegUI/panel/icons.py
   LiverFuzzySegUI/panel/keys.py
   LiverFuzzySegUI/panel/messages.py
   LiverFuzzySegUI/panel/panel.py
+  LiverFuzzySegUI/panel/placing.py
   LiverFuzzySegUI/panel/section.py
   LiverFuzzySegUI/panel/sections/__init__.py
   LiverFuzzySegUI/panel/sections/classes.py
   LiverFuzzySegUI/panel/sections/comparison.py
   LiverFuzzySegUI/panel/sections/correction.py
   LiverFuzzySegUI/panel/sections/export.py
+  LiverFuzzySegUI/panel/sections/export_signing.py
   LiverFuzzySegUI/panel/sections/lesion.py
   LiverFuzzySegUI/panel/sections/methods.py
   LiverFuzzySegUI/panel/sections/planning.py
   LiverFuzzySegUI/panel/sections/planning_cut.py
   LiverFuzzySegUI/panel/sections/planning_views.py
   LiverFuzzySegUI/panel/sections/review.py
+  LiverFuzzySegUI/panel/sections/review_lesion.py
+  LiverFuzzySegUI/panel/sections/review_table.py
   LiverFuzzySegUI/panel/sections/review_text.py
   LiverFuzzySegUI/panel/sections/segment.py
   LiverFuzzySegUI/panel/sections/settings.py
   LiverFuzzySegUI/panel/sections/setup.py
   LiverFuzzySegUI/panel/sections/structures.py
   LiverFuzzySegUI/panel/state.py
+  LiverFuzzySegUI/panel/text_field.py
   LiverFuzzySegUI/scene/__init__.py
   LiverFuzzySegUI/scene/acquisition.py
   LiverFuzzySegUI/scene/calipers.py
@@ -50,6 +57,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/scene/history.py
   LiverFuzzySegUI/scene/identity.py
   LiverFuzzySegUI/scene/inputs.py
+  LiverFuzzySegUI/scene/lesion_labels.py
   LiverFuzzySegUI/scene/lesion_table.py
   LiverFuzzySegUI/scene/nodes.py
   LiverFuzzySegUI/scene/planning_markups.py
