@@ -15,6 +15,7 @@ from ..core.threads import map_threads
 from ..measurements.lesion import slice_at
 from ..result import appearance
 from ..result.findings import VESSEL_ROLES, Findings, Role, Segment, State
+from ..result.markers import is_marker
 from ..summary import phrases
 from . import course, pictures, wording
 from .key_images import KeyImages
@@ -86,7 +87,9 @@ def _scene(
 def _legend_name(segment: Segment) -> str:
     if segment.role is not Role.LESION:
         return "Other vessels" if segment.role is Role.VESSELS else segment.default_name
-    return "Unreviewed lesions" if segment.state is State.UNREVIEWED else "Lesions"
+    if segment.state is State.UNREVIEWED:
+        return "Unreviewed lesions"
+    return "Markers" if is_marker(segment) else "Lesions"
 
 
 def _survey(findings: Findings, level_hu: float) -> list[tuple[str, str]]:

@@ -40,7 +40,7 @@ def as_text(report: Report) -> str:
         _section("", wording.signature_line(report)),
         _section("COMPARISON", *map(course.date_line, course.dates_of(report))),
         _section("LESIONS", *(f"{_label(row)}: {lesion_line(row)}" for row in report["lesions"])),
-        _section("VOLUMES", wording.veins_line(report), *report["planning"].get("lines", [])),
+        _section("VOLUMETRY", wording.veins_line(report), *report["planning"].get("lines", [])),
         _section("LIMITATIONS", *wording.limitations(report)),
         _section("", f"{wording.program_line(report)} {wording.RESEARCH_ONLY}"),
     ]

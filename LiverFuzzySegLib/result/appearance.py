@@ -3,6 +3,7 @@
 import colorsys
 
 from .findings import COUINAUD_NAMES, NUMERALS, VESSEL_ROLES, Role, Segment, State
+from .markers import is_marker
 
 Color = tuple[float, float, float]
 Code = tuple[str, str]
@@ -24,6 +25,7 @@ _LESION_COLORS = {
     State.SUGGESTED: (1.00, 0.95, 0.55),
     State.REJECTED: (0.55, 0.55, 0.55),
 }
+_MARKER_COLOR = (1.00, 0.65, 0.85)  # once it is accepted, so that it does not pass for a small tumour
 _COUINAUD_COLORS = (
     (0.95, 0.90, 0.35), (0.90, 0.60, 0.10), (0.80, 0.47, 0.65), (0.00, 0.62, 0.45),
     (0.98, 0.75, 0.70), (0.55, 0.35, 0.20), (0.72, 0.68, 0.95), (0.45, 0.25, 0.60),
@@ -56,6 +58,8 @@ def color(segment: Segment) -> Color:
     """Return red, green and blue from 0 to 1."""
     if segment.role is Role.COUINAUD:
         return _COUINAUD_COLORS[segment.number - 1]
+    if segment.state is State.ACCEPTED and is_marker(segment):
+        return _MARKER_COLOR
     return _LESION_COLORS[segment.state] if segment.role is Role.LESION else COLORS[segment.role]
 
 

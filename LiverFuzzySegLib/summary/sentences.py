@@ -101,16 +101,14 @@ def _changes(report: Report) -> str:
     """Count the lesions that persist, and name the others."""
     rows = report["follow_up"]["lesions"] if report["follow_up"] else []
     groups = {status: [row for row in rows if row["status"] == status] for status in Status}
-    parts = [
-        f"{counted(len(group), 'lesion')} {status}" + f" ({names(group)})" * (status is not Status.PERSISTING)
-        for status, group in groups.items()
-        if group
-    ]
+    persisting = len(groups.pop(Status.PERSISTING))
+    parts = [f"{counted(persisting, 'lesion')} persisting"] * bool(persisting)
+    parts += [f"{names(group)} {status}" for status, group in groups.items() if group]
     if not parts:
         return ""
     days = report["follow_up"]["dates"][-2]["days_before"]
     interval = f" of {counted(days, 'day')} earlier" if days else ""
-    return f"Compared with the prior{interval}: {listed(parts)}."
+    return f"Compared with the prior{interval}: {'; '.join(parts)}."
 
 
 def _markers(report: Report) -> str:

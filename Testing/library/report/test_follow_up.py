@@ -47,7 +47,7 @@ def test_every_output_has_the_same_changes_and_no_date(later, tmp_path):
     )
     for words in (page, text):
         assert "progressive disease (provisional)" in words
-        assert all(each in words for each in ("1 lesion new (Lesion 5)", "not seen (Lesion 3)", "Day 84"))
+        assert all(each in words for each in ("Lesion 5 new", "Lesion 3 not seen", "Day 84"))
         assert not re.search("2030-0", words)
     assert "2030-01-07" in plain_text(later, identified=True)
 
