@@ -15,7 +15,7 @@ Date = str | datetime.date | None
 
 _LONGEST_YEARS = 50  # a longer interval is a slip of the finger, or the stand-in date of an anonymiser
 _THICKER = 1.25  # slices that differ by less show a lesion alike
-_SURE_AGREEMENT = 0.32
+_SURE_AGREEMENT = 0.6  # pairs of one patient in one phase gave 0.7 and more
 _OVERRULE = "If they are of one patient, say so with --same-patient (same_patient=True)."
 
 

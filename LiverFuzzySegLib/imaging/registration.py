@@ -34,7 +34,9 @@ _DAMPING = 0.0005  # holds the spline where nothing pulls at it
 _OVERSHOOT = 1.5  # the local gains are underestimated until the scans align, and so are the steps
 _NOISE_HU = 3.0  # what is left on the coarse grids
 _OUTLINE_MM = 3.0  # how well two outlines of one liver agree
-_LEAST_AGREEMENT = 0.27  # livers of two patients reach 0.22; two scans of one patient gave 0.34 to 0.68
+_DEEP_MM, _DEEP_WEIGHT = 6.0, 5.0  # any two capsules can be laid over each other, but not two trees of veins
+_LEAST_AGREEMENT = 0.45  # livers of two patients reach 0.4; two scans of one patient gave 0.5 to 2.2
+_INTERPOLATION_VOXELS = 0.47  # blurs the fixed image as interpolation does the moved one, which would shrink
 _WINDOW_VOXELS = 2.0  # the sigma of the local correlation
 
 
@@ -45,7 +47,7 @@ class Registration(Deformation):
     Attributes
     ----------
     agreement
-        The mean squared local correlation in the covered liver and at its capsule, from 0 to 1.
+        The mean squared local correlation in the covered liver, plus five times that of its deep part.
     coverage
         The share of the fixed liver that the moving scan holds.
     """
@@ -141,7 +143,8 @@ class _Match:
 
     def __init__(self, near: _Layers, far: _Layers, knots: Grid) -> None:
         assert near.depth is not None
-        self.near, self.far, self.grid, self.depth = near, far, near.hu.grid, near.depth.voxels
+        self.far, self.grid, self.depth = far, near.hu.grid, near.depth.voxels
+        self.hu = gaussian(near.hu.voxels, 1, _INTERPOLATION_VOXELS)
         self.region = self.depth > -max(_CAPSULE_MM, self.grid.spacing.mean())
         first, steps = knots.to_index(self.grid.to_ras(np.zeros(3))), self.grid.spacing / knots.spacing
         self.bases = [
@@ -172,10 +175,12 @@ class _Match:
     def quality(self, shifts: np.ndarray) -> tuple[float, float]:
         """Return the agreement and the coverage."""
         hu, covered = sampled(self.far.hu.voxels, self._moved(shifts))
-        counted = self.region & covered
-        if not counted.any():
-            return 0.0, 0.0
-        return float(self._image_term(hu, counted)[3][counted].mean()), float(covered[self.depth > 0].mean())
+        whole, deep = (
+            self._image_term(hu, part)[3][part].sum() / max(part.sum(), 1)
+            for part in (self.region & covered, (self.depth > _DEEP_MM) & covered)
+        )
+        inside = self.depth > 0
+        return float(whole + _DEEP_WEIGHT * deep), float(covered[inside].sum() / max(inside.sum(), 1))
 
     def _moved(self, shifts: np.ndarray) -> np.ndarray:
         in_voxels = np.moveaxis(shifts @ self.far.hu.grid.inverse_steps, -1, 0).astype(np.float32)
@@ -191,7 +196,7 @@ class _Match:
         def mean(values: np.ndarray) -> np.ndarray:
             return gaussian(values * counted, 1, _WINDOW_VOXELS) / total
 
-        ours, theirs = (each - mean(each) for each in (self.near.hu.voxels, hu))
+        ours, theirs = (each - mean(each) for each in (self.hu, hu))
         own, other = (mean(each**2) + _NOISE_HU**2 for each in (ours, theirs))
         common = mean(ours * theirs)
         gain, explained = common / other, common**2 / (own * other)

@@ -52,10 +52,20 @@ def test_an_unenhanced_scan_of_half_the_liver_needs_no_outline(phantom):
     registration, points = register(phantom.ct, phantom.liver, top.moved(MOVE)), in_liver(phantom)
     covered = top.grid.to_index(points)[:, 0] > 0
     assert errors_mm(registration, points[covered]).mean() < 1.5
+    assert registration.aligns
     assert registration.coverage == pytest.approx(covered.mean(), abs=0.12)
     assert np.isnan(pull(top.moved(MOVE), registration, ct.grid)[:20]).all()
 
 
-def test_a_mirrored_scan_agrees_far_less(phantom, coarse, aligned):
+def test_a_mirrored_scan_does_not_align(phantom, coarse, aligned):
     mirrored = register(phantom.ct, phantom.liver, coarse.ct.moved(np.diag([-1, 1, 1, 1])))
-    assert mirrored.agreement < aligned.agreement / 2
+    assert aligned.aligns
+    assert not mirrored.aligns
+
+
+def test_a_shifted_liver_keeps_its_volume(study):
+    portal, (arterial, _) = study
+    registration, points = register(portal.ct, portal.liver, arterial), in_liver(portal)
+    strain = np.stack([registration.displacement(points + step) for step in np.eye(3)], axis=1)
+    strain -= registration.displacement(points)[:, None]
+    assert np.linalg.det(np.eye(3) + strain).mean() == pytest.approx(1, abs=0.025)
