@@ -37,7 +37,7 @@ class Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
-    """One scan of a cohort.
+    """One scan of a cohort, or the contrast phases of one study.
 
     Attributes
     ----------
@@ -49,6 +49,8 @@ class Case:
         The image file, or the files of the DICOM series.
     series, frame_index
         For DICOM, the label of the series, and one of its frames if a file holds several phases.
+    scans
+        Of a study, a case for each of its scans. `files` and `series` then hold those of all.
     size_bytes
         Of its voxels in memory.
     refusal, note
@@ -60,6 +62,7 @@ class Case:
     files: tuple[str, ...] = field(repr=False)
     series: str | None = None
     frame_index: int = 0
+    scans: tuple["Case", ...] = ()
     liver: Path | None = field(default=None, repr=False)
     size_bytes: int = 0
     refusal: str = ""
@@ -141,7 +144,7 @@ def _segment(case: Case, recipe: Recipe, folder: Path, overwrite: bool) -> None:
 
     if recipe.version != __version__:
         raise InputError(f"The worker has LiverFuzzySeg {__version__}. Install {recipe.version} there too.")
-    ct = _read_scan(case)
+    ct, *phases = _read_study(case)
     check_exports(ct, stl=recipe.exports["stl"], dicom_seg=recipe.exports["dicom_seg"])
     liver = read_liver(case.liver, label=recipe.liver_label, scan=ct) if case.liver else None
     stamp = {
@@ -149,7 +152,7 @@ def _segment(case: Case, recipe: Recipe, folder: Path, overwrite: bool) -> None:
         "dates": _dates(case),
         "content": _digest(case.inputs),
     }
-    findings = segment(ct, liver, **recipe.settings)
+    findings = segment(ct, liver, phases=phases, **recipe.settings)
     stamp["thumbnail"] = data_uri(thumbnail(findings, _THUMBNAIL_PIXELS))
     with result_folder(folder, overwrite, case.inputs, earlier_exports(folder)) as staging:
         with suppress(ExportError):  # the report has it among its warnings
@@ -158,16 +161,20 @@ def _segment(case: Case, recipe: Recipe, folder: Path, overwrite: bool) -> None:
         (staging / STAMP).write_text(json.dumps(stamp), encoding="utf-8")
 
 
-def _read_scan(case: Case) -> Volume:
-    from ..io.reading import read_stored, read_volume
+def _read_study(case: Case) -> list[Volume]:
+    """Return the scans of a case, with the portal phase first."""
+    from ..io.reading import read_scans, read_study
 
+    if case.scans:
+        from ..phases.choice import portal_first
+
+        scans = [scan for each in case.scans for scan in _read_study(each)]
+        return [scans[index] for index in portal_first(scans, must_choose=True)]
     if case.series is None:
-        return read_volume(case.files[0])
+        return read_study(case.files[0])
     from ..io.dicom.volumes import open_files
 
-    scan = read_stored(open_files(map(Path, case.files), case.frame_index))
-    assert isinstance(scan, Volume)  # the search takes no segmentation for a case
-    return scan
+    return read_scans(open_files(map(Path, case.files), case.frame_index))
 
 
 def _dates(case: Case) -> str:

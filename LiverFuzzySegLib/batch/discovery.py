@@ -17,6 +17,7 @@ from ..io.reading import PICTURES, extension, open_image, read_volume
 from ..report.folder import REPORT, RESULT_FILES
 from .case import Case
 from .overview import OVERVIEW_FILES
+from .studies import join_files
 
 _SCAN_WORDS = {"ct", "dicom", "image", "images", "imaging", "img", "scan", "volume"}
 _OUTLINE_WORDS = {"gt", "label", "labels", "liver", "mask", "masks", "seg", "segmentation", "segmentations"}
@@ -66,6 +67,7 @@ def _search(folder: Path, skipped: list[Path]) -> Cohort:
                     cohort.cases.append(replace(case, size_bytes=math.prod(stored.shape) * stored.itemsize))
             except InputError as error:
                 cohort.cases.append(replace(case, refusal=str(error)))
+    cohort.cases = list(join_files(cohort.cases))
     if any(unknown):
         from .series import find_series
 
@@ -119,8 +121,12 @@ def _with_masks(cases: list[Case], folder: Path, given: set[Path], masks: Path |
 
 
 def _keys(case: Case) -> list[tuple[str, ...]]:
-    """Return the keys of the masks that may be this scan's: of its own name, or else of its folder."""
-    return [_key(case.place), _key(case.place.parent)]
+    """Return the keys of the masks that may be this scan's: of its own name, or else of its folder.
+
+    The result of a study lies on its portal phase, so the mask of no other phase can be its own.
+    """
+    portal = [_key(scan.place) for scan in case.scans if {"portal", "venous"} & {*_words(scan.place.name)}]
+    return [*portal, _key(case.place), _key(case.place.parent)]
 
 
 def _key(place: Path) -> tuple[str, ...]:

@@ -8,7 +8,6 @@ from pydicom.dataset import Dataset
 from ...core.volume import Volume
 from ...errors import InputError
 from ...result.codec import MARK_TAG, TERMINOLOGY_TAG, Record
-from ...result.findings import Mark
 from ..stored import Stored
 from .headers import Frame, parsing, read_dataset
 from .pixels import stored_pixels
@@ -73,10 +72,7 @@ def _read(frames: list[Frame], slices: np.ndarray, count: int, stack: Stack) -> 
 
 
 def _tags(item: Dataset) -> dict[str, str]:
-    description = str(item.get("SegmentDescription", "")).lower()
-    return {TERMINOLOGY_TAG: _terminology(item)} | (
-        {MARK_TAG: description} if description in list(Mark) else {}
-    )
+    return {TERMINOLOGY_TAG: _terminology(item), MARK_TAG: str(item.get("SegmentDescription", ""))}
 
 
 def _terminology(item: Dataset) -> str:

@@ -49,11 +49,17 @@ class Series:
 
     @property
     def study(self) -> tuple[str, ...] | None:
-        """What the contrast phases of one study share. Only axial CT slices can be such a phase."""
+        """What the series of one study share, if the files name a study."""
         first = self.frames[0]
-        is_axial = abs(np.cross(*first.steps)).argmax() == _SUPERIOR
-        shared = first.study_uid, first.source.patient_id, first.source.patient_name
-        return shared if self.is_volume and self.modality == "CT" and is_axial else None
+        return (
+            (first.study_uid, first.source.patient_id, first.source.patient_name) if first.study_uid else None
+        )
+
+    @property
+    def may_be_phase(self) -> bool:
+        """Whether it is a stack of axial CT slices, and so no reformat of one."""
+        is_axial = abs(np.cross(*self.frames[0].steps)).argmax() == _SUPERIOR
+        return bool(self.is_volume and self.modality == "CT" and is_axial)
 
     def __str__(self) -> str:
         time = ":".join(re.findall(r"\d\d", min(frame.time for frame in self.frames))[:3]) or "no time"
@@ -99,8 +105,8 @@ def choose(found: list[Series], wanted: str | None) -> list[Series]:
         options = named
     if len(options) == 1:
         return options
-    axial = [series for series in options if series.study]
-    if len({series.frames[0].study_uid for series in options}) > 1 or not 0 < len(axial) <= MOST_SCANS:
+    axial = [series for series in options if series.may_be_phase]
+    if len({series.study for series in options}) > 1 or not 0 < len(axial) <= MOST_SCANS:
         raise InputError(choice_among(options))
     return axial
 

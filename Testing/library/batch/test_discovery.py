@@ -50,12 +50,12 @@ def test_masks_in_a_folder_of_their_own(tmp_path):
 
 
 def test_a_mask_is_never_guessed_and_a_broken_one_never_ignored(tmp_path):
-    write(tmp_path, SCAN, "a/arterial.nii", "a/venous.nii", "b/ct.nii", "c/ct.nii")
+    write(tmp_path, SCAN, "a/first.nii", "a/second.nii", "b/ct.nii", "c/ct.nii")
     write(tmp_path, MASK, "a/liver.nii", "b/liver.nii", "b/liver.nrrd", "c/liver.nii")
     cut(tmp_path / "c/liver.nii", 50)
-    arterial, venous, twice, broken = search(tmp_path).cases
-    assert (arterial.liver, venous.liver) == (None, None)
-    assert "several scans" in venous.note
+    first, second, twice, broken = search(tmp_path).cases
+    assert (first.liver, second.liver) == (None, None)
+    assert "several scans" in second.note
     assert "several liver masks" in twice.refusal
     assert broken.liver == tmp_path / "c/liver.nii"
 
@@ -66,7 +66,7 @@ def test_a_broken_scan_with_a_masks_name_is_reported(tmp_path):
     assert [bool(case.refusal) for case in search(tmp_path).cases] == [False, True]
 
 
-def test_each_ct_series_and_phase_is_a_case(tmp_path):
+def test_each_dicom_study_is_a_case(tmp_path):
     phases = dicom_slices(SCAN, number=4) + dicom_slices(
         SCAN.like(SCAN.voxels + 1), number=4, AcquisitionNumber=2
     )
@@ -79,10 +79,35 @@ def test_each_ct_series_and_phase_is_a_case(tmp_path):
     write_dicom(tmp_path / "spread/2", dicom_slices(SCAN, number=6)[8:])
     cut(write_dicom(tmp_path / "truncated", dicom_slices(SCAN, number=7))[-1], 400)
     cohort = search(tmp_path)
-    plain = ["a_series-2", "a_series-4.1", "a_series-4.2", "copy", "spread", "truncated"]
+    plain = ["a", "copy", "spread", "truncated"]
     assert pairs(cohort) == dict.fromkeys(plain) | {"b": "liver.nii"}
-    assert {len(case.files) for case in cohort.cases[:-1]} == {10}
+    assert [len(case.files) for case in cohort.cases[:-1]] == [30, 10, 10, 10]
+    assert [scan.series for scan in cohort.cases[0].scans] == ["2", "4.1", "4.2"]
     assert [case.name for case in cohort.cases if case.refusal] == ["truncated"]
+
+
+def test_the_series_of_a_study_are_joined_across_folders_but_never_across_studies_or_patients(tmp_path):
+    coronal = SCAN.moved(np.eye(4)[[0, 2, 1, 3]])
+    for place, scan, attributes in (
+        ("p1/se2", SCAN, {"number": 2}),
+        ("p1/se3", SCAN, {"number": 3}),
+        ("p1/coronal", coronal, {"number": 4}),
+        ("later", SCAN, {"number": 5, "StudyInstanceUID": "1.2.3"}),
+        ("other", SCAN, {"number": 6, "PatientID": "2"}),
+    ):
+        write_dicom(tmp_path / place, dicom_slices(scan, **attributes))
+    cohort = search(tmp_path)
+    assert {case.name: case.series for case in cohort.cases} == {"later": "5", "other": "6", "p1": "2+3"}
+    assert [path.parent.name for path in cohort.passed_over] == ["coronal"]
+
+
+def test_files_whose_names_differ_only_in_a_phase_are_one_case(tmp_path):
+    write(tmp_path, SCAN, "p1_arterial.nii", "p1_Portal-phase.nii", "p11_arterial.nii", "p2/ct.nii")
+    write(tmp_path, SCAN, "p2/arterial.nii", "p2/unenhanced.nii", "p3_native.nii", "p3_venous.nii")
+    write(tmp_path, MASK, "p2/liver.nii", "p3_native_liver.nii", "p3_venous_liver.nii")
+    cohort = search(tmp_path)
+    assert pairs(cohort) == {"p1": None, "p2": "liver.nii", "p3": "p3_venous_liver.nii", "p11_arterial": None}
+    assert [len(case.files) for case in cohort.cases] == [2, 3, 2, 1]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs names that other systems do not allow")

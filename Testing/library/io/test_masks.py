@@ -116,7 +116,7 @@ def test_a_map_of_several_organs_is_listed_until_one_is_chosen(
     path = write_image(
         tmp_path / "organs.nii", coarse.ct.like((liver_label * liver + other_label * other).astype("u1"))
     )
-    listing = f"{liver_label} ({coarse.liver.volume_ml:.0f} mL)"
+    listing = f"{liver_label} ({coarse.liver.volume_ml:.0f} ml)"
     assert listing in refusal(ct_file, "--liver", path)
     with pytest.raises(InputError, match="several organs"):
         organ(coarse, read_volume(path))
