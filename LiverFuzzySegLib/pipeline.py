@@ -20,11 +20,11 @@ from .lesions.detection import detect_lesions
 from .liver.checks import check_outline
 from .liver.correction import correct_liver
 from .liver.doubts import masses_of, with_suggestions
-from .liver.extraction import find_liver
 from .liver.given import whole_organ
 from .phases.enhancement import with_enhancement
 from .phases.names import Stated
 from .phases.notices import NO_VEINS, absence_notices
+from .phases.outline import find_liver_in_study
 from .phases.study import prepare_phases, venous_scan, with_phases
 from .planning.couinaud import divide
 from .planning.summary import refresh
@@ -84,7 +84,7 @@ def segment(
         organ = previous.liver
         notices += () if liver is None else (_KEPT_LIVER,)
     elif liver is None:
-        found = find_liver(ct, progress=within(progress, 0, 0.4))
+        found = find_liver_in_study(ct, scans, phase, within(progress, 0, 0.4))
         organ, masses, notices = Segment(Role.LIVER, found.mask), found.masses, (*notices, *found.notices)
     else:
         organ = Segment(Role.LIVER, whole_organ(ct, liver))

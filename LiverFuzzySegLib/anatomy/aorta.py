@@ -12,11 +12,11 @@ from ..imaging.paths import best_upright_path
 from ..imaging.resampling import resample_ct
 
 _SEARCH_MM = np.array([5.0, 2.0, 2.0])
-_FROM_SPINE_MM, _FROM_LIVER_MM = np.array([-45.0, 12.0]), np.array([35.0, 75.0])  # back and left
-_PLACE_SPREAD_MM = np.array([40.0, 25.0])  # an old aorta winds
+_FROM_SPINE_MM, _FROM_LIVER_MM = np.array([-52.0, 12.0]), np.array([35.0, 75.0])  # back and left
+_PLACE_SPREAD_MM = np.array([45.0, 25.0])  # a bright aorta may itself have been taken for the spine
 _REACH_MM = np.array([50.0, 70.0, 55.0])
 _LUMEN_MM = 10  # the width of a square that fits into it
-_WALLS_MM = (9, 12, 15, 18)  # from its axis: one of these lies just outside
+_WALLS_MM = (9, 12, 15)  # from its axis: one of these lies just outside
 _RAYS = 12
 _CLEAR_EDGE_HU = 40.0
 _BEND_COST = 0.05  # for each voxel sideways from slice to slice
@@ -40,7 +40,7 @@ def trace_aorta(ct: Volume, liver: Volume, spine: np.ndarray | None) -> np.ndarr
 def _roundness(hu: np.ndarray) -> np.ndarray:
     """Return from 0 to 1 in how many directions the HU fall from an even disc around each voxel."""
     least, most = (f(hu, _SEARCH_MM, (0, _LUMEN_MM, _LUMEN_MM)) for f in (filters.minimum, filters.maximum))
-    reach = int(max(_WALLS_MM) / _SEARCH_MM[1])
+    reach = int(max(_WALLS_MM) / _SEARCH_MM[1]) + 1
     framed = np.pad(hu, [(0, 0), (reach, reach), (reach, reach)], mode="edge")
     edges = np.zeros_like(hu)
     for angle in np.arange(_RAYS) * 2 * np.pi / _RAYS:

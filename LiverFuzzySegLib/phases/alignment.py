@@ -24,14 +24,14 @@ class Alignment:
     ----------
     hu
         Around the CT's liver, and `NOT_SCANNED_HU` beyond the scan.
-    liver
-        The CT's liver, moved to where it lies in the scan.
+    shifted
+        The whole scan, not deformed but moved so that its liver lies on the CT's.
     shift_mm
         How far that is, on average.
     """
 
     hu: Volume
-    liver: Volume
+    shifted: Volume
     shift_mm: float
     coverage: float
 
@@ -47,7 +47,7 @@ def align(ct: Volume, anatomy: Anatomy, scan: Volume) -> Alignment | str:
     inside = np.argwhere(liver.voxels)
     shifts = registration.displacement(liver.grid.to_ras(inside[:: 1 + len(inside) // _SAMPLES]))
     move = np.eye(4)
-    move[:3, 3] = shifts.mean(axis=0)
+    move[:3, 3] = -shifts.mean(axis=0)
     grid = ct.canonical().grid.around(liver.grid, _MARGIN_MM)
     grid = grid.with_spacing(np.maximum(grid.spacing, _FINEST_MM))
     part = scan.cropped(scan.grid.box_around(registration.to_moving(grid.corners()), _MARGIN_MM))
@@ -56,4 +56,4 @@ def align(ct: Volume, anatomy: Anatomy, scan: Volume) -> Alignment | str:
     framed = grid.cropped(tuple(slice(-1, length + 1) for length in grid.shape))
     voxels = np.pad(np.rint(hu).astype(np.int16), 1, constant_values=NOT_SCANNED_HU)
     shift_mm = float(np.linalg.norm(shifts, axis=1).mean())
-    return Alignment(Volume(voxels, framed.ijk_to_ras), liver.moved(move), shift_mm, registration.coverage)
+    return Alignment(Volume(voxels, framed.ijk_to_ras), scan.moved(move), shift_mm, registration.coverage)

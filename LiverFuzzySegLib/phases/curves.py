@@ -18,12 +18,15 @@ _GRID_MM = 1.5
 _BORDER_MM = 2.5  # partial volume, and what is left of the movement between two breaths
 _BORDER_WEIGHT = 0.02  # so that the border counts only where a lesion has no core
 _SIGMA_MM = 2.0  # leaves a few HU of noise in the difference of two phases
+_SPECK_MM = 3.0  # the radius of a part that noise or a blurred border can make
 _NEARBY_MM = 15.0
 _LEAST_COVERED = 0.9  # of a lesion, for a phase to be measured in it
 _VISIBLE_HU = 10.0  # a smaller difference from the liver is hardly seen
 _ENHANCING_HU = 20.0  # the usual least rise, above what beam hardening and noise can feign
+_LEAST_BRIGHT_SHARE = 0.25  # of the enhancing part, for hyperenhancement; vessels and noise make up less
 _SOLID_HU = 45.0  # of a solid tumour without contrast, where no unenhanced phase shows it
 _OVER_BLOOD_HU = 40.0  # nothing enhances more than blood, so what is this much denser is lipiodol or calcium
+_SPECKLED_MM, _SPECKLED_SHARE = 4.0, 0.02  # fainter lipiodol lies between such specks; noise makes fewer
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,17 +56,17 @@ def measure_enhancement(findings: Findings, lesion: Segment) -> dict[str, Any]:
             {"phase": name, "lesion_hu": lesion_hu[name], "liver_hu": view.liver_hu}
             for name, view in views.items()
         ],
-        **_pattern(lesion_hu, excess, has_tissue=bool(tissue.any())),
-        "enhancing_ml": None,
-        "enhancing_long_axis_mm": None,
+        "arterial_excess_hu": excess.get(Phase.ARTERIAL),
+        **dict.fromkeys(
+            ("hyperenhancement", "hyperenhancing_percent", "enhancing_ml", "enhancing_long_axis_mm")
+        ),
     }
     if Phase.ARTERIAL in views and len(views) > 1:
-        baseline = views[Phase.UNENHANCED].smooth if Phase.UNENHANCED in views else _SOLID_HU
-        enhancing = tissue & (views[Phase.ARTERIAL].smooth - baseline >= _ENHANCING_HU)
-        part = _part_of(lesion, grid, inside, enhancing)
-        figures["enhancing_ml"] = round(part.volume_ml, 2)
-        figures["enhancing_long_axis_mm"] = find_axes(part.trimmed()).long_mm if part.voxels.any() else 0.0
-    return figures
+        figures |= _arterial(lesion, views, grid, inside, tissue)
+    has_enhanced = bool(tissue.any()) and (
+        figures["hyperenhancement"] or np.ptp([*lesion_hu.values()]) >= _ENHANCING_HU
+    )
+    return figures | _washout(excess, has_enhanced=bool(has_enhanced))
 
 
 def _views(
@@ -92,39 +95,39 @@ def _views(
 
 
 def _lipiodol(views: dict[str, _View], grid: Grid, inside: np.ndarray) -> np.ndarray:
-    """Return what is denser than blood, or dense and alike in every phase, with the border that it blurs."""
-    dense = np.any([view.smooth > view.blood_hu + _OVER_BLOOD_HU for view in views.values()], axis=0)
-    dense = morphology.dilate(dense & inside, grid.spacing, _BORDER_MM)
+    """Return what is speckled with something denser than blood, or is dense and alike in every phase."""
+    specks = np.any([view.hu > view.blood_hu + _OVER_BLOOD_HU for view in views.values()], axis=0)
+    dense = filters.masked_gaussian(specks, inside, grid.spacing, _SPECKLED_MM) > _SPECKLED_SHARE
     if len(views) == 1:
         return dense
     bright = np.all([view.smooth > view.liver_hu + _ENHANCING_HU for view in views.values()], axis=0)
     return dense | (bright & (np.ptp([view.smooth for view in views.values()], axis=0) < _ENHANCING_HU))
 
 
-def _pattern(lesion_hu: dict[str, float], excess: dict[str, float], *, has_tissue: bool) -> dict[str, Any]:
-    """Tell hyperenhancement and washout, each None without the phases that show it.
-
-    What is dense without contrast is not hyperenhancing, and a cyst, which never enhances, cannot wash out.
-    """
-    arterial, hyperenhancement, washout = excess.get(Phase.ARTERIAL), None, None
-    if arterial is not None and len(excess) > 1:
-        hyperenhancement = has_tissue and arterial - max(excess.get(Phase.UNENHANCED, 0), 0) >= _VISIBLE_HU
-    darkest = min((name for name in VENOUS if name in excess), key=excess.__getitem__, default=None)
-    enhanced = [each for name, each in excess.items() if name != Phase.UNENHANCED]
-    if darkest is not None and len(enhanced) > 1:
-        enhances = (
-            bool(hyperenhancement) or max(lesion_hu.values()) - min(lesion_hu.values()) >= _ENHANCING_HU
-        )
-        washout = has_tissue and enhances and min(enhanced[0], 0) - excess[darkest] >= _VISIBLE_HU
+def _arterial(
+    lesion: Segment, views: dict[str, _View], grid: Grid, inside: np.ndarray, tissue: np.ndarray
+) -> dict[str, Any]:
+    """Measure the part that enhances, and how much of the lesion then outshines the liver."""
+    arterial, plain = views[Phase.ARTERIAL], views.get(Phase.UNENHANCED)
+    rises = tissue & (arterial.smooth - (plain.smooth if plain else _SOLID_HU) >= _ENHANCING_HU)
+    thick = rises & ~morphology.dilate(inside & ~rises, grid.spacing, _SPECK_MM)
+    enhancing = morphology.connected_to(rises, thick)
+    share = Volume(filters.masked_gaussian(enhancing, inside, grid.spacing, _GRID_MM), grid.ijk_to_ras)
+    part = lesion.mask.like(lesion.mask.voxels & (resample(share, lesion.mask.grid) > 0.5))
+    bright = enhancing & (arterial.smooth >= arterial.liver_hu + _VISIBLE_HU)
     return {
-        "arterial_excess_hu": arterial,
-        "hyperenhancement": hyperenhancement,
-        "washout_hu": None if darkest is None else 0.0 - excess[darkest],
-        "washout": washout,
+        "hyperenhancement": bool(bright.sum() > _LEAST_BRIGHT_SHARE * enhancing.sum()),
+        "hyperenhancing_percent": round(100 * float(bright[inside].mean())),
+        "enhancing_ml": round(part.volume_ml, 2),
+        "enhancing_long_axis_mm": find_axes(part.trimmed()).long_mm if part.voxels.any() else 0.0,
     }
 
 
-def _part_of(lesion: Segment, grid: Grid, inside: np.ndarray, enhancing: np.ndarray) -> Volume:
-    """Return the enhancing part on the CT's lattice, without specks of noise."""
-    share = Volume(filters.masked_gaussian(enhancing, inside, grid.spacing, _SIGMA_MM), grid.ijk_to_ras)
-    return lesion.mask.like(lesion.mask.voxels & (resample(share, lesion.mask.grid) > 0.5))
+def _washout(excess: dict[str, float], *, has_enhanced: bool) -> dict[str, Any]:
+    """Tell whether a lesion has fallen under the liver since the first enhanced phase, which no cyst does."""
+    darkest = min((excess[name] for name in VENOUS if name in excess), default=None)
+    if darkest is None:
+        return {"washout_hu": None, "washout": None}
+    first, *later = (each for name, each in excess.items() if name != Phase.UNENHANCED)
+    washout = has_enhanced and min(first, 0) - darkest >= _VISIBLE_HU
+    return {"washout_hu": 0.0 - darkest, "washout": washout if later else None}

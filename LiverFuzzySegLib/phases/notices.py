@@ -5,6 +5,7 @@ from ..result.findings import Findings
 from .names import VENOUS, Phase
 from .scans import ScanRecord, records_of, used_records
 
+_DEEPEST_BREATH_MM = 30  # two breath-holds seldom differ by more, and two dates often do
 NO_VEINS = Notice(
     "vessels-not-enhanced",
     "The liver's veins are enhanced only in a portal or delayed phase, so no vessels were segmented.",
@@ -29,6 +30,11 @@ def phase_notices(findings: Findings) -> list[Notice]:
         elif record.is_short:
             text = f"{_called(record)} covers only {record.covered_percent:.0f}% of the liver."
             notices.append(Notice("phase-short", f"{text} What shows only in it is not seen in the rest."))
+        if (record.shift_mm or 0) > _DEEPEST_BREATH_MM and not record.left_out:
+            text = (
+                f"{_called(record)} lay {record.shift_mm:.0f} mm from the CT. Check that it is of this study."
+            )
+            notices.append(Notice("phase-far", text))
     return notices
 
 

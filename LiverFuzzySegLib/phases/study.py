@@ -69,9 +69,9 @@ def venous_scan(findings: Findings) -> Volume | None:
 def _with_scans(
     findings: Findings, scans: list[Volume], stated: list[str | None], anatomy: Anatomy
 ) -> Findings:
-    own = Bolus.of(findings.ct, findings.organ, anatomy)
+    own = Bolus.within(findings.ct, anatomy)
     outcomes = [align(findings.ct, anatomy, scan) for scan in scans]
-    boluses = list(map(_bolus, scans, outcomes))
+    boluses = [_bolus(scan, outcome, anatomy) for scan, outcome in zip(scans, outcomes, strict=True)]
     study = [own, *filter(None, compress(boluses, (isinstance(each, Alignment) for each in outcomes)))]
     records = [replace(_named(findings.ct, own, stated[0], study), is_ct=True)]
     for scan, bolus, name, outcome in zip(scans, boluses, stated[1:], outcomes, strict=True):
@@ -91,10 +91,10 @@ def _with_scans(
     return with_aligned(with_records(replace(findings, inputs=inputs), records), volumes)
 
 
-def _bolus(scan: Volume, outcome: Alignment | str) -> Bolus | None:
-    """Measure a scan in the CT's liver or, only to name it in a warning, in its own."""
+def _bolus(scan: Volume, outcome: Alignment | str, anatomy: Anatomy) -> Bolus | None:
+    """Measure a scan in the CT's anatomy or, only to name it in a warning, in its own."""
     if isinstance(outcome, Alignment):
-        return Bolus.of(scan, outcome.liver)
+        return Bolus.within(outcome.shifted, anatomy)
     with suppress(InputError):
         return Bolus.of(scan, find_liver(scan).mask)
     return None
