@@ -42,6 +42,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/batch/local.py
   LiverFuzzySegLib/batch/overview.py
   LiverFuzzySegLib/batch/series.py
+  LiverFuzzySegLib/batch/studies.py
   LiverFuzzySegLib/cli/__init__.py
   LiverFuzzySegLib/cli/batch.py
   LiverFuzzySegLib/cli/cluster.py
@@ -181,6 +182,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/phases/names.py
   LiverFuzzySegLib/phases/naming.py
   LiverFuzzySegLib/phases/notices.py
+  LiverFuzzySegLib/phases/outline.py
   LiverFuzzySegLib/phases/scans.py
   LiverFuzzySegLib/phases/study.py
   LiverFuzzySegLib/phases/summary.py
