@@ -56,8 +56,8 @@ def find_series(root: Path, folders: list[list[Path]]) -> tuple[list[Case], list
     for series_uid, spread in homes.items():
         if len(spread) > 1 and (joined := _joined(root, series_uid, spread)):
             cases[series_uid], others[series_uid] = [joined], []
-    studies, reformats = _studies(scan for some in cases.values() for scan in some)
-    return studies, [*(path for some in others.values() for path in some), *reformats]
+    studies, unused = _studies(scan for some in cases.values() for scan in some)
+    return studies, [*(path for some in others.values() for path in some), *unused]
 
 
 def _studies(scans: Iterable[_Scan]) -> tuple[list[Case], list[Path]]:
@@ -66,14 +66,14 @@ def _studies(scans: Iterable[_Scan]) -> tuple[list[Case], list[Path]]:
     for scan in scans:
         by_study[scan.study].append(scan)
     cases: list[Case] = []
-    reformats = []
+    unused = []
     for study in by_study.values():
         if phases := [scan.case for scan in study if scan.is_phase]:
             cases += join_series(phases)
-            reformats += [Path(scan.case.files[0]) for scan in study if not scan.is_phase]
+            unused += [Path(scan.case.files[0]) for scan in study if not scan.is_phase]
         else:
             cases += [scan.case for scan in study]
-    return cases, reformats
+    return cases, unused
 
 
 def _joined(root: Path, series_uid: str, spread: list[list[Path]]) -> _Scan | None:

@@ -54,7 +54,8 @@ def test_a_4d_file_stands_for_its_portal_phase_unless_its_frames_are_no_phases(t
 
 def test_phases_under_one_uid_are_found_in_an_archive_and_series_picks_one(tmp_path, scans):
     slices = [each for n, scan in enumerate(scans) for each in dicom_slices(scan, AcquisitionNumber=n + 1)]
-    write_dicom(tmp_path / "study", slices)
+    tracking = dicom_slices(scans[0], number=200, ImagePositionPatient=[0, 0, 0])[:5]
+    write_dicom(tmp_path / "study", slices + tracking)
     portal, arterial = read_study(shutil.make_archive(tmp_path / "study", "zip", tmp_path / "study"))
     assert_same(portal, scans[1])
     assert_same(arterial, scans[0])
