@@ -46,6 +46,7 @@ LESION_COLUMNS = {
     "volume_change_percent": "Change in volume (%)",
     **{f"{phase}_{part}_hu": f"{phase.capitalize()}, {part} (HU)" for phase in Phase for part in _SAMPLED},
     "hyperenhancement": "Arterial hyperenhancement",
+    "hyperenhancing_percent": "Hyperenhancing part (%)",
     "washout": "Washout",
     "enhancing_long_axis_mm": "Enhancing long axis (mm)",
     "enhancing_ml": "Enhancing volume (ml)",

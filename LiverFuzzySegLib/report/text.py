@@ -67,6 +67,8 @@ def _enhancement(row: Row) -> list[str]:
         for each in figures["curve"]
     )
     sentences = [f"Lesion/liver (HU): {joined(*curve)}", pattern_of(row).capitalize()]
+    if figures["hyperenhancement"]:
+        sentences.append(f"Hyperenhancing part: {number(figures['hyperenhancing_percent'])}%")
     if figures["enhancing_ml"]:
         long_mm, volume_ml = figures["enhancing_long_axis_mm"], figures["enhancing_ml"]
         sentences.append(f"Enhancing part: {long_mm:.1f} mm, {amount(volume_ml)} ml")
