@@ -16,7 +16,7 @@ Date = str | datetime.date | None
 _LONGEST_YEARS = 50  # a longer interval is a slip of the finger, or the stand-in date of an anonymiser
 _THICKER = 1.25  # slices that differ by less show a lesion alike
 _SURE_AGREEMENT = 0.6  # pairs of one patient in one phase gave 0.7 and more
-_OVERRULE = "If they are of one patient, say so with --same-patient (same_patient=True)."
+_OVERRULE = "If they are of one patient, say so: tick Same patient, or give --same-patient."
 
 
 class AnotherPatient(InputError):
@@ -43,7 +43,7 @@ def days_between(prior: Source, present: Source) -> int | None:
     if (days := (second - first).days) < 0:
         raise InputError(
             f"The prior is the later scan, by {-days} day{'s' * (days < -1)}. Give the earlier scan as the "
-            "prior, or correct the dates with --prior-date and --date."
+            "prior, or correct the dates."
         )
     return days if days < _LONGEST_YEARS * 365 else None
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.grid import Grid
 from ..core.volume import Volume
@@ -13,6 +14,7 @@ from ..measurements import planes
 from ..measurements.axes import find_axes
 
 _BAND_MM = 6.0  # outlines that are further apart are averaged as if they were this far
+_IN_PLANE = (2, 1, 1)  # a spacing at which a ball of radius 1 stays in its slice
 _MOST_NUDGE_MM, _NUDGES, _CLOSE_MM = 1.0, 3, 0.15
 
 
@@ -36,7 +38,7 @@ def drawn(sketches: Sequence[Sketch], scan: Grid, allowed: Volume | None) -> Vol
     grid = scan.cropped(scan.box_around([each.mask.grid.corners() for each in sketches], reach))
     if not min(grid.shape):
         return Volume(np.zeros((1, 1, 1), bool), scan.ijk_to_ras)
-    field = np.tensordot(shares.astype(np.float32), [_distance(each, grid) for each in sketches], 1)
+    field = np.tensordot(shares.astype(np.float32), [_distance(each.mask, grid, each.mask.spacing) - each.margin_mm for each in sketches], 1)
     if allowed is not None:
         field = np.where(allowed.on(grid), field, np.inf)
     wanted_mm, level, tried = shares @ [each.long_mm for each in sketches], max(field.min(), 0), []
@@ -52,13 +54,20 @@ def drawn(sketches: Sequence[Sketch], scan: Grid, allowed: Volume | None) -> Vol
     return min(tried, key=lambda each: each[0])[1]
 
 
-def _distance(sketch: Sketch, grid: Grid) -> np.ndarray:
-    """Return the distance outside a sketch, on a grid."""
-    spacing = sketch.mask.spacing
-    framed = planes.framed(sketch.mask, np.ceil(_BAND_MM / spacing).astype(int).tolist())
+def margin_mm(outline: Volume, other: Volume) -> float:
+    """Return how far one outline mostly lies outside another of the same lattice, on the slices of both."""
+    grid = planes.framed(outline).grid
+    inside = outline.on(grid)
+    border = morphology.dilate(inside, _IN_PLANE, 1) & morphology.dilate(~inside, _IN_PLANE, 1)
+    border &= (inside & other.on(grid)).any(axis=(1, 2), keepdims=True)
+    return float(np.median(_distance(other, grid, (_BAND_MM * 2, *grid.spacing[1:]))[border])) if border.any() else 0.0
+
+
+def _distance(mask: Volume, grid: Grid, spacing: ArrayLike) -> np.ndarray:
+    """Return the distance outside a mask, on a grid. It is measured as if the mask had this spacing."""
+    framed = planes.framed(mask, np.ceil(_BAND_MM / mask.spacing).astype(int).tolist())
     inner, outer = (
-        morphology.distance_to(each, spacing, _BAND_MM) - spacing.min() / 2
+        morphology.distance_to(each, spacing, _BAND_MM) - mask.spacing.min() / 2
         for each in (~framed.voxels, framed.voxels)
     )
-    signed = framed.like(np.where(framed.voxels, -inner, outer).astype(np.float32))
-    return resample(signed, grid, outside=_BAND_MM) - sketch.margin_mm
+    return resample(framed.like(np.where(framed.voxels, -inner, outer)), grid, outside=_BAND_MM)

@@ -16,7 +16,11 @@ _SHELL_MM, _SHELL_SHARE = 4.0, 0.15  # of liver around the lesion, in all and of
 _VOXELS_A_RADIUS, _FINEST_MM = 8, 1.25
 _SHIFT_MM, _GROWTH = 4.0, 0.3  # what the registration misses, and the usual change of the log size
 _CELL_MM = 4.0  # noise and texture are independent over this
+_STIFFNESS = np.diag(1 / np.square([_SHIFT_MM] * 3 + [_GROWTH]))
+_MOST_LIKENESS = 0.995  # interpolation allows no more
+_SEEN_SHARE = 0.7  # of the picture should land in the liver again, or it has slid off over the capsule
 _STEPS, _SETTLED_MM = 8, 0.05
+_TINY = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,25 +58,28 @@ class Placement:
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """A placement, the correlation of the pictures under it, and the second's contrast over the first's."""
+    """A placement, and how the two pictures compare under it.
+
+    Attributes
+    ----------
+    likeness
+        Their correlation.
+    strength
+        From 0 to 1: the likeness, less what the lesion has lost of its contrast or has left of the liver.
+    """
 
     placement: Placement
     likeness: float
-    gain: float
-
-    @property
-    def strength(self) -> float:
-        """How much of the prior's picture is found again, from 0 to 1."""
-        return max(self.likeness, 0) * min(abs(self.gain), 1)
+    strength: float
 
 
 class Template:
-    """A lesion and a shell of liver, as the prior shows them.
+    """A lesion and a shell of liver, as one scan shows them.
 
     Attributes
     ----------
     contrast_hu
-        The root mean square of its difference from the shell.
+        The root mean square of the lesion's difference from the shell.
     """
 
     def __init__(self, source: PatchSource, mask: Volume) -> None:
@@ -83,63 +90,54 @@ class Template:
         inside = patch.place(mask)
         inside[patch.grid.voxel_at(self.center)] |= not inside.any()
         near = morphology.dilate(inside, patch.spacing, shell)
-        values, weights = self._picture(patch)
-        self._points, self._values, self._weights = (
-            voxel_centres(patch.grid)[near],
-            values[near],
-            weights[near],
-        )
-        ground = np.average(values[near], weights=(weights * ~inside)[near] + 1e-9)
-        self.contrast_hu = float(
-            np.average((values - ground)[inside] ** 2, weights=weights[inside] + 1e-9) ** 0.5
-        )
+        self._points, self._inside = voxel_centres(patch.grid)[near], inside[near]
+        self._values, self._weights = self._picture(patch)[near], patch.weight[near] + _TINY
         self._reach_mm = float(np.linalg.norm(self._points - self.center, axis=1).max())
+        self.contrast_hu = self._common(self._values, self._values, self._weights) ** 0.5
 
     def match(self, source: PatchSource, start: Placement) -> Match:
         """Find the best placement near a first one, by Gauss-Newton steps on the correlation."""
-        patch = source.around(start.center, 1.2 * start.scale * self._reach_mm + _SHIFT_MM, self._step)
-        values, weights = self._picture(patch)
-        layers = [values, weights, *(filters.derivative(values, np.ones(3), axis) for axis in range(3))]
-        placement, stiffness = start, 1 / np.square([_SHIFT_MM] * 3 + [_GROWTH])
+        margin_mm = np.exp(_GROWTH) * start.scale * self._reach_mm + _SHIFT_MM
+        patch = source.around(start.center, margin_mm, self._step)
+        values = self._picture(patch)
+        layers = [values, patch.weight, *(filters.derivative(values, np.ones(3), axis) for axis in range(3))]
+        placement = start
         for _ in range(_STEPS):
             points = placement(self._points)
-            weight, ours, theirs, slopes = self._compared(layers, patch.grid, points)
-            likeness, spread = _correlation(ours, theirs, weight)
-            gain = likeness * float(spread[1] / spread[0])
-            slopes = np.column_stack([slopes, np.sum(slopes * (points - placement.center), axis=1)])
-            slopes -= weight @ slopes
-            slopes -= np.outer(theirs, (weight * theirs) @ slopes) / spread[1] ** 2
-            residual = ours * spread[1] / spread[0] - likeness * theirs
-            cells = len(points) * min(self._step / _CELL_MM, 1) ** 3
-            trust = weight * cells / (spread[1] ** 2 * max(1 - likeness**2, 0.01))
+            index = patch.grid.to_index(points).T
+            (theirs, covered), (weight, _), *slopes = (sampled(layer, index) for layer in layers)
+            weight = np.minimum(weight * covered + _TINY, self._weights)
+            gradient = np.transpose([each for each, _ in slopes]) @ patch.grid.inverse_steps.T
+            gradient = np.column_stack([gradient, np.sum(gradient * (points - placement.center), axis=1)])
             moved = np.array([*(placement.center - start.center), np.log(placement.scale / start.scale)])
-            step = np.linalg.solve(
-                (slopes.T * trust) @ slopes + np.diag(stiffness),
-                (trust * residual) @ slopes - stiffness * moved,
-            )
+            likeness, step = self._likeness_and_step(theirs, gradient, weight / weight.sum(), moved)
             scale = float(np.clip(placement.scale * np.exp(step[3]), start.scale / 2, 2 * start.scale))
             placement = replace(placement, center=placement.center + step[:3], scale=scale)
             if abs(step[:3]).max() + abs(step[3]) * self.radius_mm < _SETTLED_MM:
                 break
-        return Match(placement, likeness, gain)
+        kept = self._common(self._values, theirs, weight) / (self.contrast_hu**2 + _TINY)
+        seen = weight.sum() / self._weights.sum() / _SEEN_SHARE
+        return Match(placement, likeness, float(np.clip([likeness, kept, seen], 0, 1).prod()))
 
-    def _picture(self, patch: Patch) -> tuple[np.ndarray, np.ndarray]:
-        values = filters.masked_gaussian(
-            compressed(patch.excess_hu[0]), patch.weight, patch.spacing, self._step
-        )
-        return values, patch.weight
+    def _picture(self, patch: Patch) -> np.ndarray:
+        return filters.masked_gaussian(compressed(patch.excess_hu[0]), patch.weight, patch.spacing, self._step)
 
-    def _compared(self, layers: list[np.ndarray], grid: Grid, points: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return weights that sum to 1, both pictures less their means, and the present one's gradient."""
-        index = grid.to_index(points).T
-        (theirs, covered), (weight, _), *slopes = (sampled(layer, index) for layer in layers)
-        weight = np.minimum(weight * covered, self._weights) + 1e-9
-        weight /= weight.sum()
-        gradient = np.transpose([each for each, _ in slopes]) @ grid.inverse_steps.T
-        return weight, self._values - weight @ self._values, theirs - weight @ theirs, gradient
+    def _common(self, first: np.ndarray, second: np.ndarray, weight: np.ndarray) -> float:
+        """Return the mean product, within the lesion, of two pictures' differences from their shells."""
+        shell, pictures = weight * ~self._inside + _TINY**2, np.array([first, second])
+        grounds = np.quantile(pictures, 0.5, axis=1, weights=shell, method="inverted_cdf", keepdims=True)
+        return float(np.average((pictures - grounds).prod(axis=0), weights=weight * self._inside))
 
-
-def _correlation(first: np.ndarray, second: np.ndarray, weight: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the correlation of two centred pictures, and their deviations."""
-    spread = np.sqrt(np.square([first, second]) @ weight) + 1e-3
-    return float((first * second) @ weight / spread.prod()), spread
+    def _likeness_and_step(
+        self, theirs: np.ndarray, gradient: np.ndarray, weight: np.ndarray, moved: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """Return the correlation, and the change of the shift and the log size that improves it."""
+        ours, theirs, gradient = (each - weight @ each for each in (self._values, theirs, gradient))
+        own, other = np.sqrt(np.square([ours, theirs]) @ weight) + _TINY
+        ours, theirs, gradient = ours / own, theirs / other, gradient / other
+        likeness = float((ours * theirs) @ weight)
+        gradient -= np.outer(theirs, (weight * theirs) @ gradient)  # a change of contrast explains that much
+        cells = len(weight) * min(self._step / _CELL_MM, 1) ** 3
+        trusted = gradient.T * weight * cells / (1 - min(likeness, _MOST_LIKENESS) ** 2)
+        pull = trusted @ (ours - likeness * theirs) - _STIFFNESS @ moved
+        return likeness, np.linalg.solve(trusted @ gradient + _STIFFNESS, pull)

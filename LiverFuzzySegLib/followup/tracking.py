@@ -1,8 +1,8 @@
 """Finding one prior lesion on the present scan, and measuring it as it was measured before.
 
-There are two witnesses. The prior's picture, laid over the present scan, carries the reader's own outline
-and changes only its size. The outliner sees a change of shape or density, and its difference from the reader
-on the prior is added to what it draws now. The more alike the pictures are, the more the first counts.
+There are two witnesses. The prior's picture, laid over the present scan, carries the reader's own outline and
+changes only its size. The outliner sees a change of shape or density, and the margin by which the reader
+differed from it on the prior is added to what it draws now. The mean of the two is better than either.
 """
 
 from collections.abc import Sequence
@@ -17,31 +17,34 @@ from ..lesions.candidates import examine
 from ..lesions.nodules import SEARCH_MM, Spot, distinct, find_spots
 from ..lesions.patches import PatchSource, ball_radius_mm
 from ..lesions.refinement import refine
-from ..measurements.axes import find_axes
-from ..result.findings import Segment
+from ..measurements.axes import axes_of, find_axes
+from ..result.findings import Point, Segment
 from ..result.markers import center_of
 from ..settings import Settings
-from .drawing import Sketch, drawn
+from .drawing import Sketch, drawn, margin_mm
 from .links import REACH_MM
 from .matching import Match, Placement, Template
 
-_OTHER_SCALES, _GOOD_STRENGTH = (0.6, 1.6), 0.8
-_LEAST_STRENGTH = 0.25  # plain liver reaches 0.16 of a lesion's picture by chance
-_INVISIBLE_HU = 6.0
-_SAME_LIKENESS, _SAME_MM, _SAME_SLICES = (0.93, 0.97), 0.25, 0.05
-_LIKENESS, _SHARES = (0.5, 0.8, 0.95), (0.0, 0.4, 0.5)
-_AGREEING = 0.4  # Dice
-_MASS_MM = 12.0  # a radius from which a lesion is outlined as a mass of any shape
-_FAINT_ODDS, _SPOTS = -3.0, 2
-_STYLE, _MOST_MARGIN_MM = 0.5, 4.0
+_OTHER_SCALES = (0.6, 1.6)  # from these and 1, the match reaches a third to three times the size
+_LEAST_STRENGTH = 0.17  # plain liver reaches 0.1 of a lesion's picture by chance
+_OLD_STRENGTH, _OLD_SCALE = 0.45, 0.7  # what was much fainter or smaller on the prior is offered as new
+_INVISIBLE_HU = 6.0  # the usual unevenness of parenchyma
+_SAME_LIKENESS = (0.93, 0.97)  # lesions that have changed reach the first, and noisy copies the second
+_SAME_MM, _SAME_SLICES = 0.25, 0.05  # the noise of a radius: in all, and for each millimetre of a slice
+_LIKENESS, _SHARES = (0.5, 0.8, 0.95), (0.0, 0.4, 0.5)  # the picture's say, by how well it matches
+_OVERRULED = 0.9
+_AGREEING = 0.3  # outlines with a lower Dice are of different things
+_MASS_MM = 12.0  # the radius from which a lesion is outlined as a mass of any shape
+_FAINT_ODDS, _SPOTS = -3.0, 2  # at the place of a known lesion, one chance in twenty is enough
+_HAND_MM = 1.0  # a smaller margin is mostly the unsteadiness of the reader or of the outliner
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """A prior lesion's outline on the present scan, and how the prior's was laid over it."""
+    """A prior lesion's outline on the present scan, and its calipers if the reader had moved them."""
 
     mask: Volume
-    placement: Placement
+    calipers: tuple[Point, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,35 +57,43 @@ class Tracker:
     settings: Settings
 
     def find(self, lesion: Segment, detected: Sequence[Segment]) -> Sighting | None:
-        """Look for a lesion of the prior, given what detection has found at its place."""
+        """Look for a lesion of the prior, given what is detected at its place, the likeliest first."""
         template = Template(self.before, lesion.mask)
         start = Placement.by(self.deformation, template.center)
         match = self._best_match(template, start, detected)
-        sameness = self._sameness(template, match)
-        if sameness == 1:
-            return self._carried(lesion, replace(match.placement, scale=1))
-        if match.strength < _LEAST_STRENGTH:
+        if (sameness := self._sameness(template, match)) == 1:
+            placement = replace(match.placement, scale=1)
+            return self._drawn(lesion, [_carried(lesion, placement, 1)], placement, None)
+        in_pieces = sum(each.counted for each in detected) > 1 and match.likeness < _LIKENESS[1]
+        if match.strength < _LEAST_STRENGTH or in_pieces:
             return self._changed(lesion, template, start, detected)
         placement = replace(match.placement, scale=match.placement.scale ** (1 - sameness))
-        placed = lesion.mask.moved(placement.matrix)
-        outline = _most_like(placed, [each.mask for each in detected]) or self._outlined(self.now, placed)
-        if outline is None:
-            return self._carried(lesion, placement)
         share = sameness + (1 - sameness) * float(np.interp(match.likeness, _LIKENESS, _SHARES))
-        carried = Sketch(placed, 0, placement.scale * find_axes(lesion.mask).long_mm, share)
-        return self._drawn([carried, self._in_style(lesion, outline, 1 - share)], placement)
+        carried = _carried(lesion, placement, share)
+        outline = _most_like(carried.mask, [each.mask for each in detected])
+        if outline is None and detected and detected[0].counted and match.likeness < _OVERRULED:
+            return self._changed(lesion, template, start, detected)
+        if (outline := outline or self._outlined(self.now, carried.mask)) is None:
+            return self._drawn(lesion, [replace(carried, weight=1)], placement, self.now.liver)
+        return self._drawn(lesion, [carried, self._in_style(lesion, outline, 1 - share)], placement, self.now.liver)
+
+    def was_there(self, mask: Volume) -> bool:
+        """Tell whether the prior shows the same picture at the place of a finding, of about the same size."""
+        template = Template(self.now, mask)
+        start = Placement.by(self.deformation, self.deformation.to_fixed(template.center)).inverse
+        if self.before.ct.grid.voxel_at(start.center) is None:
+            return False
+        match = template.match(self.before, start)
+        return match.strength >= _OLD_STRENGTH and match.placement.scale >= _OLD_SCALE
 
     def _best_match(self, template: Template, start: Placement, detected: Sequence[Segment]) -> Match:
-        best = template.match(self.now, start)
-        if best.strength >= _GOOD_STRENGTH and self._sameness(template, best):
-            return best
-        starts = [
-            replace(start, center=center_of(each.mask), scale=ball_radius_mm(each.mask) / template.radius_mm)
-            for each in detected[:1]
-        ] or [replace(start, scale=scale) for scale in _OTHER_SCALES]
-        return max(
-            [best, *(template.match(self.now, each) for each in starts)], key=lambda each: each.strength
-        )
+        first = template.match(self.now, start)
+        if self._sameness(template, first):
+            return first
+        starts = [_onto(start, template, each.mask) for each in detected[:1]]
+        starts = starts or [replace(start, scale=scale) for scale in _OTHER_SCALES]
+        matches = (first, *(template.match(self.now, each) for each in starts))
+        return max(matches, key=lambda each: each.strength)
 
     def _sameness(self, template: Template, match: Match) -> float:
         """Return from 0 to 1 how surely a lesion is unchanged: as alike as two scans are, and of one size."""
@@ -96,27 +107,28 @@ class Tracker:
         """Look for a lesion that no longer looks as it did. What never stood out cannot be called gone."""
         outline = detected[0].mask if detected else self._remnant(start.center, template.radius_mm)
         if outline is not None:
-            scale = ball_radius_mm(outline) / template.radius_mm
-            placement = replace(start, center=center_of(outline), scale=scale)
-            return self._drawn([self._in_style(lesion, outline, 1)], placement)
-        return self._carried(lesion, start) if template.contrast_hu < _INVISIBLE_HU else None
+            sketch = self._in_style(lesion, outline, 1)
+            return self._drawn(lesion, [sketch], _onto(start, template, outline), None)
+        if template.contrast_hu < _INVISIBLE_HU:
+            return self._drawn(lesion, [_carried(lesion, start, 1)], start, None)
+        return None
 
     def _remnant(self, center: np.ndarray, radius_mm: float) -> Volume | None:
+        """Return the likeliest faint spot within a lesion's former extent."""
         reach = max(radius_mm, REACH_MM)
         spots = find_spots(self.now.around(center, 2 * reach + REACH_MM, SEARCH_MM))
         near = [spot for spot in spots if np.linalg.norm(spot.center - center) <= reach]
-        found = (examine(self.now, spot, self.settings) for spot in distinct(near, _SPOTS))
-        best = max(filter(None, found), key=lambda each: each.log_odds, default=None)
-        return (
-            refine(self.now, best.outline.mask, self.settings)
-            if best and best.log_odds >= _FAINT_ODDS
-            else None
-        )
+        found = filter(None, (examine(self.now, spot, self.settings) for spot in distinct(near, _SPOTS)))
+        best = max(found, key=lambda each: each.log_odds, default=None)
+        if best is None or best.log_odds < _FAINT_ODDS:
+            return None
+        mask = refine(self.now, best.outline.mask, self.settings)
+        return mask if mask.voxels.any() else None
 
     def _outlined(self, source: PatchSource, guess: Volume) -> Volume | None:
         """Return what the outliner draws from a guess, unless that is something else."""
-        radius = ball_radius_mm(guess)
-        if source.ct.grid.voxel_at(center := center_of(guess)) is None:
+        radius, center = ball_radius_mm(guess), center_of(guess)
+        if source.ct.grid.voxel_at(center) is None:
             return None
         found = examine(source, guess if radius >= _MASS_MM else Spot(center, radius, 0), self.settings)
         return _most_like(guess, [refine(source, found.outline.mask, self.settings)] if found else [])
@@ -125,19 +137,32 @@ class Tracker:
         """Widen or tighten an outline by as much as the reader did on the prior."""
         margin = 0.0
         if (lesion.edited or lesion.confidence is None) and (own := self._outlined(self.before, lesion.mask)):
-            margin = (find_axes(lesion.mask).long_mm - find_axes(own).long_mm) / 2
-        margin = float(
-            np.clip(_STYLE * margin, -min(_MOST_MARGIN_MM, ball_radius_mm(outline) / 2), _MOST_MARGIN_MM)
-        )
+            margin = margin_mm(lesion.mask, own)
+        margin = max(margin**3 / (margin**2 + _HAND_MM**2), -ball_radius_mm(outline) / 2)
         return Sketch(outline, margin, find_axes(outline).long_mm + 2 * margin, weight)
 
-    def _carried(self, lesion: Segment, placement: Placement) -> Sighting | None:
-        long_mm = placement.scale * find_axes(lesion.mask).long_mm
-        return self._drawn([Sketch(lesion.mask.moved(placement.matrix), 0, long_mm, 1)], placement)
+    def _drawn(self, lesion: Segment, sketches: list[Sketch], placement: Placement, allowed: Volume | None) -> Sighting | None:
+        mask = drawn(sketches, self.now.ct.grid, allowed)
+        return Sighting(mask, _calipers(lesion, mask, placement)) if mask.voxels.any() else None
 
-    def _drawn(self, sketches: list[Sketch], placement: Placement) -> Sighting | None:
-        mask = drawn(sketches, self.now.ct.grid, None)
-        return Sighting(mask, placement) if mask.voxels.any() else None
+
+def _carried(lesion: Segment, placement: Placement, weight: float) -> Sketch:
+    long_mm = placement.scale * find_axes(lesion.mask).long_mm
+    return Sketch(lesion.mask.moved(placement.matrix), 0, long_mm, weight)
+
+
+def _calipers(earlier: Segment, mask: Volume, placement: Placement) -> tuple[Point, ...]:
+    """Carry over calipers that the reader had moved, in proportion to the outline's long axis."""
+    if not earlier.calipers:
+        return ()
+    scale = find_axes(mask).long_mm / find_axes(earlier.mask).long_mm
+    ends = replace(placement, scale=scale)(np.array(axes_of(earlier).points))
+    ends[:, 2] = mask.grid.to_ras(np.rint(mask.grid.to_index(ends[:2].mean(axis=0))))[2]
+    return tuple(map(tuple, ends.tolist()))
+
+
+def _onto(start: Placement, template: Template, outline: Volume) -> Placement:
+    return replace(start, center=center_of(outline), scale=ball_radius_mm(outline) / template.radius_mm)
 
 
 def _most_like(guess: Volume, outlines: Sequence[Volume]) -> Volume | None:
