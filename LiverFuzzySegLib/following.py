@@ -8,7 +8,7 @@ from .core.volume import Volume, require_volume
 from .errors import InputError
 from .followup import checks
 from .followup.history import History
-from .followup.lesions import follow_lesions, for_second_run
+from .followup.lesions import follow_lesions, for_second_run, unlisted_notices
 from .followup.views import with_prior_views
 from .followup.visits import visit_of
 from .imaging.registration import register
@@ -68,7 +68,7 @@ def follow_up(
     notices += checks.check_alignment(registration, earlier, later, same_patient)
     progress("Following the lesions", 0.75)
     findings = follow_lesions(prior, fresh, History.after(prior, before, registration, days))
-    notices += checks.differences(prior, before, findings, visit_of(findings))
+    notices += checks.differences(prior, before, findings, visit_of(findings)) + unlisted_notices(findings)
     findings = replace(findings, ct=checks.dated(findings.ct, date)).with_notices("followup", notices)
     inputs = (*findings.inputs, *prior.inputs, *prior.ct.source.files)
     findings = refresh(with_enhancement(with_prior_views(replace(findings, inputs=inputs), prior)))

@@ -15,7 +15,7 @@ from ..measurements.axes import find_axes
 
 _BAND_MM = 6.0  # outlines that are further apart are averaged as if they were this far
 _IN_PLANE = (2, 1, 1)  # a spacing at which a ball of radius 1 stays in its slice
-_MOST_NUDGE_MM, _NUDGES, _CLOSE_MM = 1.0, 3, 0.15
+_MOST_NUDGE_MM, _NUDGES, _CLOSE_MM = 1.0, 3, 0.15  # of the level, towards the long axis that is wanted
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,11 @@ def drawn(sketches: Sequence[Sketch], scan: Grid, allowed: Volume | None) -> Vol
     grid = scan.cropped(scan.box_around([each.mask.grid.corners() for each in sketches], reach))
     if not min(grid.shape):
         return Volume(np.zeros((1, 1, 1), bool), scan.ijk_to_ras)
-    field = np.tensordot(shares.astype(np.float32), [_distance(each.mask, grid, each.mask.spacing) - each.margin_mm for each in sketches], 1)
+    field = np.tensordot(
+        shares.astype(np.float32),
+        [_distance(each.mask, grid, each.mask.spacing) - each.margin_mm for each in sketches],
+        1,
+    )
     if allowed is not None:
         field = np.where(allowed.on(grid), field, np.inf)
     wanted_mm, level, tried = shares @ [each.long_mm for each in sketches], max(field.min(), 0), []
@@ -60,7 +64,11 @@ def margin_mm(outline: Volume, other: Volume) -> float:
     inside = outline.on(grid)
     border = morphology.dilate(inside, _IN_PLANE, 1) & morphology.dilate(~inside, _IN_PLANE, 1)
     border &= (inside & other.on(grid)).any(axis=(1, 2), keepdims=True)
-    return float(np.median(_distance(other, grid, (_BAND_MM * 2, *grid.spacing[1:]))[border])) if border.any() else 0.0
+    return (
+        float(np.median(_distance(other, grid, (_BAND_MM * 2, *grid.spacing[1:]))[border]))
+        if border.any()
+        else 0.0
+    )
 
 
 def _distance(mask: Volume, grid: Grid, spacing: ArrayLike) -> np.ndarray:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
-from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
+from ..core.source import Notice
+from ..result.findings import VESSEL_ROLES, Findings, Role, Segment, State
 from ..result.markers import is_marker
 from .history import History
 from .links import Link, priors_of, settled, unfollowed
@@ -26,6 +27,14 @@ def follow_lesions(prior: Findings, fresh: Findings, history: History) -> Findin
     findings = settled(findings.with_segments(*kept, *followed, *others, *rejected), history, live)
     counted = [each.mask for each in findings.lesions if not is_marker(each)]
     return findings.with_segments(*(without(each, counted) for each in findings.with_role(*VESSEL_ROLES)))
+
+
+def unlisted_notices(findings: Findings) -> list[Notice]:
+    """Tell of what detection would have counted, had the prior not shown it too."""
+    suggestions = (each for each in findings.with_role(Role.LESION) if each.state is State.SUGGESTED)
+    names = ", ".join(each.name for each in suggestions if (Link.of(each) or Link()).unlisted)
+    text = f"Seen on the prior too, where it was not counted, and so only suggested: {names}."
+    return [Notice("followup-unlisted", text)] if names else []
 
 
 def for_second_run(previous: Findings | None) -> Findings | None:
@@ -61,5 +70,3 @@ def _apart(lesions: Iterable[Segment], kept: Sequence[Segment]) -> list[Segment]
             parted.append(free)
             taken.append(free.mask)
     return parted
-
-

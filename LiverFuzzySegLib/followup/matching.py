@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.grid import Grid
 from ..core.volume import Volume
 from ..imaging import filters, morphology
 from ..imaging.deformation import Deformation
@@ -120,7 +119,9 @@ class Template:
         return Match(placement, likeness, float(np.clip([likeness, kept, seen], 0, 1).prod()))
 
     def _picture(self, patch: Patch) -> np.ndarray:
-        return filters.masked_gaussian(compressed(patch.excess_hu[0]), patch.weight, patch.spacing, self._step)
+        return filters.masked_gaussian(
+            compressed(patch.excess_hu[0]), patch.weight, patch.spacing, self._step
+        )
 
     def _common(self, first: np.ndarray, second: np.ndarray, weight: np.ndarray) -> float:
         """Return the mean product, within the lesion, of two pictures' differences from their shells."""

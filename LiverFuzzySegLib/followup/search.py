@@ -88,11 +88,15 @@ class Search:
         if not first.mask.voxels[first.mask.grid.box_around(second.mask.grid.corners())].size:
             return None
         if max(_share(*masks), _share(*masks[::-1])) < _SAME:
-            before = [self._earlier[each.number].mask for each in (first, second) if each.number in self._earlier]
+            before = [
+                self._earlier[each.number].mask for each in (first, second) if each.number in self._earlier
+            ]
             if gap_mm(*masks) or (len(before) == 2 and (gap_mm(*before) or 0) < _APART_MM):
                 return None
             centers = [center_of(each) for each in masks]
-            common = [each.mask for each in self._detected if each.counted and all(map(each.mask.holds, centers))]
+            common = [
+                each.mask for each in self._detected if each.counted and all(map(each.mask.holds, centers))
+            ]
             if not common:
                 return None
             masks += common
@@ -111,7 +115,9 @@ class Search:
             return None  # the same lesion, drawn wider
         center = center_of(lesion.mask)
         parents = [each.number for each in held] or [
-            number for number, each in self._footprints.items() if self._earlier[number].counted and each.holds(center)
+            number
+            for number, each in self._footprints.items()
+            if self._earlier[number].counted and each.holds(center)
         ]
         is_measured = any(each.number in parents for each in followed)
         if (is_measured or not parents) and self._tracker.was_there(found.mask):
@@ -151,7 +157,9 @@ def without(segment: Segment, masks: Sequence[Volume]) -> Segment:
 
 
 def _outlined(findings: Findings) -> list[Segment]:
-    return [each for each in findings.with_role(Role.LESION) if each.mask.voxels.any() and not is_marker(each)]
+    return [
+        each for each in findings.with_role(Role.LESION) if each.mask.voxels.any() and not is_marker(each)
+    ]
 
 
 def _share(mask: Volume, other: Volume) -> float:

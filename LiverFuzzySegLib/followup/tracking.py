@@ -29,10 +29,10 @@ _OTHER_SCALES = (0.6, 1.6)  # from these and 1, the match reaches a third to thr
 _LEAST_STRENGTH = 0.17  # plain liver reaches 0.1 of a lesion's picture by chance
 _OLD_STRENGTH, _OLD_SCALE = 0.45, 0.7  # what was much fainter or smaller on the prior is offered as new
 _INVISIBLE_HU = 6.0  # the usual unevenness of parenchyma
-_SAME_LIKENESS = (0.93, 0.97)  # lesions that have changed reach the first, and noisy copies the second
+_UNLIKE = (0.03, 0.07)  # noisy copies lack the first of a full correlation, and changed lesions the second
 _SAME_MM, _SAME_SLICES = 0.25, 0.05  # the noise of a radius: in all, and for each millimetre of a slice
-_LIKENESS, _SHARES = (0.5, 0.8, 0.95), (0.0, 0.4, 0.5)  # the picture's say, by how well it matches
-_OVERRULED = 0.9
+_LIKENESS, _SHARES = (0.5, 0.8, 0.95), (0.1, 0.45, 0.55)  # the picture's say, by how well it matches
+_SURE_LIKENESS = 0.9  # under it, the picture yields to a detected lesion that disagrees
 _AGREEING = 0.3  # outlines with a lower Dice are of different things
 _MASS_MM = 12.0  # the radius from which a lesion is outlined as a mass of any shape
 _FAINT_ODDS, _SPOTS = -3.0, 2  # at the place of a known lesion, one chance in twenty is enough
@@ -71,11 +71,13 @@ class Tracker:
         share = sameness + (1 - sameness) * float(np.interp(match.likeness, _LIKENESS, _SHARES))
         carried = _carried(lesion, placement, share)
         outline = _most_like(carried.mask, [each.mask for each in detected])
-        if outline is None and detected and detected[0].counted and match.likeness < _OVERRULED:
+        if outline is None and detected and detected[0].counted and match.likeness < _SURE_LIKENESS:
             return self._changed(lesion, template, start, detected)
         if (outline := outline or self._outlined(self.now, carried.mask)) is None:
             return self._drawn(lesion, [replace(carried, weight=1)], placement, self.now.liver)
-        return self._drawn(lesion, [carried, self._in_style(lesion, outline, 1 - share)], placement, self.now.liver)
+        return self._drawn(
+            lesion, [carried, self._in_style(lesion, outline, 1 - share)], placement, self.now.liver
+        )
 
     def was_there(self, mask: Volume) -> bool:
         """Tell whether the prior shows the same picture at the place of a finding, of about the same size."""
@@ -99,7 +101,10 @@ class Tracker:
         """Return from 0 to 1 how surely a lesion is unchanged: as alike as two scans are, and of one size."""
         noise_mm = _SAME_MM + _SAME_SLICES * max(each.ct.spacing.max() for each in (self.before, self.now))
         change = abs(match.placement.scale - 1) * template.radius_mm / noise_mm
-        return float(np.interp(match.likeness, _SAME_LIKENESS, (0, 1)) * np.interp(change, (1, 2), (1, 0)))
+        unlike = (1 - match.likeness) * max(
+            1, template.radius_mm / _MASS_MM
+        )  # a new lobe is little of a mass
+        return float(np.interp(unlike, _UNLIKE, (1, 0)) * np.interp(change, (1, 2), (1, 0)))
 
     def _changed(
         self, lesion: Segment, template: Template, start: Placement, detected: Sequence[Segment]
@@ -141,7 +146,9 @@ class Tracker:
         margin = max(margin**3 / (margin**2 + _HAND_MM**2), -ball_radius_mm(outline) / 2)
         return Sketch(outline, margin, find_axes(outline).long_mm + 2 * margin, weight)
 
-    def _drawn(self, lesion: Segment, sketches: list[Sketch], placement: Placement, allowed: Volume | None) -> Sighting | None:
+    def _drawn(
+        self, lesion: Segment, sketches: list[Sketch], placement: Placement, allowed: Volume | None
+    ) -> Sighting | None:
         mask = drawn(sketches, self.now.ct.grid, allowed)
         return Sighting(mask, _calipers(lesion, mask, placement)) if mask.voxels.any() else None
 
