@@ -33,6 +33,7 @@ def drawn(sketches: Sequence[Sketch], scan: Grid, allowed: Volume | None) -> Vol
 
     Interpolating between thick slices shortens an outline, so the level is set by the long axis.
     """
+    sketches = [each for each in sketches if each.weight]
     shares = np.array([each.weight for each in sketches]) / sum(each.weight for each in sketches)
     reach = _MOST_NUDGE_MM + max(0, *(each.margin_mm for each in sketches))
     grid = scan.cropped(scan.box_around([each.mask.grid.corners() for each in sketches], reach))

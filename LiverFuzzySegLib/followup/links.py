@@ -80,7 +80,8 @@ def priors_of(lesions: Iterable[Segment], history: History) -> dict[int, tuple[i
                 for number, place in open_places.items()
                 if lesion.mask.holds(place) or np.linalg.norm(place - center) <= _reach_mm(priors[number])
             }
-        numbers |= {number for number in open_places.keys() - taken if lesion.mask.holds(places[number])}
+        if numbers:  # it may have been merged with another, whose segment is gone since
+            numbers |= {number for number in open_places.keys() - taken if lesion.mask.holds(places[number])}
         found[lesion.number] = tuple(sorted(numbers))
     return found
 

@@ -24,6 +24,7 @@ from ..settings import Settings
 from .drawing import Sketch, drawn, margin_mm
 from .links import REACH_MM
 from .matching import Match, Placement, Template
+from .reshaping import is_reshaped
 
 _OTHER_SCALES = (0.6, 1.6)  # from these and 1, the match reaches a third to three times the size
 _LEAST_STRENGTH = 0.17  # plain liver reaches 0.1 of a lesion's picture by chance
@@ -61,23 +62,26 @@ class Tracker:
         template = Template(self.before, lesion.mask)
         start = Placement.by(self.deformation, template.center)
         match = self._best_match(template, start, detected)
-        if (sameness := self._sameness(template, match)) == 1:
-            placement = replace(match.placement, scale=1)
-            return self._drawn(lesion, [_carried(lesion, placement, 1)], placement, None)
+        sameness = self._sameness(template, match)
         in_pieces = sum(each.counted for each in detected) > 1 and match.likeness < _LIKENESS[1]
-        if match.strength < _LEAST_STRENGTH or in_pieces:
+        if not sameness and (match.strength < _LEAST_STRENGTH or in_pieces):
             return self._changed(lesion, template, start, detected)
         placement = replace(match.placement, scale=match.placement.scale ** (1 - sameness))
-        share = sameness + (1 - sameness) * float(np.interp(match.likeness, _LIKENESS, _SHARES))
-        carried = _carried(lesion, placement, share)
+        carried = _carried(lesion, placement)
         outline = _most_like(carried.mask, [each.mask for each in detected])
         if outline is None and detected and detected[0].counted and match.likeness < _SURE_LIKENESS:
             return self._changed(lesion, template, start, detected)
-        if (outline := outline or self._outlined(self.now, carried.mask)) is None:
-            return self._drawn(lesion, [replace(carried, weight=1)], placement, self.now.liver)
-        return self._drawn(
-            lesion, [carried, self._in_style(lesion, outline, 1 - share)], placement, self.now.liver
-        )
+        if outline is None and sameness < 1:
+            outline = self._outlined(self.now, carried.mask)
+        share = sameness + (1 - sameness) * float(np.interp(match.likeness, _LIKENESS, _SHARES))
+        if outline is None:
+            share = 1
+        elif is_reshaped(carried.mask, outline, placement, self.before, self.now):
+            share = 0
+        sketches = [replace(carried, weight=share)]
+        if outline is not None and share < 1:
+            sketches.append(self._in_style(lesion, outline, 1 - share))
+        return self._drawn(lesion, sketches, placement, None if sameness == 1 else self.now.liver)
 
     def was_there(self, mask: Volume) -> bool:
         """Tell whether the prior shows the same picture at the place of a finding, of about the same size."""
@@ -101,10 +105,7 @@ class Tracker:
         """Return from 0 to 1 how surely a lesion is unchanged: as alike as two scans are, and of one size."""
         noise_mm = _SAME_MM + _SAME_SLICES * max(each.ct.spacing.max() for each in (self.before, self.now))
         change = abs(match.placement.scale - 1) * template.radius_mm / noise_mm
-        unlike = (1 - match.likeness) * max(
-            1, template.radius_mm / _MASS_MM
-        )  # a new lobe is little of a mass
-        return float(np.interp(unlike, _UNLIKE, (1, 0)) * np.interp(change, (1, 2), (1, 0)))
+        return float(np.interp(1 - match.likeness, _UNLIKE, (1, 0)) * np.interp(change, (1, 2), (1, 0)))
 
     def _changed(
         self, lesion: Segment, template: Template, start: Placement, detected: Sequence[Segment]
@@ -115,7 +116,7 @@ class Tracker:
             sketch = self._in_style(lesion, outline, 1)
             return self._drawn(lesion, [sketch], _onto(start, template, outline), None)
         if template.contrast_hu < _INVISIBLE_HU:
-            return self._drawn(lesion, [_carried(lesion, start, 1)], start, None)
+            return self._drawn(lesion, [_carried(lesion, start)], start, None)
         return None
 
     def _remnant(self, center: np.ndarray, radius_mm: float) -> Volume | None:
@@ -153,9 +154,9 @@ class Tracker:
         return Sighting(mask, _calipers(lesion, mask, placement)) if mask.voxels.any() else None
 
 
-def _carried(lesion: Segment, placement: Placement, weight: float) -> Sketch:
+def _carried(lesion: Segment, placement: Placement) -> Sketch:
     long_mm = placement.scale * find_axes(lesion.mask).long_mm
-    return Sketch(lesion.mask.moved(placement.matrix), 0, long_mm, weight)
+    return Sketch(lesion.mask.moved(placement.matrix), 0, long_mm, 1)
 
 
 def _calipers(earlier: Segment, mask: Volume, placement: Placement) -> tuple[Point, ...]:

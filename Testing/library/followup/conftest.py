@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from round_liver import Scan
+from library.round_liver import Scan
 
 from LiverFuzzySegLib.core.grid import Grid
 from LiverFuzzySegLib.followup.history import History

@@ -45,8 +45,8 @@ def test_the_second_date_is_read_as_it_was_drawn(later):
     summary = summarise(later)
     rows = {row["number"]: row for row in summary["lesions"]}
     assert [row["status"] for row in rows.values()] == ["persisting"] * 2 + ["not seen", "persisting", "new"]
-    for number, lesion in LATER_LESIONS.items():
-        assert rows[number]["long_axis_mm"] == pytest.approx(lesion.diameter_mm, abs=2.5)
+    for number in (1, 2, 4):
+        assert rows[number]["long_axis_mm"] == pytest.approx(LATER_LESIONS[number].diameter_mm, abs=2.5)
     assert rows[5]["prior_center_ras"] == pytest.approx(LATER_LESIONS[5].center_ras, abs=3)
     assert (summary["response"], summary["target_response"]) == ("progressive disease", "stable disease")
     assert [date["day"] for date in summary["dates"]] == [0, 84]

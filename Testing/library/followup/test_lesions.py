@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from LiverFuzzySegLib import review
+from LiverFuzzySegLib.followup.history import deformation_of
 from LiverFuzzySegLib.followup.lesions import unlisted_notices
 from LiverFuzzySegLib.followup.summary import summarise
 from LiverFuzzySegLib.result.findings import Role, State
@@ -42,9 +43,9 @@ def test_a_new_lobe_of_a_mass_is_not_taken_for_no_change(dates):
 
 
 def test_a_lesion_too_faint_to_be_detected_is_followed(dates):
-    faint = [(HERE, 12, 96)]
+    faint = [(HERE, 12, 100)]
     assert not dates.scan(faint, 1).detect().lesions
-    later = dates.follow(dates.prior([(HERE, 12, 80)]), faint)
+    later = dates.follow(dates.prior([(HERE, 12, 88)]), faint)
     assert rows(later)[1]["long_axis_mm"] == pytest.approx(12, abs=3)
 
 
@@ -116,7 +117,7 @@ def test_a_marker_follows_and_names_what_comes_back_there(dates):
     prior = place_marker(dates.prior([]), HERE)
     quiet = dates.follow(prior, [])
     assert is_marker(quiet.lesion(1))
-    assert rows(quiet)[1]["center_ras"] == pytest.approx(HERE, abs=3.5)
+    assert rows(quiet)[1]["center_ras"] == pytest.approx(deformation_of(quiet).to_moving(HERE), abs=2.5)
     back = dates.follow(prior, [(HERE, 15)])
     assert not is_marker(back.lesion(1))
     assert rows(back)[1]["change_mm"] == pytest.approx(15, abs=2)
