@@ -86,8 +86,9 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/followup/lesions.py
   LiverFuzzySegLib/followup/links.py
   LiverFuzzySegLib/followup/matching.py
-  LiverFuzzySegLib/followup/novelty.py
   LiverFuzzySegLib/followup/recist.py
+  LiverFuzzySegLib/followup/reshaping.py
+  LiverFuzzySegLib/followup/search.py
   LiverFuzzySegLib/followup/summary.py
   LiverFuzzySegLib/followup/tracking.py
   LiverFuzzySegLib/followup/views.py
