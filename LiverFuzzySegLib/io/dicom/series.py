@@ -20,7 +20,7 @@ from .stack import SAME_PLANE_MM, heights
 _Item = TypeVar("_Item")
 
 _SUPERIOR = 2  # of the RAS axes
-_TRACKING_MM = 20.0  # the widest slab in which a scanner watches the contrast arrive
+_TRACKING_MM = 10.0  # the usual slab in which a scanner watches the contrast arrive
 _SAME_STEP = 0.01  # the share of a pixel by which the axes of one stack's slices may differ
 _MOST_OVERLAP = 0.5  # of the shorter acquisition; those that continue each other share less
 
@@ -58,7 +58,7 @@ class Series:
 
     @property
     def may_be_phase(self) -> bool:
-        """Whether it is a stack of axial CT slices: no reformat, and no tracking of the bolus in one place."""
+        """Whether it is a stack of axial CT slices, and neither a reformat nor bolus tracking."""
         is_axial = abs(np.cross(*self.frames[0].steps)).argmax() == _SUPERIOR
         is_long = np.ptp(heights(self.frames)) > _TRACKING_MM
         return bool(self.is_volume and self.modality == "CT" and is_axial and is_long)
