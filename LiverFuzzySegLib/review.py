@@ -224,10 +224,10 @@ def _merged_lesions(previous: Findings, fresh: Findings) -> list[Segment]:
     # Pointing at a lesion in this run is a newer decision than having rejected it.
     pointed_at = (overlap[:, [lesion.edited for lesion in new]] >= _SAME_LESION_SHARE).any(axis=1)
     kept &= ~pointed_at | np.array([lesion.counted for lesion in old], bool)
-    # A decision on a speck says nothing about a large lesion around it, unless the reader drew the speck.
-    edited = np.array([lesion.edited for lesion in old], bool)
+    # A decision on a speck says nothing about a large lesion around it, unless its outline is settled.
+    overruling = np.array([lesion.settled for lesion in old], bool)
     settled = shared[kept].sum(axis=0) >= _SAME_LESION_SHARE * new_sizes
-    settled |= (overlap[kept & edited] >= _SAME_LESION_SHARE).any(axis=0)
+    settled |= (overlap[kept & overruling] >= _SAME_LESION_SHARE).any(axis=0)
     numbers = _paired(shared * (overlap >= _SAME_LESION_SHARE) * ~kept[:, None] * ~settled)
     lesions = [lesion for lesion, keep in zip(old, kept, strict=True) if keep]
     counted, number = [lesion.mask for lesion in lesions if lesion.counted], previous.next_lesion_number

@@ -166,11 +166,15 @@ class Segment:
         return self.state not in _UNCOUNTED_NAMES
 
     @property
+    def settled(self) -> bool:
+        """Whether its outline is the user's own or follows an earlier date, and so overrules detection."""
+        return self.edited or "follow_up" in self.attributes
+
+    @property
     def decided(self) -> bool:
         """Whether the user has worked on it in any way, on this date or an earlier one."""
         reviewed = self.state in (State.ACCEPTED, State.REJECTED) or self.type is not LesionType.NONE
-        reviewed |= "follow_up" in self.attributes
-        return reviewed or self.target or self.edited or bool(self.calipers or self.own_name or self.note)
+        return reviewed or self.target or self.settled or bool(self.calipers or self.own_name or self.note)
 
     @property
     def digest(self) -> str:

@@ -136,8 +136,9 @@ def test_a_second_run_keeps_decisions_with_their_outlines(balls):
     assert (merged.lesion(2).state, merged.lesion(3).mark) == (State.REJECTED, Mark.CYST)
 
 
-def test_an_outline_that_the_reader_shrank_does_not_grow_back(balls):
-    shrunk = Segment(Role.LESION, ellipsoid(balls.ct.grid, (20, 10, 1), 10), 1, edited=True)
+@pytest.mark.parametrize("origin", [{"edited": True}, {"attributes": {"follow_up": {}}}])
+def test_an_outline_that_the_reader_shrank_does_not_grow_back(balls, origin):
+    shrunk = Segment(Role.LESION, ellipsoid(balls.ct.grid, (20, 10, 1), 10), 1, **origin)
     merged = review.keep_decisions(balls.with_segments(shrunk), balls)
     assert sizes(merged) == {**sizes(balls), 1: 10}
 
