@@ -11,6 +11,7 @@ from ..settings import DESCRIPTIONS, Settings
 from ..summary.phrases import Report, Row, amount, counted, joined, listed, phase_name
 
 RESEARCH_ONLY = "Research software, not a medical device. It makes no diagnosis."
+_UNCHARACTERISED = (LesionType.NONE, LesionType.INDETERMINATE)
 
 
 def identity(source: Source) -> dict[str, str]:
@@ -110,33 +111,25 @@ def limitations(report: Report) -> list[str]:
     rows, suggested = report["lesions"], report["review"]["suggested"]
     searched = report["settings"]["detect"] and not report["foreign"]
     phases = [each["phase"] for each in report["phases"] if each["used"]]
-    open_rows = [
-        row
-        for row in rows
-        if row["type"] in (LesionType.NONE, LesionType.INDETERMINATE) and not row["marker"]
-    ]
-    caveats = {
-        f"Less certain candidates (suggestions) that are not counted: {suggested}.": suggested,
-        "A lesion of the liver's own attenuation can be missed, so this does not exclude disease.": searched
-        and not rows,
-        "Without an arterial phase, a hypervascular lesion can be missed.": searched
-        and phases
-        and Phase.ARTERIAL not in phases,
-        "One contrast phase cannot characterise a lesion.": len(phases) < 2 and open_rows,
-        "Enhancement is given as measured. No LI-RADS category is assigned.": any(
-            row["enhancement"] for row in rows
-        ),
-        "RECIST 1.1 is applied to the liver alone, not to the patient.": report["targets"]["names"]
-        or report["follow_up"],
-    }
-    return [text for text, applies in caveats.items() if applies]
+    uncertain = any(row["type"] in _UNCHARACTERISED and not row["marker"] for row in rows)
+    caveats = []
+    if suggested:
+        caveats.append(f"Less certain candidates (suggestions) that are not counted: {suggested}.")
+    if searched and not rows:
+        caveats.append("A lesion of the liver's own attenuation can be missed: disease is not excluded.")
+    if searched and phases and Phase.ARTERIAL not in phases:
+        caveats.append("Without an arterial phase, a hypervascular lesion can be missed.")
+    if uncertain and len(phases) < 2:
+        caveats.append("One contrast phase cannot characterise a lesion.")
+    if any(row["enhancement"] for row in rows):
+        caveats.append("Enhancement is given as measured. No LI-RADS category is assigned.")
+    if report["targets"]["names"] or report["follow_up"]:
+        caveats.append("RECIST 1.1 is applied to the liver alone, not to the patient.")
+    return caveats
 
 
 def remarks(row: Row) -> list[str]:
     """Return the sentences about a lesion that go under its key images and after its figures."""
-    change = describe_change(row) if row["status"] else ""
-    return [
-        *filter(
-            None, (change and f"{change[0].upper()}{change[1:]}.", row["note"] and f"Note: {row['note']}")
-        )
-    ]
+    change = f"{describe_change(row).capitalize()}." if row["status"] else ""
+    note = row["note"] and f"Note: {row['note']}"
+    return [each for each in (change, note) if each]

@@ -73,7 +73,7 @@ def lesion_rows(findings: Findings) -> list[dict[str, Any]]:
 
 def up_to_date(findings: Findings) -> Findings:
     """Return the findings as they are reported: with their plan and their enhancement brought up to date."""
-    return with_enhancement(_planned(findings)[0])
+    return _planned(findings)[0]
 
 
 def _organ(findings: Findings) -> Segment:
@@ -90,7 +90,8 @@ def _parts(findings: Findings, organ: Segment, planning: dict[str, Any]) -> dict
 
 
 def _planned(findings: Findings) -> tuple[Findings, dict[str, Any]]:
-    """Return the findings with their plan up to date, and its summary. Only a plan needs numba."""
+    """Return the findings brought up to date, and the summary of their plan. Only a plan needs numba."""
+    findings = with_enhancement(findings)
     if not findings.plan and not findings.with_role(Role.COUINAUD):
         return findings, {}
     from ..planning.summary import refresh, summarise
