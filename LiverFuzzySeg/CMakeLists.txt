@@ -11,11 +11,13 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/logic/base.py
   LiverFuzzySegUI/logic/classes.py
   LiverFuzzySegUI/logic/comparison.py
+  LiverFuzzySegUI/logic/follow_up.py
   LiverFuzzySegUI/logic/lesions.py
   LiverFuzzySegUI/logic/planning.py
   LiverFuzzySegUI/logic/review.py
   LiverFuzzySegUI/logic/segment.py
   LiverFuzzySegUI/logic/session.py
+  LiverFuzzySegUI/logic/study.py
   LiverFuzzySegUI/panel/__init__.py
   LiverFuzzySegUI/panel/controls.py
   LiverFuzzySegUI/panel/form.py
@@ -33,14 +35,19 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/panel/sections/export_signing.py
   LiverFuzzySegUI/panel/sections/lesion.py
   LiverFuzzySegUI/panel/sections/methods.py
+  LiverFuzzySegUI/panel/sections/phase_names.py
   LiverFuzzySegUI/panel/sections/planning.py
   LiverFuzzySegUI/panel/sections/planning_cut.py
   LiverFuzzySegUI/panel/sections/planning_views.py
   LiverFuzzySegUI/panel/sections/review.py
   LiverFuzzySegUI/panel/sections/review_lesion.py
+  LiverFuzzySegUI/panel/sections/review_link.py
   LiverFuzzySegUI/panel/sections/review_table.py
   LiverFuzzySegUI/panel/sections/review_text.py
+  LiverFuzzySegUI/panel/sections/review_views.py
   LiverFuzzySegUI/panel/sections/segment.py
+  LiverFuzzySegUI/panel/sections/segment_phases.py
+  LiverFuzzySegUI/panel/sections/segment_prior.py
   LiverFuzzySegUI/panel/sections/settings.py
   LiverFuzzySegUI/panel/sections/setup.py
   LiverFuzzySegUI/panel/sections/structures.py
@@ -49,6 +56,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/scene/__init__.py
   LiverFuzzySegUI/scene/acquisition.py
   LiverFuzzySegUI/scene/calipers.py
+  LiverFuzzySegUI/scene/charts.py
   LiverFuzzySegUI/scene/classes_nodes.py
   LiverFuzzySegUI/scene/display.py
   LiverFuzzySegUI/scene/editor_guard.py
@@ -60,9 +68,12 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/scene/lesion_labels.py
   LiverFuzzySegUI/scene/lesion_table.py
   LiverFuzzySegUI/scene/nodes.py
+  LiverFuzzySegUI/scene/phases.py
   LiverFuzzySegUI/scene/planning_markups.py
+  LiverFuzzySegUI/scene/prior.py
   LiverFuzzySegUI/scene/result.py
   LiverFuzzySegUI/scene/scan.py
+  LiverFuzzySegUI/scene/sequences.py
   LiverFuzzySegUI/scene/side_by_side.py
   LiverFuzzySegUI/scene/writing.py
   LiverFuzzySegUI/setup/__init__.py

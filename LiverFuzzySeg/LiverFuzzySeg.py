@@ -24,10 +24,10 @@ if str(_ROOT) not in sys.path:
 
 from LiverFuzzySegUI.logic.classes import ClassesLogic  # noqa: E402
 from LiverFuzzySegUI.logic.comparison import ComparisonLogic  # noqa: E402
+from LiverFuzzySegUI.logic.follow_up import FollowUpLogic  # noqa: E402
 from LiverFuzzySegUI.logic.lesions import LesionLogic  # noqa: E402
 from LiverFuzzySegUI.logic.planning import PlanningLogic  # noqa: E402
 from LiverFuzzySegUI.logic.review import ReviewLogic  # noqa: E402
-from LiverFuzzySegUI.logic.segment import SegmentLogic  # noqa: E402
 from LiverFuzzySegUI.logic.session import session  # noqa: E402
 from LiverFuzzySegUI.setup import dependencies  # noqa: E402
 
@@ -55,7 +55,7 @@ class LiverFuzzySeg(ScriptedLoadableModule):
 
 class LiverFuzzySegLogic(
     ScriptedLoadableModuleLogic,
-    SegmentLogic,
+    FollowUpLogic,
     ReviewLogic,
     LesionLogic,
     ClassesLogic,

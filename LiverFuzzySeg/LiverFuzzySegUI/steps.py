@@ -11,6 +11,15 @@ A cancel closes the generator at a yield, so steps change the scene only after t
 """
 
 
+def finish(steps: Steps) -> Any:
+    """Take steps that never wait, all at once, and return their value."""
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+
+
 def within(steps: Steps, start: float, stop: float) -> Steps:
     """Take steps that make up `start` to `stop` of a job."""
     with closing(steps):

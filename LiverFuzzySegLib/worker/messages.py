@@ -63,10 +63,25 @@ class LabelsArgument:
 
 
 @dataclass(frozen=True)
+class AlignedArgument:
+    """The aligned phases by name, each without the voxels that the worker holds. Arrives as `Volume`s."""
+
+    phases: dict[str, tuple[Key, Volume | None]]
+
+
+@dataclass(frozen=True)
 class FindingsArgument:
     """Arrives as `Findings`."""
 
     records: RecordsArgument
+    aligned: AlignedArgument
+
+
+@dataclass(frozen=True)
+class PriorArgument:
+    """The findings of another scan, with all their voxels. Arrives as `Findings`."""
+
+    findings: FindingsArgument
 
 
 @dataclass(frozen=True)
@@ -96,12 +111,19 @@ class Change:
 
 @dataclass(frozen=True)
 class Changes:
-    """The difference between a segmentation and new findings, which lie on `grid`."""
+    """The difference between a segmentation and new findings, which lie on `grid`.
+
+    Attributes
+    ----------
+    phases
+        The aligned phases by name, unless the findings are an edit of those that were sent.
+    """
 
     grid: Grid
     written: list[Change]
     removed: list[str]
     order: list[str]
+    phases: dict[str, Volume] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

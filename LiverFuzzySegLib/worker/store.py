@@ -8,16 +8,19 @@ import numpy as np
 
 from ..core.volume import Volume
 from ..measurements import cache
+from ..phases.aligned import aligned_volumes, with_aligned
 from ..result import codec
-from ..result.findings import Findings, Role, Segment
+from ..result.findings import Findings, PhaseScan, Role, Segment
 from .differences import differences
 from .erased import erased_places, places_tag, with_rejected
 from .messages import (
+    AlignedArgument,
     Changes,
     FindingsArgument,
     Key,
     LabelsArgument,
     MaskArgument,
+    PriorArgument,
     RecordsArgument,
     Request,
     ScanArgument,
@@ -26,7 +29,7 @@ from .messages import (
 
 
 class Store:
-    """The scan and the masks of the latest request."""
+    """The scan, its phases and the masks of the latest request."""
 
     def __init__(self) -> None:
         self._scan_key: Key = None
@@ -35,14 +38,17 @@ class Store:
         self._masks: dict[Key, Volume] = {}
         self._used: set[Key] = set()
         self._target: list[codec.Record] = []
+        self._aligned: dict[Key, Volume] = {}
+        self._phases: tuple[object, tuple[PhaseScan, ...]] = None, ()
+        self._is_edit = False
 
     def held(self) -> frozenset[Key]:
         """Return the keys of what need not be sent again."""
-        return frozenset([self._scan_key, *self._masks])
+        return frozenset([self._scan_key, *self._masks, *self._aligned])
 
     def resolve(self, request: Request) -> tuple[list[Any], dict[str, Any]]:
         """Return the arguments as the library takes them, and forget the masks that are not among them."""
-        self._used, self._target = set(), []
+        self._used, self._target, self._is_edit = set(), [], False
         args = [self._resolved(value) for value in request.args]
         kwargs = {name: self._resolved(value) for name, value in request.kwargs.items()}
         if self._used:
@@ -51,13 +57,14 @@ class Store:
 
     def changes(self, findings: Findings, into_blank: bool) -> Changes:
         """Return what must be written to make the request's segments hold `findings`, planning included."""
-        from ..planning.summary import refresh
+        from ..summary import up_to_date
 
         self._prepared = findings.ct  # the stages keep their own caches for this very object
         target = [] if into_blank else self._target
         erased = erased_places(target)
-        findings = refresh(with_rejected(findings, erased))
-        return differences(target, findings, places_tag(findings, erased), self._keep)
+        findings = up_to_date(with_rejected(findings, erased))
+        changes = differences(target, findings, places_tag(findings, erased), self._keep)
+        return changes if self._is_edit else replace(changes, phases=aligned_volumes(findings))
 
     def _resolved(self, value: Any) -> Any:
         match value:
@@ -71,9 +78,22 @@ class Store:
                 return placed_records(labels, self._ct(scan))
             case RecordsArgument():
                 return self._records(value)
-            case FindingsArgument(records):
-                return self._rechecked(codec.decode(self._ct(records.scan), self._records(records)))
+            case AlignedArgument(phases):
+                self._aligned = {key: volume or self._aligned[key] for key, volume in phases.values()}
+                return {name: self._aligned[key] for name, (key, _volume) in phases.items()}
+            case FindingsArgument(records, aligned):
+                findings, self._is_edit = codec.decode(self._ct(records.scan), self._records(records)), True
+                return self._rechecked(self._with_phases(findings, aligned))
+            case PriorArgument(findings):
+                return Store()._resolved(findings)
         return value
+
+    def _with_phases(self, findings: Findings, aligned: AlignedArgument) -> Findings:
+        """Give the findings the very phases that the last request had, for which the stages keep caches."""
+        volumes = self._resolved(aligned)
+        if (key := (list(self._aligned), findings.study)) != self._phases[0]:
+            self._phases = key, with_aligned(findings, volumes).phases
+        return replace(findings, phases=self._phases[1])
 
     def _rechecked(self, findings: Findings) -> Findings:
         """Renew the warnings about a liver that Segment Editor may have changed since they were stored."""

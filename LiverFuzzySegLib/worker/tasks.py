@@ -4,10 +4,13 @@ A task that has a parameter `progress` or `checkpoint` gets it from the server.
 """
 
 from .. import pipeline, review
+from ..followup import links
 from ..lesions import editing as lesion_editing
 from ..liver import correction
+from ..phases import choice
 from ..planning import couinaud, resection, summary
-from ..report import saving, signing, text
+from ..report import text
+from ..result import markers
 from ..vessels import editing
 from . import adapters, classes, comparison
 
@@ -17,6 +20,7 @@ phantom = adapters.phantom
 segment = adapters.segment
 adopt = adapters.adopt
 update = pipeline.update
+portal_first = choice.portal_first
 
 # Corrections
 correct_liver = correction.correct_liver
@@ -39,9 +43,12 @@ mark = review.mark
 set_type = review.set_type
 set_note = review.set_note
 set_impression = review.set_impression
-sign = signing.sign
+sign = adapters.sign
 confirm_liver = review.confirm_liver
 move_calipers = review.move_calipers
+place_marker = markers.place_marker
+link = links.link
+unlink = links.unlink
 
 # Planning
 divide = couinaud.divide
@@ -55,7 +62,7 @@ refresh_plan = summary.refresh
 # Numbers and reports
 numbers = adapters.numbers
 plain_text = text.plain_text
-save = saving.save
+save = adapters.save
 
 # Classes and comparisons
 tissue_classes = classes.tissue_classes

@@ -18,6 +18,7 @@ _DARK = {
     "Button": "#323232",
     "ButtonText": "#ffffff",
 }
+_CELL_MARGINS_PX = 6
 _LEAST_CONTRAST = 100  # of 255, between a label's letters and what they stand on
 
 
@@ -69,7 +70,10 @@ def _named(widget):
 def _misplaced(widget):
     if widget.inherits("QTableView"):
         needed = sum(
-            max(widget.horizontalHeader().sectionSizeHint(column), _widestCell(widget, column))
+            max(
+                widget.horizontalHeader().sectionSizeHint(column),
+                _widestCell(widget, column) + _CELL_MARGINS_PX,
+            )
             for column in range(widget.columnCount)
             if not widget.isColumnHidden(column)
         )

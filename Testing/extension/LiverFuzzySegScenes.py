@@ -121,6 +121,17 @@ def paint(node, volumeNode, segmentId, voxels, *, overwrite=None):
     return editor
 
 
+def shownAt(sliceNode, ras):
+    """Return the mean HU that a slice view's background has around a point of the views."""
+    composite = slicer.app.applicationLogic().GetSliceLogic(sliceNode).GetSliceCompositeNode()
+    node, toIndex = slicer.mrmlScene.GetNodeByID(composite.GetBackgroundVolumeID()), vtk.vtkMatrix4x4()
+    own = [0.0] * 3
+    node.TransformPointFromWorld([float(each) for each in ras], own)
+    node.GetRASToIJKMatrix(toIndex)
+    i, j, k = (round(each) for each in toIndex.MultiplyPoint([*own, 1])[:3])
+    return slicer.util.arrayFromVolume(node)[k, j - 1 : j + 2, i - 1 : i + 2].mean()
+
+
 def lines():
     return slicer.util.getNodesByClass("vtkMRMLMarkupsLineNode")
 

@@ -113,11 +113,15 @@ def _comboWith(selector, text):
     return combos[0]
 
 
+def _openAt(combo, text):
+    combo.showPopup()
+    combo.view().setCurrentIndex(combo.model().index(combo.findText(text), 0, combo.rootModelIndex()))
+
+
 def hoverOver(selector, text):
     """Open a list, move to the entry `text`, and close the list without choosing."""
     combo = _comboWith(selector, text)
-    combo.showPopup()
-    combo.view().setCurrentIndex(combo.model().index(combo.findText(text), 0, combo.rootModelIndex()))
+    _openAt(combo, text)
     combo.hidePopup()
 
 
@@ -129,6 +133,14 @@ def choose(selector, text):
             pressKey(combo, "Down" if combo.currentIndex < combo.findText(text) else "Up")
     if combo.currentText != text:
         raise AssertionError(f"The list stays at {combo.currentText!r}")
+
+
+def pick(selector, text):
+    """Open a list and take the entry `text`, without passing through the others."""
+    combo = _comboWith(selector, text)
+    _requireUsable(combo)
+    _openAt(combo, text)
+    pressKey(combo.view(), "Return")
 
 
 def clickInSlice(ras, view="Red"):

@@ -24,6 +24,7 @@ _LOGICS = {
     "Markups": "vtkSlicerMarkupsLogic",
     "Tables": "vtkSlicerTablesLogic",
     "Plots": "vtkSlicerPlotsLogic",
+    "Sequences": "vtkSlicerSequencesLogic",
     "Data": "vtkSlicerDataModuleLogic",
 }
 

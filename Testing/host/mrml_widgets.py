@@ -77,6 +77,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def __init__(self, parent=None):
         super().__init__(parent, enabled=False)
         self._scene, self._id, self._highlighted, self._attributes = None, "", "", {}
+        self._nodes, self._entries = [], []
         self._combo = QtWidgets.QComboBox(minimumContentsLength=8)
         self._combo.setSizeAdjustPolicy(QtWidgets.QComboBox.AdjustToMinimumContentsLengthWithIcon)
         row_of(self, self._combo)
@@ -115,14 +116,25 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         return self.showHidden or not node.GetHideFromEditors()
 
     def _refresh(self):
-        nodes = [node for node in self._scene.GetNodes() if self._hasType(node)] if self._scene else []
-        self._nodeWatch.follow(nodes, vtk.vtkCommand.ModifiedEvent)
+        kinds = self.nodeTypes if self._scene else ()
+        present = [node for kind in kinds for node in slicer.util.getNodesByClass(kind, self._scene)]
+        nodes = list(
+            dict.fromkeys(node for node in (*self._nodes, *present) if node in present)
+        )  # by arrival
+        if nodes != self._nodes:
+            self._nodes = nodes
+            self._nodeWatch.follow(nodes, vtk.vtkCommand.ModifiedEvent)
+        entries = [(self.noneDisplay, "")] * self.noneEnabled
+        entries += [
+            (node.GetName(), node.GetID()) for node in filter(self._accepts, filter(self._hasType, nodes))
+        ]
+        if entries == self._entries:
+            return
+        self._entries = entries
         with QtCore.QSignalBlocker(self._combo):
             self._combo.clear()
-            if self.noneEnabled:
-                self._combo.addItem(self.noneDisplay, "")
-            for node in filter(self._accepts, nodes):
-                self._combo.addItem(node.GetName(), node.GetID())
+            for entry in entries:
+                self._combo.addItem(*entry)
             self._combo.setCurrentIndex(max(self._combo.findData(self._id), 0))
         self._announce()
 

@@ -7,6 +7,8 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 from PyQt5.QtCore import pyqtProperty
 from vtk.util.numpy_support import vtk_to_numpy
 
+from .mrml_widgets import Watch
+
 VIEW_SIZE = (480, 440)
 _SLICE_MANAGERS = [
     "vtkMRMLModelSliceDisplayableManager",
@@ -27,19 +29,22 @@ _THREE_D_MANAGERS = [
 class _View(QtWidgets.QLabel):
     def __init__(self):
         super().__init__()
-        self.setFixedSize(*VIEW_SIZE)
         self.setFocusPolicy(QtCore.Qt.StrongFocus)
         self._renderer = vtk.vtkRenderer()
         self._window = vtk.vtkRenderWindow()
         self._window.SetOffScreenRendering(True)
         self._window.SetMultiSamples(0)
-        self._window.SetSize(*VIEW_SIZE)
+        _View._resize(self, *VIEW_SIZE)
         self._window.AddRenderer(self._renderer)
         self._interactor = vtk.vtkGenericRenderWindowInteractor()
         self._interactor.SetRenderWindow(self._window)
         self._interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
         self._interactor.EnableRenderOff()
         self._interactor.Enable()
+
+    def _resize(self, width, height):
+        self.setFixedSize(width, height)
+        self._window.SetSize(width, height)
 
     def _manage(self, factory, managers, node, observer):
         factory.SetMRMLApplicationLogic(slicer.app.applicationLogic())
@@ -70,7 +75,7 @@ class _View(QtWidgets.QLabel):
             input=self._window, read_front_buffer=False, should_rerender=False
         )
         capture.Update()
-        width, height = VIEW_SIZE
+        width, height = self._window.GetSize()
         pixels = vtk_to_numpy(capture.GetOutput().GetPointData().GetScalars()).reshape(height, width, 3)
         data = np.flipud(pixels).tobytes()
         image = QtGui.QImage(data, width, height, 3 * width, QtGui.QImage.Format_RGB888)
@@ -90,13 +95,19 @@ class qMRMLSliceView(_View):
         factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
         self._manage(factory, _SLICE_MANAGERS, logic.GetSliceNode(), observer)
 
+    def _resize(self, width, height):
+        super()._resize(width, height)
+        self._logic.ResizeSliceNode(width, height)
+
     def mrmlSliceNode(self):
         return self._logic.GetSliceNode()
 
     def forceRender(self):
         # After a scene is loaded, the managers wait for this before they rebuild their actors.
         self.mrmlSliceNode().Modified()
-        self._logic.ResizeSliceNode(*VIEW_SIZE)  # a loaded view has no depth until it is laid out
+        self._logic.ResizeSliceNode(
+            *self._window.GetSize()
+        )  # a loaded view has no depth until it is laid out
         connection = self._logic.GetImageDataConnection()
         self._image.GetMapper().SetInputConnection(connection)
         self._image.SetVisibility(connection is not None)
@@ -172,12 +183,20 @@ class _ViewWidget(QtWidgets.QWidget):
     def __init__(self, node, view):
         super().__init__()
         self._node, self._view = node, view
-        bar = QtWidgets.QLabel(f" {node.GetLayoutLabel()}")
+        bar = self._bar = QtWidgets.QLabel()
+        bar.setSizePolicy(QtWidgets.QSizePolicy.Preferred, QtWidgets.QSizePolicy.Fixed)
+        self._watch = Watch(self._showLabel)
+        self._watch.follow([node], vtk.vtkCommand.ModifiedEvent)
+        self._showLabel()
         bar.setStyleSheet(f"background: {QtGui.QColor.fromRgbF(*node.GetLayoutColor()).name()}")
         layout = QtWidgets.QVBoxLayout(self, spacing=0)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(bar)
         layout.addWidget(view)
+        layout.addStretch()
+
+    def _showLabel(self):
+        self._bar.setText(f" {self._node.GetLayoutLabel() or ''}")
 
 
 class qMRMLSliceWidget(_ViewWidget):

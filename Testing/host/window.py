@@ -50,6 +50,8 @@ class qSlicerLayoutManager(QtCore.QObject):
         for index, node in enumerate(shown):
             if node not in self._widgets:
                 self._widgets[node] = _WIDGETS[node.GetClassName()](node)
+            width, height = views.VIEW_SIZE
+            self._widgets[node]._view._resize(width, 2 * height if len(shown) == 2 else height)
             self._grid.addWidget(self._widgets[node], *divmod(index, 2))
             self._widgets[node].show()
         self.layoutChanged.emit(self.layout)

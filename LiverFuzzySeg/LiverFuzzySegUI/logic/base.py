@@ -13,7 +13,7 @@ from LiverFuzzySegLib.worker.messages import Changes, Request
 
 from ..jobs.queue import Dropped, Job
 from ..jobs.tasks import tasks
-from ..scene import display, writing
+from ..scene import display, geometry, writing
 from ..scene.nodes import Input
 from ..scene.result import Numbers, Result
 from ..steps import Steps, within
@@ -98,7 +98,9 @@ class LogicBase:
         yield from self.keepCalipers(node)
         result = self.result(node)
         toNode, segmentation = result.scan.matrixTo(node), node.GetSegmentation()
-        changes, segments = yield from self.compute(segmentation, toNode, task, result.sent, *args, **kwargs)
+        changes, segments, _phases = yield from self.compute(
+            segmentation, toNode, task, result.sent, *args, **kwargs
+        )
         self.apply(result, changes, segments)
         return node
 
@@ -111,14 +113,17 @@ class LogicBase:
         *args: _P.args,
         **kwargs: _P.kwargs,
     ) -> Steps:
-        """Return the changes, and their segments, that make a segmentation hold a task's findings."""
+        """Return the changes that make a segmentation hold a task's findings, their segments and images."""
 
         def steps() -> Steps:
             isBlank = not segmentation.GetNumberOfSegments()
             computing = self._request(task, args, kwargs, as_changes=True, into_blank=isBlank)
             changes = yield from within(computing, 0, _COMPUTING_SHARE)
             building = writing.prepare(changes, segmentation, toNode)
-            return changes, (yield from within(building, _COMPUTING_SHARE, 1))
+            segments, phases = (yield from within(building, _COMPUTING_SHARE, 1)), {}
+            for name, volume in changes.phases.items():
+                phases[name] = volume.ijk_to_ras, *(yield from geometry.imagesOf([volume]))
+            return changes, segments, phases
 
         return (yield from watching(_inputsAmong(args, kwargs), steps()))
 

@@ -10,14 +10,17 @@ from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.errors import InputError
+from LiverFuzzySegLib.followup.views import prior_view
+from LiverFuzzySegLib.result.findings import Findings
 
 from ..jobs.queue import Dropped
 from ..jobs.tasks import tasks
 from ..scene import display, lesion_table
 from ..scene.history import History
-from ..scene.inputs import FindingsIn, Records
+from ..scene.inputs import FindingsIn, Prior, Records
 from ..scene.nodes import isNode
-from ..scene.result import Result
+from ..scene.prior import priorOf
+from ..scene.result import Result, scanNodeOf
 from ..scene.scan import Scan
 from ..steps import Steps
 from .base import LogicBase, operation
@@ -72,7 +75,11 @@ class ReviewLogic(LogicBase):
     @operation
     def sign(self, node: Any, reader: str, impression: str | None = None, date: str | None = None) -> Steps:
         """Sign the report, by default today. Any later change withdraws the signature."""
-        return (yield from self.edit(node, tasks.sign, reader, impression=impression, date=date))
+        return (
+            yield from self.edit(
+                node, tasks.sign, self._priorForPictures(node), reader, impression=impression, date=date
+            )
+        )
 
     @operation
     def confirmLiver(self, node: Any) -> Steps:
@@ -185,15 +192,13 @@ class ReviewLogic(LogicBase):
         """
         yield from self.numbers(node)
         result, folder = self.result(node), Path(folder).expanduser().absolute()
-        findings = FindingsIn(
-            Records(
-                node, Scan(result.volumeNode, resend=False, withFiles=dicomSeg or dicomSr), result.aliases
-            )
-        )
+        scan = Scan(result.volumeNode, resend=False, withFiles=dicomSeg or dicomSr)
+        findings = FindingsIn(Records(node, scan, result.aliases), result.aligned)
         try:
             yield from self.call(
                 tasks.save,
                 findings.sent,
+                self._priorForPictures(node),
                 folder,
                 overwrite=overwrite,
                 identified=identified,
@@ -207,6 +212,17 @@ class ReviewLogic(LogicBase):
                 _("The result changed while it was being saved. Save it again, over any files.")
             ) from error
         return folder
+
+    def _priorForPictures(self, node: Any) -> Findings | None:
+        """Return the prior as an argument, if it is at hand and a lesion has no picture of it yet."""
+        prior, lesions = priorOf(node), self.result(node).lesions().values()
+        if (
+            prior is None
+            or scanNodeOf(prior) is None
+            or all(map(prior_view, filter(lambda each: each.counted, lesions)))
+        ):
+            return None
+        return Prior(FindingsIn(self.result(prior).records(), self.result(prior).aligned)).sent
 
     def _travel(self, node: Any, step: Callable[[History], None]) -> Steps:
         yield from self.keepCalipers(node)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.core.volume import Volume
+from LiverFuzzySegLib.phases.names import Stated
 from LiverFuzzySegLib.result.findings import Findings
 from LiverFuzzySegLib.settings import Settings
 
@@ -22,6 +23,7 @@ from ..scene.result import attach, checkOutput, scanNodeOf
 from ..scene.scan import Scan
 from ..steps import Steps
 from .base import LogicBase, operation
+from .study import inStudy
 
 _P = ParamSpec("_P")
 
@@ -42,7 +44,10 @@ class SegmentLogic(LogicBase):
 
     @operation
     def loadPhantom(self, **options: Any) -> Steps:
-        """Add a generated CT of an abdomen to the scene. `options` go to `make_phantom`."""
+        """Add a generated CT of an abdomen to the scene. `options` go to `make_phantom`.
+
+        With `later=True` it shows the same patient on a second date.
+        """
         ct = (yield from self.call(tasks.phantom, **options))["ct"]
         name = slicer.mrmlScene.GenerateUniqueName(_("Phantom"))
         node = slicer.util.addVolumeFromArray(ct.voxels, ct.ijk_to_ras, name)
@@ -51,34 +56,34 @@ class SegmentLogic(LogicBase):
 
     @operation
     def segment(
-        self, volumeNode: Any, liver: Any = None, output: Any = None, method: str = "afcm", **settings: Any
+        self, volumeNode: Any, liver: Any = None, output: Any = None, method: str = "afcm", **options: Any
     ) -> Steps:
         """Segment the liver, its lesions and its vessels, and return the segmentation node.
 
         Parameters
         ----------
+        volumeNode
+            A CT, or a sequence of phases. Its frames are added as volumes, and the portal one is the CT.
         liver
             A label map, a segmentation with a segment named liver, or a pair of a node and a label, a
             segment's ID or its name. Without one, the liver is found.
         output
             A segmentation node to update. What the user decided, edited or added in it is kept.
-        **settings
-            Fields of `Settings`.
+        **options
+            Fields of `Settings`, and these two. `phases` lists the study's other phases, as volumes or
+            sequences; without it `output` keeps those that it has. `phase` overrules what is read from
+            the images: a name for the CT, or a list with one for each scan, the CT's first.
         """
-        options, scan = asdict(Settings.of(method=method, **settings)), Scan(volumeNode)
-        options["liver"] = None if liver is None else Mask(liver, scan).sent
-        if output is not None:
-            checkOutput(output, volumeNode)
-            if scanNodeOf(output) is not None:
-                yield from self.keepCalipers(output)
-        records = [] if output is None else Records(output, scan).sent
-        return (yield from self._produce(scan, output, tasks.segment, records, **options))
+        return (yield from self._segment(volumeNode, liver, output, {}, method=method, **options))
 
     @operation
-    def adopt(self, source: Any, volumeNode: Any) -> Steps:
+    def adopt(self, source: Any, volumeNode: Any, *, phases: Any = (), phase: Stated = None) -> Steps:
         """Return a new result with the outlines of a segmentation or a label map, which is left as it is."""
-        scan = Scan(volumeNode)
-        return (yield from self._produce(scan, None, tasks.adopt, Records(source, scan).sent))
+
+        def steps(scan: Scan, study: dict[str, Any]) -> Steps:
+            return (yield from self._produce(scan, None, tasks.adopt, Records(source, scan).sent, **study))
+
+        return (yield from inStudy(self, volumeNode, phases, phase, steps))
 
     @operation
     def correctLiver(self, node: Any, point: ArrayLike, *, include: bool = True) -> Steps:
@@ -104,6 +109,31 @@ class SegmentLogic(LogicBase):
         point = self.result(node).scan.toScan(point)
         return (yield from self.edit(node, tasks.move_branch, point, to))
 
+    def _segment(
+        self,
+        volumeNode: Any,
+        liver: Any,
+        output: Any,
+        following: dict[str, Any],
+        *,
+        phases: Any = None,
+        phase: Stated = None,
+        **settings: Any,
+    ) -> Steps:
+        options = asdict(Settings.of(**settings)) | following
+
+        def steps(scan: Scan, study: dict[str, Any]) -> Steps:
+            options["liver"] = None if liver is None else Mask(liver, scan).sent
+            if output is not None:
+                checkOutput(output, scan.node)
+                if scanNodeOf(output) is not None:
+                    yield from self.keepCalipers(output)
+                    options["aligned"] = self.result(output).aligned
+            records = [] if output is None else Records(output, scan).sent
+            return (yield from self._produce(scan, output, tasks.segment, records, **study, **options))
+
+        return (yield from inStudy(self, volumeNode, phases, phase, steps))
+
     def _produce(
         self,
         scan: Scan,
@@ -119,13 +149,16 @@ class SegmentLogic(LogicBase):
             toNode = scan.matrixToShared
         else:
             segmentation, toNode = output.GetSegmentation(), scan.matrixTo(output)
-        computed = yield from self.compute(segmentation, toNode, task, scan.sent, *args, **kwargs)
+        changes, segments, phases = yield from self.compute(
+            segmentation, toNode, task, scan.sent, *args, **kwargs
+        )
         with display.pausedViews():
             node = output or _newResultNode(scan.node)
             if isBlank:
                 node.SetAndObserveTransformNodeID(scan.sharedTransformId)
             attach(node, scan.node)
-            self.apply(self.result(node), *computed)
+            self.apply(self.result(node), changes, segments)
+            self.result(node).aligned.write(phases)
             node.CreateClosedSurfaceRepresentation()
             if isBlank:
                 display.showFirstResult(node, scan.node)

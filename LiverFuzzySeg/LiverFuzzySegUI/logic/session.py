@@ -12,6 +12,7 @@ from LiverFuzzySegLib.errors import InputError
 
 from ..jobs.client import WorkerClient
 from ..jobs.queue import Dropped, JobQueue
+from ..scene import side_by_side
 from ..scene.editor_guard import EditorGuard
 from ..scene.nodes import isNode
 from ..scene.result import Result, checkFormat, scanNodeOf
@@ -32,6 +33,7 @@ class Session(VTKObservationMixin):
         self.listeners: list[Callable[[], None]] = []
         self._results: dict[str, Result] = {}
         self._guard = EditorGuard()
+        side_by_side.register()
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
         self.addObserver(scene, scene.NodeRemovedEvent, self._dropGone)

@@ -93,6 +93,7 @@ def plainLabel(text: str = "") -> Any:
 def warningLabel() -> Any:
     """Return a plain label on amber. A style sheet would keep its letters from following the theme."""
     label = plainLabel()
+    label.setBackgroundRole(qt.QPalette.Window)
     palette = label.palette
     palette.setColor(qt.QPalette.Window, qt.QColor(*_AMBER))
     label.palette, label.autoFillBackground, label.margin = palette, True, 4
@@ -187,6 +188,8 @@ def table(headings: Sequence[str]) -> Any:
 def fillTable(widget: Any, rows: Sequence[Sequence[object]], mostRows: int = _MOST_ROWS) -> None:
     """Show rows of cells, and fit the table's height to them."""
     fillCells(widget, rows)
+    for column in range(widget.columnCount - 1):
+        widget.resizeColumnToContents(column)
     widget.setFixedHeight(heightFor(widget, min(len(rows), mostRows)))
 
 
@@ -212,5 +215,3 @@ def fillCells(widget: Any, rows: Sequence[Sequence[object]]) -> None:
                     item.setTextAlignment(qt.Qt.AlignCenter)
                     item.setToolTip(plainTip(cell))  # in case the column has no room for it
                     widget.setItem(index, column, item)
-    for column in range(widget.columnCount - 1):
-        widget.resizeColumnToContents(column)

@@ -20,6 +20,9 @@ class Form:
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setVerticalSpacing(4)
         self._grid.setColumnStretch(1, 1)
+        # Slicer would make the panel as wide as the rows would like to be, not as they need to be.
+        self._grid.setSizeConstraint(qt.QLayout.SetMinimumSize)
+        self.widget.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)
         self._rows: list[list[Any]] = []
 
     def addRow(self, *parts: Any) -> None:

@@ -23,8 +23,7 @@ class Keys:
 
     def enable(self, enabled: bool) -> None:
         """Take the keys, or give them back to other modules."""
-        window = slicer.util.mainWindow()
-        if enabled and window is not None and not self._shortcuts:
+        if enabled and not self._shortcuts and (window := slicer.util.mainWindow()) is not None:
             for key, handler in self._handlers.items():
                 shortcut = qt.QShortcut(window)
                 shortcut.setKey(qt.QKeySequence(key))

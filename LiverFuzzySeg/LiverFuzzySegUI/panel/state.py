@@ -18,12 +18,15 @@ from LiverFuzzySegLib.settings import Settings
 from ..jobs.queue import Dropped, Job
 from ..logic.session import session
 from ..scene import display, side_by_side
+from ..scene.nodes import referenced, setReferenced
+from ..scene.phases import givenPhasesOf
+from ..scene.prior import priorOf
 from ..scene.result import Numbers, Result, resultsOf, scanNodeOf
 from ..setup import dependencies
 from .messages import explain
 from .text_field import TextField
 
-FORMAT = 1
+FORMAT = 2
 _BEFORE_THE_LISTS = 100.0  # a priority above that of Slicer's node lists
 _DEFAULTS = asdict(Settings())
 
@@ -85,12 +88,16 @@ class PanelState(VTKObservationMixin):
         for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
             self.addObserver(scene, event, self._onSceneChanged, priority=-_BEFORE_THE_LISTS)
         session().listeners.append(self._onResultChanged)
+        if (layouts := slicer.app.layoutManager()) is not None:
+            layouts.connect("layoutChanged(int)", self.refreshSoon)
 
     def close(self) -> None:
         """Let go of the scene."""
         self._closed, self.settled = True, False  # lists that outlive a reload must choose nothing
         self.removeObservers()
         session().listeners.remove(self._onResultChanged)
+        if (layouts := slicer.app.layoutManager()) is not None:
+            layouts.disconnect("layoutChanged(int)", self.refreshSoon)
         self._timer.stop()
         for field in self.textFields:
             field.close()
@@ -116,6 +123,17 @@ class PanelState(VTKObservationMixin):
         """The node and the segment of the liver that the user gave, or None to find it."""
         node = self._reference("Liver")
         return None if node is None else (node, self.parameterNode.GetParameter("LiverSegment") or None)
+
+    @property
+    def phaseNodes(self) -> list[Any]:
+        """The volumes that are chosen as the CT's other phases."""
+        return referenced(self.parameterNode, "Phase")
+
+    @property
+    def priorNode(self) -> Any:
+        """The result of an earlier CT that Apply follows, or None."""
+        node = self._reference("Prior")
+        return node if node is not None and scanNodeOf(node) not in (None, self.volumeNode) else None
 
     @property
     def referenceNode(self) -> Any:
@@ -147,6 +165,9 @@ class PanelState(VTKObservationMixin):
         if self.volumeNode not in (None, volumeNode):
             self.chooseLiver(None, "")  # both belonged to the last CT
             self.chooseReference(None)
+        if self.volumeNode is not volumeNode or node is not None:
+            self.choosePhases(givenPhasesOf(node) if node else [])
+            self.choosePrior(node and priorOf(node))
         self._setReference("CT", volumeNode)
         self._setReference("Result", node)
         self.showOnly(node)
@@ -154,15 +175,22 @@ class PanelState(VTKObservationMixin):
 
     def showOnly(self, node: Any) -> None:
         """Show one result in every view, or none, and hide the others."""
-        results = _results()
-        for each in results:
-            side_by_side.release(each)
-        display.showOnly(node, results)
+        side_by_side.release()
+        display.showOnly(node, _results())
 
     def chooseLiver(self, node: Any, segmentId: str) -> None:
         """Use this segment as the liver; with no node, find the liver."""
         self._setReference("Liver", node)
         self.parameterNode.SetParameter("LiverSegment", segmentId)
+
+    def choosePhases(self, volumeNodes: list[Any]) -> None:
+        """Read these volumes with the CT."""
+        setReferenced(self.parameterNode, "Phase", volumeNodes)
+        self.refreshSoon()
+
+    def choosePrior(self, node: Any) -> None:
+        """Follow this result's lesions, or none."""
+        self._setReference("Prior", node)
 
     def chooseReference(self, node: Any) -> None:
         """Compare results with this node."""

@@ -1,5 +1,6 @@
 """The nodes that hold tissue classes. The label map refers to the others, also in a saved scene."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,8 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.core.grid import Grid
 from LiverFuzzySegLib.result.appearance import class_colors
 
+from .charts import Colour, addChart
+from .nodes import referenced
 from .scan import Scan
 
 _KINDS = ("Membership", "LesionMembership", "Histogram", "Convergence", "Generations", "Colours", "Part")
@@ -19,8 +22,6 @@ _MEMBERSHIP, _LESION, _HISTOGRAM, _CONVERGENCE, _GENERATIONS, _COLOURS, _PART = 
 _OVERLAY_OPACITY = 0.5
 _FAINTEST_MEMBERSHIP = 0.01  # below it the map is clear, which shows the CT outside the mask
 _GREY = (0.4, 0.4, 0.4)
-
-Colour = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
@@ -95,14 +96,12 @@ class ClassNodes:
 
     def remove(self) -> None:
         """Take them all out of the scene."""
-        others = [node for role in _ROLES for node in self._referenced(role)]
+        others = dict.fromkeys(node for role in _ROLES for node in self._referenced(role))
         for node in [self.labels, *others]:
             slicer.mrmlScene.RemoveNode(node)
 
     def _referenced(self, role: str) -> list[Any]:
-        count = self.labels.GetNumberOfNodeReferences(role)
-        nodes = [self.labels.GetNthNodeReference(role, index) for index in range(count)]
-        return [node for node in nodes if node is not None]
+        return referenced(self.labels, role)
 
 
 def addClassNodes(scan: Scan, found: dict[str, Any], images: list[Any], method: str) -> ClassNodes:
@@ -157,7 +156,7 @@ def addLesionClassNodes(scan: Scan, found: dict[str, Any], images: list[Any], le
 
 def _addMaps(scan: Scan, grid: Grid, stem: str, names: list[str], images: list[Any]) -> Any:
     """Add the label map and the memberships, and return the label map."""
-    labels = scan.addVolume(grid, _named(stem, _("classes")), "vtkMRMLLabelMapVolumeNode")
+    labels = scan.addVolume(grid.ijk_to_ras, _named(stem, _("classes")), "vtkMRMLLabelMapVolumeNode")
     labels.GetDisplayNode().SetAndObserveColorNodeID(
         _colourTable(labels, names, class_colors(len(names))).GetID()
     )
@@ -169,7 +168,7 @@ def _addMaps(scan: Scan, grid: Grid, stem: str, names: list[str], images: list[A
 
 
 def _addMembership(scan: Scan, grid: Grid, name: str, image: Any) -> Any:
-    node = scan.addVolume(grid, name)
+    node = scan.addVolume(grid.ijk_to_ras, name)
     _dressMembership(node.GetDisplayNode())  # first, or Slicer would read every voxel for a window
     node.SetAndObserveImageData(image)
     return node
@@ -209,20 +208,4 @@ def _dressMembership(display: Any) -> None:
 
 
 def _chart(labels: Any, name: str, values: np.ndarray, columns: list[str], colours: Sequence[Colour]) -> Any:
-    """Add a chart with a line for each column but the first, which is the horizontal axis."""
-    table = _addPart(labels, "vtkMRMLTableNode", _named(name, _("table")))
-    slicer.util.updateTableFromArray(table, values, columns)
-    chart = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLPlotChartNode", name)
-    chart.SetTitle(name)
-    chart.SetXAxisTitle(columns[0])
-    chart.SetLegendVisibility(len(colours) > 1)
-    for column, colour in zip(columns[1:], colours, strict=True):
-        series = _addPart(labels, "vtkMRMLPlotSeriesNode", column)
-        series.SetAndObserveTableNodeID(table.GetID())
-        series.SetPlotType(series.PlotTypeScatter)
-        series.SetMarkerStyle(series.MarkerStyleNone)
-        series.SetXColumnName(columns[0])
-        series.SetYColumnName(column)
-        series.SetColor(*colour)
-        chart.AddAndObservePlotSeriesNodeID(series.GetID())
-    return chart
+    return addChart(functools.partial(_addPart, labels), name, values, columns, colours)

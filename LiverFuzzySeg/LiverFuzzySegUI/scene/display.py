@@ -73,9 +73,14 @@ def keepScanInView(volumeNode: Any) -> None:
 def showInLiverWindow(volumeNode: Any) -> None:
     """Put a CT into the slice views with the window of a liver."""
     showScan(volumeNode)
+    setLiverWindow(volumeNode)
+
+
+def setLiverWindow(volumeNode: Any, levelHu: float = LIVER_LEVEL_HU) -> None:
+    """Give a CT the window of a liver."""
     volumeNode.CreateDefaultDisplayNodes()
     volumeNode.GetDisplayNode().AutoWindowLevelOff()
-    volumeNode.GetDisplayNode().SetWindowLevel(LIVER_WINDOW_HU, LIVER_LEVEL_HU)
+    volumeNode.GetDisplayNode().SetWindowLevel(LIVER_WINDOW_HU, levelHu)
 
 
 def showFirstResult(node: Any, volumeNode: Any) -> None:

@@ -41,7 +41,8 @@ def addTransient(className: str, name: str, *, listed: bool = True) -> Any:
         slicer.mrmlScene.AddNode(node)
     if node.IsA("vtkMRMLDisplayableNode"):
         node.CreateDefaultDisplayNodes()
-        node.GetDisplayNode().SetSaveWithScene(False)
+        if node.GetDisplayNode() is not None:
+            node.GetDisplayNode().SetSaveWithScene(False)
     return node
 
 

@@ -15,6 +15,7 @@ from LiverFuzzySegLib.worker import messages
 
 from ..steps import Steps
 from .nodes import Input, isNode
+from .phases import AlignedPhases
 from .scan import Scan
 
 LABELMAP = "Binary labelmap"
@@ -70,16 +71,30 @@ class Records(Input[list[codec.Record]]):
 
 
 class FindingsIn(Input[Findings]):
-    """The records of a segmentation node. They arrive as `Findings`."""
+    """The records of a segmentation node, and its aligned phases. They arrive as `Findings`."""
 
-    def __init__(self, records: Records) -> None:
-        self._records = records
+    def __init__(self, records: Records, aligned: AlignedPhases) -> None:
+        self._records, self._aligned = records, aligned
 
     def stamp(self) -> Hashable:
-        return self._records.stamp()
+        return (stamp := self._records.stamp()) and (stamp, self._aligned.stamp())
 
     def argument(self, held: Set[messages.Key]) -> Steps:
-        return messages.FindingsArgument((yield from self._records.argument(held)))
+        records = yield from self._records.argument(held)
+        return messages.FindingsArgument(records, (yield from self._aligned.argument(held)))
+
+
+class Prior(Input[Findings]):
+    """The findings of another scan than the one that a job is about. The worker keeps nothing of them."""
+
+    def __init__(self, findings: Input[Findings]) -> None:
+        self._findings = findings
+
+    def stamp(self) -> Hashable:
+        return self._findings.stamp()
+
+    def argument(self, held: Set[messages.Key]) -> Steps:
+        return messages.PriorArgument((yield from self._findings.argument(frozenset())))
 
 
 class Mask(Input[Volume]):
@@ -143,9 +158,9 @@ def labelOf(segment: Any) -> Hashable:
     return segment.GetName(), *_tagsOf(segment).items()
 
 
-def recordsWithoutVoxels(node: Any) -> list[codec.Record]:
-    """Return the names and tags of a segmentation node's segments."""
-    segments = segmentsOf(node).items()
+def recordsWithoutVoxels(node: Any, *, withTag: str = "") -> list[codec.Record]:
+    """Return the names and tags of a segmentation node's segments, or of those that have a tag."""
+    segments = [(key, each) for key, each in segmentsOf(node).items() if not withTag or each.HasTag(withTag)]
     return [codec.Record(key, each.GetName() or "", _NO_VOXELS, _tagsOf(each)) for key, each in segments]
 
 

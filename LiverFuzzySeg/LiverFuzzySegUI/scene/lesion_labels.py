@@ -15,7 +15,9 @@ from .result import Result
 
 _REVIEWED, _UNREVIEWED = (1.0, 1.0, 1.0), (1.0, 0.8, 0.3)
 _TEXT_SCALE = 2.6
-_IN_PLANE_MM = 0.5
+_BACKING_OPACITY = 0.35  # of the black behind a label, which else is lost over a vein or a rib
+_IN_PLANE_MM = 0.5  # calipers further from a slice are not drawn in it
+_CLEARANCE_MM = 1.5  # so that the label covers none of the outline
 
 
 class _Label(NamedTuple):
@@ -25,19 +27,19 @@ class _Label(NamedTuple):
 
 
 class LesionLabels(VTKObservationMixin):
-    """Two locked point lists, which are not saved. A lesion that waits for the reader has a question mark.
+    """A locked point list for each view, which is not saved. An unreviewed lesion has a question mark.
 
-    Slicer draws a point only in the slice that holds it, so the points of the slices move with the views.
+    Slicer draws a point only in the slice that holds it, so the points move with the slices.
 
     Attributes
     ----------
     nodes
-        That of the slice views and that of the 3D views, while there is a label.
+        The list of each view node, while there are lesions.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.nodes: list[Any] = []
+        self.nodes: dict[Any, Any] = {}
         self._result: Result | None = None
         self._lesions: list[tuple[Segment, np.ndarray]] = []
         self._written: dict[Any, list[_Label]] = {}
@@ -48,18 +50,19 @@ class LesionLabels(VTKObservationMixin):
         self._result, boxes = result, result.boxes() if result else {}
         lesions = result.lesions().values() if result else ()
         self._lesions = [(each, boxes[each.number]) for each in lesions if each.number in boxes]
-        if not self._lesions or not all(node.GetScene() for node in self.nodes):
-            removeTransient(*self.nodes)
-            self.nodes, self._written = [], {}
-        if self._lesions and not self.nodes:
-            self.nodes = [_newNode(inSlices=True), _newNode(inSlices=False)]
+        kinds = ("vtkMRMLSliceNode", "vtkMRMLViewNode") if self._lesions else ()
+        views = [view for kind in kinds for view in slicer.util.getNodesByClass(kind)]
+        for view in [view for view, node in self.nodes.items() if view not in views or not node.GetScene()]:
+            self._written.pop(self.nodes[view], None)
+            removeTransient(self.nodes.pop(view))
+        self.nodes |= {view: _newNode(view) for view in views if view not in self.nodes}
         self._watch()
         self._draw()
 
     def _watch(self) -> None:
         watched = []
         if self._result and self._lesions:
-            subjects = [self._result.node.GetDisplayNode(), *slicer.util.getNodesByClass("vtkMRMLSliceNode")]
+            subjects = [self._result.node.GetDisplayNode(), *self.nodes]
             watched = [(each, vtk.vtkCommand.ModifiedEvent) for each in subjects]
             watched += [(each, each.PointModifiedEvent) for each in self._result.calipers.lines]
         if watched != self._watched:
@@ -68,37 +71,26 @@ class LesionLabels(VTKObservationMixin):
             for subject, event in watched:
                 self.addObserver(subject, event, self._draw)
 
-    def _draw(self, *_event: object) -> None:
-        result = self._result
-        if not (result and self.nodes and result.inScene) or slicer.mrmlScene.IsBatchProcessing():
-            return
-        display = result.node.GetDisplayNode()
-        shown = [each for each in self._lesions if each[0].counted or each[0].number == result.selected]
-        shown = shown if display and display.GetVisibility() else []
-        views = slicer.util.getNodesByClass("vtkMRMLSliceNode") if shown and display.GetVisibility2D() else []
-        planes = [slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS()) for view in views]
-        beside = (self._inPlane(plane, *each) for plane in planes for each in shown)
-        self._write(self.nodes[0], list(dict.fromkeys(filter(None, beside))))
-        self._write(self.nodes[1], [_label(lesion, corners.mean(axis=0)) for lesion, corners in shown])
-        for node in self.nodes if display else ():
-            if node.GetDisplayNode().GetViewNodeIDs() != display.GetViewNodeIDs():
-                node.GetDisplayNode().SetViewNodeIDs(display.GetViewNodeIDs())
+    def _draw(self, changed: Any = None, _event: object = None) -> None:
+        if self._result and self._result.inScene and not slicer.mrmlScene.IsBatchProcessing():
+            for view in [changed] if changed in self.nodes else self.nodes:
+                self._write(self.nodes[view], self._labelsIn(view, self._result))
 
-    def _inPlane(self, sliceToRas: np.ndarray, lesion: Segment, corners: np.ndarray) -> _Label | None:
-        """Return the label at the upper right of where a plane cuts the ellipsoid in a lesion's box."""
-        assert self._result is not None
-        axes, origin, calipers = sliceToRas[:3, :3], sliceToRas[:3, 3], self._result.calipers
-        local = (corners - origin) @ axes
-        centre, radii = local.mean(axis=0), np.ptp(local, axis=0) / 2
-        if abs(centre[2]) >= radii[2]:
-            return None
-        reach = np.sqrt((1 - (centre[2] / radii[2]) ** 2) / 2)
-        point, lengths = origin + axes[:, :2] @ (centre[:2] + reach * radii[:2]), ""
-        ends = calipers.ends() if calipers.drawnFor == lesion.number else None
-        if ends is not None and abs((ends - origin) @ axes[:, 2]).max() < _IN_PLANE_MM:
-            longMm, shortMm = np.linalg.norm(ends[::2] - ends[1::2], axis=1)
-            lengths = f"  {longMm:.1f} \N{MULTIPLICATION SIGN} {shortMm:.1f} mm"
-        return _label(lesion, point, lengths)
+    def _labelsIn(self, view: Any, result: Result) -> list[_Label]:
+        """A view that shows the prior in place of the result gets the selected lesion's place alone."""
+        display, isSlice = result.node.GetDisplayNode(), view.IsA("vtkMRMLSliceNode")
+        if not (display and display.GetVisibility() and (display.GetVisibility2D() or not isSlice)):
+            return []
+        isOwn = display.GetVisibility(view.GetID())
+        shown = [
+            each for each in self._lesions if (isOwn and each[0].counted) or each[0].number == result.selected
+        ]
+        if not isSlice:
+            return [_label(lesion, corners.mean(axis=0)) for lesion, corners in shown]
+        plane, ends = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS()), result.calipers.ends()
+        measured = {result.calipers.drawnFor: ends} if isOwn else {}
+        labels = (_inPlane(plane, lesion, corners, measured.get(lesion.number)) for lesion, corners in shown)
+        return list(filter(None, labels))
 
     def _write(self, node: Any, labels: list[_Label]) -> None:
         if labels == self._written.get(node):
@@ -111,13 +103,30 @@ class LesionLabels(VTKObservationMixin):
                 node.SetNthControlPointSelected(index, label.reviewed)
 
 
+def _inPlane(
+    sliceToRas: np.ndarray, lesion: Segment, corners: np.ndarray, ends: np.ndarray | None
+) -> _Label | None:
+    """Return the label at the upper right of where a plane cuts the ellipsoid in a lesion's box."""
+    axes, origin = sliceToRas[:3, :3], sliceToRas[:3, 3]
+    local = (corners - origin) @ axes
+    centre, radii = local.mean(axis=0), np.ptp(local, axis=0) / 2
+    if abs(centre[2]) >= radii[2]:
+        return None
+    reach = np.sqrt((1 - (centre[2] / radii[2]) ** 2) / 2)
+    point, lengths = origin + axes[:, :2] @ (centre[:2] + reach * radii[:2] + _CLEARANCE_MM), ""
+    if ends is not None and abs((ends - origin) @ axes[:, 2]).max() < _IN_PLANE_MM:
+        longMm, shortMm = np.linalg.norm(ends[::2] - ends[1::2], axis=1)
+        lengths = f"  {longMm:.1f} \N{MULTIPLICATION SIGN} {shortMm:.1f} mm"
+    return _label(lesion, point, lengths)
+
+
 def _label(lesion: Segment, point: np.ndarray, lengths: str = "") -> _Label:
     reviewed = lesion.state in (State.ACCEPTED, State.REJECTED)
     right, anterior, superior = point.round(3).tolist()
     return _Label((right, anterior, superior), f"{lesion.number}{'' if reviewed else '?'}{lengths}", reviewed)
 
 
-def _newNode(*, inSlices: bool) -> Any:
+def _newNode(view: Any) -> Any:
     node = addTransient("vtkMRMLMarkupsFiducialNode", _("Lesion numbers"), listed=False)
     node.SetLocked(True)
     display = node.GetDisplayNode()
@@ -126,9 +135,9 @@ def _newNode(*, inSlices: bool) -> Any:
     display.SetGlyphType(display.Vertex2D)
     display.SetGlyphScale(0.1)
     display.SetTextScale(_TEXT_SCALE)
+    display.GetTextProperty().SetBackgroundOpacity(_BACKING_OPACITY)
     display.SetPointLabelsVisibility(True)
     display.SetOccludedVisibility(True)
     display.SetOccludedOpacity(1)
-    display.SetVisibility2D(inSlices)
-    display.SetVisibility3D(not inSlices)
+    display.SetViewNodeIDs([view.GetID()])
     return node

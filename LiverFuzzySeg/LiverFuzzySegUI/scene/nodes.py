@@ -1,7 +1,7 @@
 """What all nodes share that a job reads."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Set
+from collections.abc import Hashable, Sequence, Set
 from typing import Any, Generic, TypeVar, cast
 
 import slicer
@@ -28,6 +28,20 @@ class Input(ABC, Generic[_T]):
     @abstractmethod
     def argument(self, held: Set[messages.Key]) -> Steps:
         """Return the message for the worker, without the voxels that it holds."""
+
+
+def referenced(node: Any, role: str) -> list[Any]:
+    """Return the nodes of the scene to which a node refers in a role."""
+    nodes = (node.GetNthNodeReference(role, index) for index in range(node.GetNumberOfNodeReferences(role)))
+    return [each for each in nodes if each is not None]
+
+
+def setReferenced(node: Any, role: str, others: Sequence[Any]) -> None:
+    """Make a node refer to just these nodes in a role."""
+    with slicer.util.NodeModify(node):
+        node.RemoveNodeReferenceIDs(role)
+        for other in others:
+            node.AddNodeReferenceID(role, other.GetID())
 
 
 def isNode(node: Any, className: str) -> bool:

@@ -24,9 +24,10 @@ from .calipers import Calipers
 from .history import History
 from .inputs import FindingsIn, Records, describe, labelsOf, recordsWithoutVoxels
 from .nodes import Input, isNode
+from .phases import AlignedPhases
 from .scan import Scan
 
-FORMAT = 1
+FORMAT = 2
 FORMAT_ATTRIBUTE = "LiverFuzzySeg.Format"
 _SCAN_ROLE, _VOXELS_ATTRIBUTE = "LiverFuzzySegScan", "LiverFuzzySeg.ScanVoxels"
 _NOTHING = Findings(Volume(np.zeros((1, 1, 1), np.int16), np.eye(4)), ())
@@ -131,7 +132,7 @@ class Result(Input[Findings], VTKObservationMixin):
         self.tableNode: Any = None
         self._numbers: Numbers | None = None
         self._measured: Hashable = None
-        self._latest: tuple[Numbers, dict[int, Hashable]] | None = None  # with the lesions' stamps then
+        self._latest: tuple[Numbers, dict[int, object]] | None = None  # with the lesions' stamps then
         self._described: tuple[Hashable, dict[str, Segment]] = None, {}
         self._shared: tuple[object, Findings] = None, _NOTHING
         self._looks = {key: True for key, segment in self.segments().items() if segment.counted}
@@ -162,12 +163,17 @@ class Result(Input[Findings], VTKObservationMixin):
         """Return the segments as an argument for the worker."""
         return Records(self.node, self.scan, self.aliases)
 
+    @property
+    def aligned(self) -> AlignedPhases:
+        """The other contrast phases."""
+        return AlignedPhases(self.node, self.scan, self.findings)
+
     def stamp(self) -> Hashable:
-        return self.records().stamp() if self.inScene else None
+        return FindingsIn(self.records(), self.aligned).stamp() if self.inScene else None
 
     def argument(self, held: Set[messages.Key]) -> Steps:
         _checkVoxels(self.node, self.volumeNode)
-        return FindingsIn(self.records()).argument(held)
+        return FindingsIn(self.records(), self.aligned).argument(held)
 
     def segments(self) -> dict[str, Segment]:
         """Return the role, number and state of the module's segments, without voxels, by their IDs."""
@@ -193,13 +199,13 @@ class Result(Input[Findings], VTKObservationMixin):
         names = (each.name for each in recordsWithoutVoxels(self.node) if each.id not in ours)
         return [name for name in names if re.fullmatch(r"Segment_\d+", name)]
 
-    def lesionStamps(self) -> dict[int, Hashable]:
+    def lesionStamps(self) -> dict[int, object]:
         """Return for each lesion a value that changes whenever its measurements may have."""
         masks, segments = self.records().maskStamps(), self.segments()
         around = tuple(masks[key] for key, each in segments.items() if each.role is not Role.LESION)
         moved = None if self.calipers.moved() is None else self.calipers.drawnFor
         return {
-            each.number: (masks[key], each.name, each.calipers, each.number == moved, around)
+            each.number: (masks[key], each.name, each.calipers, each.attributes, each.number == moved, around)
             for key, each in segments.items()
             if each.role is Role.LESION
         }
@@ -247,7 +253,7 @@ class Result(Input[Findings], VTKObservationMixin):
     @property
     def findings(self) -> Findings:
         """What the liver's tag says of the whole result, without the CT and the other segments."""
-        records = [each for each in recordsWithoutVoxels(self.node) if codec.FINDINGS_TAG in each.tags][:1]
+        records = recordsWithoutVoxels(self.node, withTag=codec.FINDINGS_TAG)[:1]
         if (tags := [each.tags for each in records]) != self._shared[0]:
             self._shared = tags, codec.decode(records[0].mask, records) if records else _NOTHING
         return self._shared[1]
@@ -292,7 +298,7 @@ class Result(Input[Findings], VTKObservationMixin):
 
     def _drawCalipers(self) -> None:
         shown, row = self.node.GetDisplayNode(), self.rows().get(self.selected) if self.selected else None
-        if row is not None and shown.GetVisibility() and shown.GetVisibility2D():
+        if row is not None and not row["marker"] and shown.GetVisibility() and shown.GetVisibility2D():
             ends = [self.scan.toWorld(point) for point in row["calipers_ras"]]
             self.calipers.draw(row["number"], ends, shown.GetViewNodeIDs())
         elif self.calipers.moved() is None:

@@ -15,7 +15,6 @@ import slicer
 from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.core.grid import Grid
 from LiverFuzzySegLib.core.volume import AIR_HU, Volume
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.io.dicom.stack import stack_of
@@ -77,6 +76,12 @@ class Scan(Input[Volume]):
         return matrix if matrix is not None and geometry.isRigid(matrix) else np.eye(4)
 
     @property
+    def ijkToScan(self) -> np.ndarray:
+        """From the node's indices to the scan's frame, but for any warp."""
+        matrix, own = self.matrixFrom(self._carrier), geometry.matrixOf(self.node.GetIJKToRASMatrix)
+        return own if matrix is None else matrix @ own
+
+    @property
     def sharedTransformId(self) -> str | None:
         """The transform under which results are put."""
         return None if geometry.linearToWorld(self._carrier) is None else self._carrier.GetTransformNodeID()
@@ -133,14 +138,18 @@ class Scan(Input[Volume]):
             matrix = np.linalg.inv(self.worldMatrix)
         return Volume(volume.voxels, matrix @ volume.ijk_to_ras)
 
-    def addVolume(self, grid: Grid, name: str, className: str = "vtkMRMLScalarVolumeNode") -> Any:
-        """Add a volume node, as yet without voxels, that lies on a grid of the scan's frame."""
+    def addVolume(self, ijkToRas: np.ndarray, name: str, className: str = "vtkMRMLScalarVolumeNode") -> Any:
+        """Add a volume node, as yet without voxels, whose indices a matrix places in the scan's frame."""
         node = slicer.mrmlScene.AddNewNodeByClass(className, name)
         putBeside(node, self.node)
         node.CreateDefaultDisplayNodes()
-        node.SetAndObserveTransformNodeID(self.sharedTransformId)
-        node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(self.matrixTo(node) @ grid.ijk_to_ras))
+        self.placeVolume(node, ijkToRas)
         return node
+
+    def placeVolume(self, node: Any, ijkToRas: np.ndarray) -> None:
+        """Put a volume node where a matrix places its indices in the scan's frame."""
+        node.SetAndObserveTransformNodeID(self.sharedTransformId)
+        node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(self.matrixTo(node) @ ijkToRas))
 
     def stamp(self) -> Hashable:
         return self.stampOf(self.node)

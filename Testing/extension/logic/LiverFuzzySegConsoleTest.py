@@ -24,6 +24,7 @@ assert (folder / "report.html").exists() and "Lesion" in text
 assert len(logic.measure(node)["lesions"]) == tableNode.GetNumberOfRows()
 assert figures["liver"]["dice"] > 0.99 and len(classes.centers) == 3
 assert logic.measure(node)["targets"]["sum_mm"] == round(longAxis.GetLineLengthWorld(), 1)
+assert "the reader" in text and logic.measure(laterNode)["follow_up"]["dates"][0]["days_before"] == 84
 assert "numba" not in sys.modules
 pathlib.Path({done!r}).touch()
 """

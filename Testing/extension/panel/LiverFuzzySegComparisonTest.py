@@ -174,8 +174,8 @@ class MethodsPanelTest(SceneCase):
         self.assertTrue(self.section.table.visible)
         self.assertEqual((cells["Lesions"], cells["Dice: Lesions"][1]), (["3"] * 3, "1.000"))
         self.assertTrue(all(float(each) > 0 for each in cells["Time (s)"]))
-        for method in ("fcm", "afcm", "ga-fcm"):
-            self.assertEqual(self.shownIn(side_by_side.viewName(method)), [f"CT {method.upper()}"])
+        for index, method in enumerate(("fcm", "afcm", "ga-fcm")):
+            self.assertEqual(self.shownIn(side_by_side.viewName(index)), [f"CT {method.upper()}"])
         self.press(self.section.viewsButton)
         self.assertEqual((self.layouts.layout, self.shownIn("Red")), (self.usualLayout, ["Liver of CT"]))
 

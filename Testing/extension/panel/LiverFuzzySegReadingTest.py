@@ -30,8 +30,8 @@ class LiverFuzzySegReadingTest(SceneCase):
     def selected(self):
         return self.panel.state.result.selected
 
-    def labels(self, index=0):
-        node = self.review.labels.nodes[index]
+    def labels(self, name="Red"):
+        (node,) = (node for view, node in self.review.labels.nodes.items() if view.GetLayoutName() == name)
         return {node.GetNthControlPointLabel(each) for each in range(node.GetNumberOfControlPoints())}
 
     def test_the_first_screen_is_the_ct_the_method_and_apply(self):
@@ -91,14 +91,13 @@ class LiverFuzzySegReadingTest(SceneCase):
         self.selectLesion(1)
         _number, longMm, shortMm, *_rest = self.rows()[1]
         self.assertIn(f"1?  {longMm} \N{MULTIPLICATION SIGN} {shortMm} mm", self.labels())
-        self.assertEqual(self.labels(1), {"1?", "2?", "3?"})
+        self.assertEqual(self.labels("1"), {"1?", "2?", "3?"})
         colour = node.GetSegmentation().GetSegment("lesion-1").GetColor()
         self.keys("AX")
-        self.assertEqual(self.labels(1), {"1", "3?"})
+        self.assertEqual(self.labels("1"), {"1", "3?"})
         self.assertNotEqual(node.GetSegmentation().GetSegment("lesion-1").GetColor(), colour)
         for superior, expected in ((LARGE[0][2] - 14, {"1"}), (LARGE[0][2] - 40, set())):
-            for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
-                view.JumpSliceByCentering(300, 300, superior)
+            slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode().SetSliceOffset(superior)
             self.assertEqual(self.labels(), expected)
         self.selectLesion(3)
         self.keys("H")

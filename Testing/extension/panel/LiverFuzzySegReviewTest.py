@@ -41,7 +41,7 @@ class LiverFuzzySegReviewTest(SceneCase):
 
     def listedMarkups(self):
         nodes = slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
-        return [node.GetName() for node in nodes if node not in self.review.labels.nodes]
+        return [node.GetName() for node in nodes if node not in self.review.labels.nodes.values()]
 
     def export(self, name):
         folder = self.folder / name
@@ -197,13 +197,13 @@ class LiverFuzzySegReviewTest(SceneCase):
 
     def test_warnings_follow_an_edit_of_the_liver(self):
         node = self.applied()
-        self.assertNotIn("cuts the liver off", self.review.warningLabel.text)
+        self.assertNotIn("does not cover the whole liver", self.review.warningLabel.text)
         paint(
             node, self.ct, "liver", ball(self.truth["ct"], (60, 0, -110), 120), overwrite=EDITOR.OverwriteNone
         )
         self.settle()
-        self.assertIn("cuts the liver off", self.review.warningLabel.text)
-        self.assertIn("cuts the liver off", self.logic.reportText(node))
+        self.assertIn("does not cover the whole liver", self.review.warningLabel.text)
+        self.assertIn("does not cover the whole liver", self.logic.reportText(node))
 
     @needsViews
     def test_dragging_a_caliper_changes_the_measurement(self):

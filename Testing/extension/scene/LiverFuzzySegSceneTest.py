@@ -252,14 +252,15 @@ class LiverFuzzySegSceneTest(SceneCase):
             ("GA-FCM", 7),
         )
         self.assertFalse(node.GetDisplayNode().GetSegmentVisibility("lesion-3"))
-        self.assertEqual(slicer.util.getNodesByClass("vtkMRMLMarkupsNode"), [])
+        markups = set(slicer.util.getNodesByClass("vtkMRMLMarkupsNode"))
+        self.assertEqual(markups, set(self.review.labels.nodes.values()), "none was saved")
         self.logic.loosen(node, 2)  # it now shares a layer with others, which must not change
         changed = {key for key, value in contentOf(node, self.ct).items() if value != content[key]}
         self.assertEqual(changed - {"liver"}, {"lesion-2"})
 
     def test_scene_of_a_newer_version_is_refused_and_left_alone(self):
         node = self.applied()
-        node.SetAttribute("LiverFuzzySeg.Format", "2")
+        node.SetAttribute("LiverFuzzySeg.Format", "3")
         self.settle()
         self.assertIn("newer", self.review.summaryLabel.text)
         with self.assertRaisesRegex(InputError, "newer"):

@@ -85,7 +85,7 @@ class LiverFuzzySegUndoTest(SceneCase):
         node, view = self.applied(), slicer.app.layoutManager().sliceWidget("Red")
         view.mrmlSliceNode().JumpSliceByCentering(*LARGE[0])
 
-        self.review.labels.nodes[0].SetDisplayVisibility(False)
+        self.review.labels.nodes[view.mrmlSliceNode()].SetDisplayVisibility(False)
 
         def picture():
             view.sliceView().forceRender()

@@ -51,7 +51,7 @@ class ClassesSection(Section):
             lambda: self._plot("generations"),
         )
         self.legendLabel = legendLabel()
-        self.layout.addRow(_("Divide:"), row(self.regionSelector, self.countBox))
+        self.layout.addRow(_("Region:"), row(self.regionSelector, self.countBox))
         self.layout.addRow(self.clusterButton)
         self.layout.addRow(self.legendLabel)
         self.layout.addRow(_("Show:"), self.overlaySelector)

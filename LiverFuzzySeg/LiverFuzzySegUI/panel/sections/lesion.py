@@ -1,6 +1,5 @@
 """Reshaping the selected lesion by clicks, and looking at the classes behind its outline."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import qt
@@ -60,6 +59,17 @@ class LesionSection(Section):
         self.mergeButton = self.placeButton(
             _("Merge"), _("Click in the lesion to join with this one."), self._findOther
         )
+        self.goneButton = button(
+            _("Reduce to a marker"),
+            _("The lesion has vanished: keep its place and number, without a size."),
+            lambda: self.edit(self.logic.placeMarker, None, self._selected),
+        )
+        self.markerButton = self.placeButton(
+            _("Add a marker"),
+            _("Click where a lesion has vanished. The place is followed, and counts in a resection."),
+            lambda points: self.edit(self.logic.placeMarker, points[0], then=self._onMarker),
+        )
+        icons.withIcon(self.markerButton, icons.MARKER)
         self._buttons = (
             (self.tightenButton, self.loosenButton, self.editButton),
             (self.extendButton, self.trimButton, self.splitButton, self.mergeButton),
@@ -74,10 +84,11 @@ class LesionSection(Section):
         self.overlaySelector.connect("activated(int)", lambda: state.refresh())
         for buttons in self._buttons:
             self.layout.addRow(row(*buttons))
+        self.layout.addRow(row(self.goneButton, self.markerButton))
         self.layout.addRow(self.calipersButton)
         self.layout.addRow(_("Show:"), self.overlaySelector)
         self.layout.addRow(self.legendLabel)
-        self._askedFor: Hashable = None
+        self._askedFor: object = None
         self._laid: Any = None
 
     @property
@@ -93,11 +104,18 @@ class LesionSection(Section):
 
     def refresh(self) -> None:
         missing = self.state.missingResult() or ("" if self._selected else _("Select a lesion first."))
-        for widget in (*self._buttons[0], *self._buttons[1], self.calipersButton, self.overlaySelector):
+        for widget in (
+            *self._buttons[0],
+            *self._buttons[1],
+            self.goneButton,
+            self.calipersButton,
+            self.overlaySelector,
+        ):
             require(widget, missing)
         lesion = self.state.lesion
         self.calipersButton.setVisible(lesion is not None and bool(lesion.calipers))
-        if missing:
+        require(self.markerButton, self.state.missingResult())
+        if missing and not (self.markerButton.enabled and self.markerButton.checked):
             self.stopPlacing()
         self._followSelection()
 
@@ -138,6 +156,10 @@ class LesionSection(Section):
 
     def _reshape(self, operation: Any, *args: Any) -> None:
         self.edit(operation, self._selected, *args)
+
+    def _onMarker(self, number: int) -> None:
+        if self.state.result is not None:
+            self.state.result.select(number, centre=False)
 
     def _findOther(self, points: list[Point]) -> None:
         node, number = self.state.resultNode, self._selected

@@ -12,6 +12,7 @@ from ...logic.comparison import Comparison
 from ...logic.session import session
 from ...scene import side_by_side
 from ...scene.result import scanNodeOf
+from ...scene.side_by_side import METHODS_LAYOUT
 from ...steps import Steps
 from ..controls import button, fillTable, require, row, table
 from ..section import Section
@@ -41,14 +42,7 @@ class MethodsSection(Section):
         self._volumeNode: Any = None
         self._reference: Any = None
         self._centre: Any = None
-        self._layoutBefore: int | None = None  # while the views are side by side
-        if (layouts := slicer.app.layoutManager()) is not None:
-            layouts.connect("layoutChanged(int)", state.refreshSoon)
-
-    def cleanup(self) -> None:
-        super().cleanup()
-        if (layouts := slicer.app.layoutManager()) is not None:
-            layouts.disconnect("layoutChanged(int)", self.state.refreshSoon)
+        self._inViews = False
 
     def refresh(self) -> None:
         state = self.state
@@ -56,12 +50,12 @@ class MethodsSection(Section):
         untouched = self._untouched()
         isCurrent = len(untouched) == len(METHODS) and state.volumeNode is self._volumeNode
         isConfined = all(node.GetDisplayNode().GetNumberOfViewNodeIDs() for node in untouched)
-        if self._layoutBefore is not None and not (isCurrent and isConfined and side_by_side.isShown()):
+        if self._inViews and not (isCurrent and isConfined and side_by_side.shownLayout() == METHODS_LAYOUT):
             self._leaveViews()
         self.table.setVisible(isCurrent and state.referenceNode is self._reference)
         hasViews = slicer.app.layoutManager() is not None
         require(self.viewsButton, "" if isCurrent and hasViews else _("Run all three first."))
-        self.viewsButton.checked = self._layoutBefore is not None
+        self.viewsButton.checked = self._inViews
 
     def _untouched(self) -> list[Any]:
         """Return the nodes of the last run that are still as it left them."""
@@ -109,17 +103,16 @@ class MethodsSection(Section):
 
     def _enterViews(self) -> None:
         assert self._comparison is not None
-        if not side_by_side.isShown():
-            self._layoutBefore = slicer.app.layoutManager().layout
-        self._layoutBefore = self._layoutBefore or slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+        nodes, self._inViews = self._comparison.nodes, True
+        panes = [side_by_side.Pane(method.upper(), self._volumeNode, node) for method, node in nodes.items()]
         self.state.showOnly(None)
-        side_by_side.show(self._comparison.nodes, self._volumeNode, self._centre)
+        side_by_side.show(METHODS_LAYOUT, panes, panes[0].outlines, self._centre)
 
     def _leaveViews(self) -> None:
-        before, self._layoutBefore = self._layoutBefore, None
-        if side_by_side.isShown():
-            slicer.app.layoutManager().setLayout(before)
-        self.state.showOnly(self.state.resultNode)
+        self._inViews = False
+        if side_by_side.shownLayout() in (None, METHODS_LAYOUT):  # or else the review has taken them over
+            side_by_side.leave()
+            self.state.showOnly(self.state.resultNode)
 
 
 def _rows(found: Comparison, reports: list[dict[str, Any]]) -> list[list[str]]:

@@ -17,6 +17,7 @@ from ..state import PanelState
 from . import review_text
 from .review_lesion import SelectedLesion
 from .review_table import LesionTable
+from .review_views import LesionViews
 
 
 class ReviewSection(Section):
@@ -33,7 +34,8 @@ class ReviewSection(Section):
         self.layout.letGrow(self.table)
         self.summaryLabel.minimumHeight = 2 * self.summaryLabel.fontMetrics().lineSpacing()
         self.summaryLabel.setAlignment(qt.Qt.AlignLeft | qt.Qt.AlignTop)
-        self.selected = SelectedLesion(self)
+        self.selected = SelectedLesion(self, self._select)
+        self.views = LesionViews(self)
         self.keys = Keys.pressing(
             {
                 "A": self.acceptButton,
@@ -106,11 +108,13 @@ class ReviewSection(Section):
         super().cleanup()
         self.keys.enable(False)
         self.labels.follow(None)
+        self.views.close()
 
     def begin(self) -> None:
         """Open the section, and go to the first lesion that waits for the reader."""
         self.box.collapsed = False
         self.state.refresh()
+        self.table.setFocus()  # a field for text would swallow the keys
         if (number := self._nextUnreviewed(None)) is not None:
             self._select(number)
 
@@ -131,6 +135,7 @@ class ReviewSection(Section):
         self._enableButtons(lesion, lesions)
         if self._uncentred and result and report is not None:
             self._select(result.selected)
+        self.views.refresh()
         self.labels.follow(None if self.state.problem else result)
 
     def _enableButtons(self, lesion: Segment | None, lesions: dict[int, Segment]) -> None:
@@ -142,6 +147,8 @@ class ReviewSection(Section):
             require(each, noLesions)
         for each in (self.acceptButton, self.rejectButton):
             require(each, noLesions or ("" if lesion else _("Select a lesion first.")))
+        for each in (self.acceptButton, self.rejectButton, self.previousButton, self.nextButton):
+            each.setVisible(bool(lesions))
         self.acceptAllButton.setVisible(any(each.state is State.UNREVIEWED for each in lesions.values()))
         require(
             self.undoButton,
@@ -157,6 +164,8 @@ class ReviewSection(Section):
     def _select(self, number: int | None) -> None:
         if (result := self.state.result) is not None:
             self._uncentred = not result.select(number) and number is not None and result.numbers is None
+            if number is not None:
+                self.views.open()
 
     def _step(self, direction: int) -> None:
         numbers, lesion = self.lesions.numbers, self.state.lesion

@@ -1,5 +1,6 @@
 """The selected lesion: what was measured, and what the reader says about it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import qt
@@ -12,6 +13,7 @@ from ..controls import checkBox, comboBox, plainLabel, require, row
 from ..section import Section
 from ..text_field import TextField
 from . import review_text
+from .review_link import LinkChooser
 
 _DETAIL_LINES = 3  # kept free, so that the table's height does not follow the text
 
@@ -19,7 +21,7 @@ _DETAIL_LINES = 3  # kept free, so that the table's height does not follow the t
 class SelectedLesion:
     """Adds its rows to a section."""
 
-    def __init__(self, section: Section) -> None:
+    def __init__(self, section: Section, select: Callable[[int], object]) -> None:
         self._section, self._state, self._logic = section, section.state, section.logic
         self._shown: object = None
         self._types = review_text.typeNames()
@@ -39,6 +41,7 @@ class SelectedLesion:
         self.detailLabel.minimumHeight = _DETAIL_LINES * self.detailLabel.fontMetrics().lineSpacing()
         self.detailLabel.setAlignment(qt.Qt.AlignLeft | qt.Qt.AlignTop)
         self._fields = row(self.typeBox, self.targetBox), self.note.widget, self.detailLabel
+        self.link = LinkChooser(section, select)
         section.layout.addRow(_("Type:"), self._fields[0])
         section.layout.addRow(_("Note:"), self.note.widget)
         section.layout.addRow(self.detailLabel)
@@ -55,6 +58,7 @@ class SelectedLesion:
             self.typeBox.currentIndex = list(self._types).index(lesion.type if lesion else LesionType.NONE)
             self.targetBox.checked = lesion is not None and lesion.target
         self.note.show(self._shown, lesion.note if lesion else "")
+        self.link.refresh(measured, missing)
         self.detailLabel.text = review_text.details(measured) if measured else ""
 
     def _onType(self, index: int) -> None:

@@ -11,6 +11,7 @@ from ..controls import fillCells, heightFor, quietly, table
 from . import review_text
 
 _ROWS_IN_VIEW = 8  # at least, if there are as many; more where the panel has room
+_PADDING_PX = 9  # what Qt leaves around the text of a heading
 _ANY_HEIGHT = 16_777_215  # Qt's QWIDGETSIZE_MAX
 
 
@@ -35,10 +36,13 @@ class LesionTable:
         self._columns = review_text.columns()
         self.numbers: list[int] = []
         self._sortedBy, self._descending = 0, False
+        self._widths: dict[str, int] = {}
+        self._fitted: dict[str, int] = {}
         self.widget = table([each.heading for each in self._columns.values()])
         for index, column in enumerate(self._columns.values()):
             self.widget.horizontalHeaderItem(index).setToolTip(f"{column.tip} {_('Click to sort.')}")
         self.widget.horizontalHeader().connect("sectionClicked(int)", self._sort)
+        self.widget.horizontalHeader().connect("geometriesChanged()", self._fitColumns)
         self.widget.connect("itemSelectionChanged()", self._onSelection)
         self.widget.connect("cellClicked(int,int)", lambda index, _column: onChosen(self.numbers[index]))
 
@@ -58,8 +62,8 @@ class LesionTable:
         fillCells(
             self.widget, [[cells[number][key].text for key in self._columns] for number in self.numbers]
         )
-        if current:
-            self._hideIdleColumns(list(cells.values()))
+        if current or not self._widths:
+            self._measureColumns(list(cells.values()))
         height = heightFor(self.widget, min(len(cells), _ROWS_IN_VIEW))
         self.widget.minimumHeight, self.widget.maximumHeight = height, _ANY_HEIGHT if self.grows else height
 
@@ -79,13 +83,25 @@ class LesionTable:
         order = sorted(ranked, key=ranked.__getitem__, reverse=self._descending)
         return order + [number for number in ranks if number not in ranked]
 
-    def _hideIdleColumns(self, cells: list[dict[str, review_text.Cell]]) -> None:
-        filled = {key for each in cells for key, cell in each.items() if cell.text}
+    def _measureColumns(self, cells: list[dict[str, review_text.Cell]]) -> None:
+        metrics, self._widths = self.widget.fontMetrics(), {}
         for index, key in enumerate(self._columns):
-            isShown = key in review_text.columnsShown(filled)
-            if self.widget.isColumnHidden(index) == isShown:
-                self.widget.setColumnHidden(index, not isShown)
-                self.widget.resizeColumnToContents(index)
+            if texts := {each[key].text for each in cells} - {""}:
+                texts.update(self.widget.horizontalHeaderItem(index).text().splitlines())
+                self._widths[key] = max(map(metrics.horizontalAdvance, texts)) + _PADDING_PX
+        self._fitColumns()
+
+    def _fitColumns(self) -> None:
+        """Show the columns that hold anything, and of those as many as have room."""
+        widths = dict(self._widths)
+        for key in review_text.DISPENSABLE:
+            if sum(widths.values()) > self.widget.viewport().width:
+                widths.pop(key, None)
+        if widths != self._fitted:
+            self._fitted = widths
+            for index, key in enumerate(self._columns):
+                self.widget.setColumnHidden(index, key not in widths)
+                self.widget.setColumnWidth(index, widths.get(key, 0))
 
     def _sort(self, index: int) -> None:
         columns = list(self._columns.values())

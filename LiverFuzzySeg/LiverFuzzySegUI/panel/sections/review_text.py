@@ -1,14 +1,21 @@
 """The review section's words and cells."""
 
 import functools
-from collections.abc import Set
+import math
 from typing import Any, NamedTuple
 
 from slicer.i18n import tr as _
 
+from LiverFuzzySegLib.followup.history import Status
+from LiverFuzzySegLib.followup.wording import describe_change
 from LiverFuzzySegLib.result.findings import COUINAUD_NAMES, LesionType, Segment, State
+from LiverFuzzySegLib.summary import phrases
+
+from .phase_names import phaseNames
 
 PENDING = "..."
+DISPENSABLE = ("confidence", "hu", "short", "volume")
+"""The columns that give way in a narrow panel, in that order."""
 _MEASURED = ("long", "short", "volume", "hu")
 
 
@@ -39,13 +46,10 @@ def columns() -> dict[str, Column]:
             _("Confi-\ndence"), _("How clearly it stands out: no probability of malignancy.")
         ),
         "couinaud": Column(_("Seg."), _("The Couinaud segments that hold it."), largestFirst=False),
+        "prior": Column(_("Prior\nmm"), _("The longest diameter on the prior.")),
+        "change": Column(_("Change"), _("Of the longest diameter since the prior.")),
         "state": Column(_("State"), _("What you have decided."), largestFirst=False),
     }
-
-
-def columnsShown(filled: Set[str]) -> Set[str]:
-    """Return the columns to show, of those in which any cell is `filled`."""
-    return filled
 
 
 def cells(lesion: Segment, row: dict[str, Any] | None, *, current: bool) -> dict[str, Cell]:
@@ -56,14 +60,22 @@ def cells(lesion: Segment, row: dict[str, Any] | None, *, current: bool) -> dict
         "state": _state(lesion),
     }
     if row is None:
-        missing = dict.fromkeys(_MEASURED, Cell("" if current else PENDING)) | {"couinaud": Cell()}
+        missing = dict.fromkeys(_MEASURED, Cell("" if current else PENDING)) | dict.fromkeys(
+            ("couinaud", "prior", "change"), Cell()
+        )
         return found | missing | ({"state": Cell(_("empty"))} if current else {})
+    found |= {
+        "couinaud": _segments(row["couinaud"]),
+        "prior": _figure(row["prior_long_axis_mm"], ".1f"),
+        "change": _change(row),
+    }
+    if row["marker"]:
+        return found | dict.fromkeys(_MEASURED, Cell("\N{EN DASH}"))
     return found | {
         "long": _figure(row["long_axis_mm"], ".1f"),
         "short": _figure(row["short_axis_mm"], ".1f"),
         "volume": Cell(_millilitres(row["volume_ml"]), row["volume_ml"]),
         "hu": _figure(row["mean_hu"], ".0f"),
-        "couinaud": _segments(row["couinaud"]),
     }
 
 
@@ -106,7 +118,27 @@ def summary(report: dict[str, Any]) -> str:
     more = [text.format(count=count) for text, count in counts.items() if count]
     if report["targets"]["sum_mm"] is not None:
         more.append(_("Sum of targets: {mm:.1f} mm.").format(mm=report["targets"]["sum_mm"]))
-    return f"{' '.join(lines)}\n{' '.join(more)}".strip()
+    return "\n".join(filter(None, [" ".join(lines), " ".join(more), _response(report["follow_up"])]))
+
+
+def _response(followUp: dict[str, Any] | None) -> str:
+    if followUp is None:
+        return ""
+    text = (
+        _("RECIST 1.1, liver only: {response} (provisional).")
+        if followUp["provisional"]
+        else _("RECIST 1.1, liver only: {response}.")
+    )
+    parts = [text.format(response=followUp["response"]), followUp["reason"]]
+    if outside := [each["name"] for each in followUp["lesions"] if each["status"] == Status.OUTSIDE]:
+        parts.append(_("Outside the scan: {names}.").format(names=", ".join(outside)))
+    return " ".join(parts)
+
+
+def curve(row: dict[str, Any]) -> list[tuple[str, float, float]]:
+    """Return the name of each phase that shows a lesion, with its HU and those of the liver beside it."""
+    points = row["enhancement"]["curve"] if row["enhancement"] else []
+    return [(phaseNames()[each["phase"]], each["lesion_hu"], each["liver_hu"]) for each in points]
 
 
 def warnings(report: dict[str, Any], unnamed: list[str]) -> str:
@@ -117,7 +149,12 @@ def warnings(report: dict[str, Any], unnamed: list[str]) -> str:
 
 def details(row: dict[str, Any]) -> str:
     """Return what the table has no room for."""
-    parts = [f"{row['name']}: {row['description']}".rstrip(".: ") + "."]
+    words = phrases.joined(
+        row["status"] and describe_change(row), row["description"], phrases.pattern_of(row)
+    )
+    parts = [f"{row['name']}: {words}".rstrip(".: ") + "."]
+    if row["status"] == Status.NOT_SEEN and row["state"] == State.UNREVIEWED:
+        return f"{parts[0]} {_('Accept if it has gone. If you see it, add it or link it.')}"
     if row["image_number"] is not None:
         parts.append(_("Image {number}.").format(number=row["image_number"]))
     if row["calipers_moved"]:
@@ -130,7 +167,7 @@ def details(row: dict[str, Any]) -> str:
     listed = ", ".join(
         f"{name} {row[key]:.0f}\N{NO-BREAK SPACE}mm" for name, key in gaps if row[key] is not None
     )
-    return " ".join([*parts, _("Distance to {places}.").format(places=listed)])
+    return " ".join([*parts, _("Distance to {places}.").format(places=listed) if listed else ""]).strip()
 
 
 def _figure(value: float | None, form: str) -> Cell:
@@ -144,6 +181,28 @@ def _segments(names: str) -> Cell:
     listed = names.split("/")
     rank = COUINAUD_NAMES.index(listed[0].rstrip("ab")), listed[0]
     return Cell("/".join(listed[:2]) + "+" * (len(listed) > 2), rank)
+
+
+def _change(row: dict[str, Any]) -> Cell:
+    """A new lesion is sorted as the largest change."""
+    status, percent = row["status"], row["change_percent"]
+    if row["state"] == State.REJECTED:
+        return Cell()
+    if status is None or (status == Status.PERSISTING and percent is not None):
+        return Cell(phrases.change(percent), percent)
+    return Cell(_statusWords()[status], math.inf if status == Status.NEW else percent)
+
+
+@functools.cache
+def _statusWords() -> dict[str, str]:
+    return {
+        Status.PERSISTING: _("seen"),
+        Status.NEW: _("new"),
+        Status.MERGED: _("merged"),
+        Status.SPLIT: _("split"),
+        Status.NOT_SEEN: _("not seen"),
+        Status.OUTSIDE: _("cut off"),
+    }
 
 
 def _state(lesion: Segment) -> Cell:

@@ -14,11 +14,13 @@ from LiverFuzzySegLib.settings import METHODS
 from ...jobs.queue import JobQueue
 from ...scene import display
 from ...scene.inputs import describe
-from ...scene.result import FORMAT_ATTRIBUTE, scanNodeOf
+from ...scene.result import FORMAT_ATTRIBUTE, resultsOf, scanNodeOf
 from ...setup import sample
 from ..controls import button, comboBox, nodeSelector, prominent, quietly, require, row, showEntries, showNode
 from ..section import Section
 from ..state import PanelState
+from .segment_phases import PhaseChoices
+from .segment_prior import PriorChoices
 
 
 class SegmentSection(Section):
@@ -61,6 +63,7 @@ class SegmentSection(Section):
             _("Download CTLiver"), _("Get Slicer's sample CT of a liver with tumours."), self._loadSample
         )
         self._downloads = JobQueue()  # not the session's, whose jobs would wait for the download
+        self.phases, self.prior = PhaseChoices(self), PriorChoices(self)
         self._arrange()
         self._segmentIds: list[str] = []
         for role, selector in self._selectors().items():
@@ -74,8 +77,10 @@ class SegmentSection(Section):
     def _arrange(self) -> None:
         self._samples = row(self.phantomButton, self.sampleButton)
         self._givenRow = row(self.segmentSelector, self.measureButton)
-        self.layout.addRow(_("CT:"), self.volumeSelector)
+        self.layout.addRow(_("CT:"), row(self.volumeSelector, self.phases.nameBoxes[0]))
         self.layout.addRow("", self._samples)
+        self.phases.addRows()
+        self.prior.addRows()
         self.layout.addRow(_("Liver:"), self.liverSelector)
         self.layout.addRow("", self._givenRow)
         self.layout.addRow(_("Method:"), self.methodSelector)
@@ -94,6 +99,8 @@ class SegmentSection(Section):
             self.methodSelector.currentIndex = METHODS.index(state.settings()["method"])
         require(self.applyButton, state.missingWorker() or self._missingInput())
         self._showRows()
+        self.phases.refresh()
+        self.prior.refresh()
         require(
             self.measureButton, state.missingWorker() or ("" if state.volumeNode else _("Load a CT first."))
         )
@@ -106,7 +113,8 @@ class SegmentSection(Section):
     def _showRows(self) -> None:
         """Offer only the choices that the scene leaves."""
         masks = (self.liverSelector.nodeFromIndex(index) for index in range(self.liverSelector.nodeCount()))
-        hasOutlines = any(node is not self.state.resultNode for node in masks)
+        own = resultsOf(self.state.volumeNode)
+        hasOutlines = any(scanNodeOf(node) is None for node in masks) or len(own) > 1
         self.layout.showRow(self._samples, not self.resultSelector.nodeCount())
         self.layout.showRow(self.liverSelector, hasOutlines or self.state.liver is not None)
         self.layout.showRow(self._givenRow, self.state.liver is not None)
@@ -165,12 +173,18 @@ class SegmentSection(Section):
             self._show(node)
 
     def _measureGiven(self) -> None:
-        job = self.logic.adopt.start(self.liverSelector.currentNode(), self.state.volumeNode)
+        scan, study = self.phases.arguments()
+        job = self.logic.adopt.start(self.liverSelector.currentNode(), scan, **study)
         self.run(job, self._onSegmented, exclusive=True)
 
     def _apply(self) -> None:
         state = self.state
-        job = self.logic.segment.start(state.volumeNode, state.liver, state.resultNode, **state.settings())
+        scan, study = self.phases.arguments()
+        inputs, options = (scan, state.liver, state.resultNode), study | state.settings()
+        if state.priorNode is None:
+            job = self.logic.segment.start(*inputs, **options)
+        else:
+            job = self.logic.followUp.start(state.priorNode, *inputs, **options, **self.prior.arguments())
         self.run(job, self._onSegmented, exclusive=True)
 
     def _onSegmented(self, node: Any) -> None:
