@@ -22,6 +22,7 @@ _FAINTEST_HU = 14.0
 _FAT_HU = -40.0  # below parenchyma, as thin fat appears
 _LEAST_MERIT_HU = 7.0  # enhanced trunks reach 15 to 55, and veins within the liver 1 to 4
 _CORE_SHARE = 0.35  # of the tubularity at the best place
+_PEAK_SHARE = 0.5
 _TRUNK_LENGTH_MM = 50.0
 _WALL_MM = 5.1  # from the core to a little beyond the wall
 _FISSURE_REACH_MM = 65.0  # to the far end of the umbilical fissure
@@ -75,10 +76,12 @@ def find_hilum(parenchyma: Parenchyma, cava: Cava, excluded: np.ndarray) -> Hilu
     merit *= np.exp(-0.5 * np.square((position - place) / _PLACE_SPREAD_MM).sum(axis=-1))
     best = np.unravel_index(merit.argmax(), merit.shape)
     seen = merit[best] > _LEAST_MERIT_HU
-    center = position[best] if seen else place
+    # At a small change of the scan the highest point jumps along the trunk, and the peak's middle does not.
+    center = position[0, 0, 0] + _SEARCH_MM * morphology.peak_center(merit, _PEAK_SHARE) if seen else place
     distance = np.linalg.norm(position - center, axis=-1)
     trunk = seen & (tubes > _CORE_SHARE * tubes[best]) & (enclosed > 0.12) & (distance < _TRUNK_LENGTH_MM)
-    core = morphology.connected_to(trunk & ((exposed > 0.08) | (distance < 2 * _WALL_MM)), distance == 0)
+    peak = merit > _PEAK_SHARE * merit[best]
+    core = morphology.connected_to(trunk & ((exposed > 0.08) | peak), peak & (distance < 4 * _WALL_MM))
     zone = morphology.dilate(core, _SEARCH_MM, _WALL_MM)
     zone |= (enclosed > 0.5) & front & (distance < _FISSURE_REACH_MM)
     blood_hu = float(np.median(hu[core])) if core.any() else parenchyma.level_hu

@@ -1,6 +1,6 @@
 """Divide a segmented liver into Couinaud segments, and measure what a resection leaves.
 
-Landmarks, a cut, height and weight that the segmentation already holds stay unless options replace them.
+What the segmentation already holds (names, landmarks, cut, height, weight) stays unless options replace it.
 """
 
 import argparse
@@ -8,7 +8,8 @@ from dataclasses import asdict
 from typing import Any
 
 from ..errors import InputError
-from ..planning.terms import LANDMARKS, OPERATIONS, WEDGE_MARGIN_MM
+from ..planning.terms import LANDMARKS, MIDDLE_VEIN, OPERATIONS, WEDGE_MARGIN_MM
+from ..vessels.terms import GIVEN_NAMES
 from . import measure, options
 from .terminal import terminal_progress
 
@@ -23,11 +24,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help=f"move a landmark, one of {', '.join(LANDMARKS)}; can be repeated",
     )
+    parser.add_argument(
+        "--vein",
+        nargs=4,
+        metavar=("NAME", *"RAS"),
+        action="append",
+        default=[],
+        help=f"name the vein at a point: {', '.join(GIVEN_NAMES)} or none; can be repeated",
+    )
     add = parser.add_argument_group("Cut", "All that any of these options names is removed.").add_argument
     add("--new-cut", action="store_true", help="discard the stored cut, instead of changing it")
     add("--operation", choices=OPERATIONS, help="a hepatectomy, or the left lateral sectionectomy")
     add(
-        "--segments", nargs="+", action="extend", metavar="SEGMENT", help="I to VIII; no operation includes I"
+        "--segments",
+        nargs="+",
+        action="extend",
+        metavar="SEGMENT",
+        help="I to VIII, IVa or IVb; no operation includes I",
     )
     add(
         "--plane",
@@ -44,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MM",
         help=f"default: {WEDGE_MARGIN_MM:g}",
     )
+    add("--middle-vein", choices=MIDDLE_VEIN, help="cut beside the middle hepatic vein, to keep or take it")
     add = parser.add_argument_group("Remnant").add_argument
     add("--height", type=float, metavar="CM", help="of an adult, for the standardised share")
     add("--weight", type=float, metavar="KG", help="of an adult, for the standardised share")
@@ -52,12 +66,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..planning import couinaud, resection, summary
+    from ..vessels.editing import rename_vein
     from .summary import print_summary
 
     cut = _chosen_cut(args)
     with terminal_progress() as progress:
         findings = measure.read_input(args, progress)
         progress("Planning", 0.4)
+        for name, *point in args.vein:
+            findings = rename_vein(findings, point, None if name == "none" else name)
         findings = couinaud.divide(findings, {name: point for name, *point in args.landmark})
         if args.new_cut:
             findings = resection.clear_resection(findings)
@@ -80,7 +97,7 @@ def _chosen_cut(args: argparse.Namespace) -> dict[str, Any]:
 
     cut = {name: getattr(args, name) for name in asdict(Cut()) if getattr(args, name) is not None}
     Cut(**cut)
-    if args.confirm and (cut or args.landmark):
+    if args.confirm and (cut or args.landmark or args.vein):
         raise InputError(
             "A cut cannot be confirmed before it is seen. Plan it, look at it, then use --confirm."
         )

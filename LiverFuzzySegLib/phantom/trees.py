@@ -21,6 +21,17 @@ _HEPATIC_COURSES = (
     ((28, -28, 54, 5), (36, 4, 50, 5), (56, 32, 24, 4.2), (72, 48, -6, 2.8)),
     ((28, -28, 54, 4.5), (10, 10, 47, 4.5), (-14, 44, 38, 3.8), (-52, 54, 28, 2.6)),
 )
+NAMED_VEINS = {
+    "right-hepatic": _HEPATIC_COURSES[0],
+    "middle-hepatic": _HEPATIC_COURSES[1],
+    "left-hepatic": _HEPATIC_COURSES[2],
+    "main-portal": _PORTAL_COURSES[0][:2],
+    "right-portal": _PORTAL_COURSES[0][1:3],
+    "right-anterior": _PORTAL_COURSES[2][:2],
+    "right-posterior": _PORTAL_COURSES[0][2:4],
+    "left-portal": _PORTAL_COURSES[4][:3],
+}
+"""The true course of each vein that has a name."""
 _TWIG_RADIUS_MM = 1.9
 _TWIG_LENGTH_MM = (14, 42)
 _CLEARANCE_MM = 5.0

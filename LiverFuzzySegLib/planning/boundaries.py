@@ -1,9 +1,10 @@
-"""From landmarks to labels: three upright planes, two levels and the caudate lobe."""
+"""From landmarks to labels: the main plane, two upright ones, two levels and the caudate lobe."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
+from ..core.grid import Grid
 from ..core.jit import kernel
 from ..core.threads import map_threads, slabs
 from ..core.volume import Volume
@@ -16,16 +17,16 @@ Landmarks = Mapping[str, Point]
 _CAUDATE_RADII_MM = np.array([35.0, 25.0, 45.0])  # across, front to back, head to foot
 _LEFT_OF_CAVA_MM = 20.0  # no part of the right liver reaches further
 _SHORTEST_BASE_MM = 5.0  # two landmarks closer than this give a plane no direction
+_STEEPEST = np.cos(np.radians(50))  # of the main plane's tilt
 _TIE_MM = 1e-3  # so that rounding never decides a voxel that lies exactly on a plane
 _RIGHT, _ANTERIOR, _SUPERIOR = np.eye(3)
 
 
 def label_segments(organ: Volume, landmarks: Landmarks) -> np.ndarray:
-    """Return the Couinaud number of each voxel of the organ, and 0 outside."""
+    """Return the Couinaud number of each voxel of the organ, and 0 outside. IV is 9 above and 10 below."""
     at = {name: np.array(point) for name, point in landmarks.items()}
-    forward_right = _RIGHT + _ANTERIOR
     sides = [  # a normal and a point, in the order in which the kernel reads them
-        (_upright(at, "middle-root", "middle-tip", forward_right), at["middle-root"]),
+        (main_normal(at), at["middle-root"]),
         (_upright(at, "cava", "right-vein", _RIGHT), at["cava"]),
         (_upright(at, "left-portal", "umbilical", _ANTERIOR), at["left-portal"]),
         (_SUPERIOR, at["right-portal"]),
@@ -45,6 +46,28 @@ def label_segments(organ: Volume, landmarks: Landmarks) -> np.ndarray:
 
     map_threads(label, slabs(labels.shape))
     return labels
+
+
+def beyond_plane(grid: Grid, plane: tuple[Point, Point]) -> np.ndarray:
+    """Return the voxels of a grid on the plane, or on the side to which its normal points."""
+    normal = np.divide(plane[1], np.abs(plane[1]).max())
+    slope, start = grid.steps @ normal, (grid.to_ras(np.zeros(3)) - plane[0]) @ normal + _TIE_MM
+    k, j, i = (index * step for index, step in zip(np.indices(grid.shape, sparse=True), slope, strict=True))
+    return j + i > -start - k
+
+
+def main_normal(at: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Return the normal, towards the right liver, of the plane through the middle vein and the fossa."""
+    normal = _upright(at, "middle-root", "middle-tip", _RIGHT + _ANTERIOR)
+    course, to_fossa = at["middle-tip"] - at["middle-root"], at["fossa"] - at["middle-root"]
+    if abs(to_fossa @ normal) < _TIE_MM**2:
+        return normal
+    tilted = np.cross(to_fossa, course)
+    if tilted @ normal <= _STEEPEST * np.linalg.norm(tilted):
+        raise InputError(
+            f"The landmark '{LANDMARKS['fossa']}' must lie below the middle hepatic vein, not beside it."
+        )
+    return tilted / np.linalg.norm(tilted)
 
 
 def _upright(at: Mapping[str, np.ndarray], start: str, end: str, usual: np.ndarray) -> np.ndarray:
@@ -79,6 +102,6 @@ def _label(labels: np.ndarray, first_slice: int, forms: np.ndarray) -> None:
                     else:
                         labels[k, j, i] = 8 if value[3] > 0 else 5
                 elif value[2] > 0:
-                    labels[k, j, i] = 4
+                    labels[k, j, i] = 9 if value[4] > 0 else 10
                 else:
                     labels[k, j, i] = 2 if value[4] > 0 else 3

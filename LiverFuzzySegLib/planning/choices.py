@@ -8,8 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..result.findings import NUMERALS, Point
-from .terms import OPERATIONS, WEDGE_MARGIN_MM, WEDGE_MARGINS_MM
+from ..result.findings import COUINAUD_NAMES, Point
+from .terms import MIDDLE_VEIN, OPERATIONS, WEDGE_MARGIN_MM, WEDGE_MARGINS_MM
+
+FOSSA_DROP_MM = 40.0  # at least, under the middle vein, so that a drag of the fossa tilts the plane gently
+IV, HALVES_OF_IV = 4, (9, 10)
+SHOWN_SEGMENTS = (1, 2, 3, *HALVES_OF_IV, 5, 6, 7, 8)
+"""The numbers of the segments that divide a liver, in the order in which they are listed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,11 +26,13 @@ class Cut:
     operation
         A name in `OPERATIONS`.
     segments
-        Couinaud segments, given as numbers or numerals and stored as numbers.
+        Couinaud segments, given as numbers or numerals and stored as numbers. IV means IVa and IVb.
     plane
         A RAS point on the plane, and a normal that points to the side that is removed.
     wedges
         The numbers of the lesions that are cut out with `wedge_margin_mm` of liver around them.
+    middle_vein
+        ``keep`` or ``take`` makes the cut pass beside the middle hepatic vein, on the one side or the other.
     """
 
     operation: str | None = None
@@ -33,14 +40,19 @@ class Cut:
     plane: tuple[Point, Point] | None = None
     wedges: tuple[int, ...] = ()
     wedge_margin_mm: float = WEDGE_MARGIN_MM
+    middle_vein: str | None = None
 
     def __post_init__(self) -> None:
         if self.operation is not None and str(self.operation) not in OPERATIONS:
             raise InputError(
                 f"There is no operation {self.operation!r}. Choose one of {', '.join(OPERATIONS)}."
             )
+        if self.middle_vein is not None and str(self.middle_vein) not in MIDDLE_VEIN:
+            raise InputError(
+                f"For the middle hepatic vein choose {' or '.join(MIDDLE_VEIN)}, not {self.middle_vein!r}."
+            )
         checked = {
-            "segments": tuple(sorted({_segment_number(each) for each in _listed(self.segments)})),
+            "segments": as_chosen(map(_segment_number, _listed(self.segments))),
             "plane": None if self.plane is None else _plane(self.plane),
             "wedges": tuple(sorted({_lesion_number(each) for each in _listed(self.wedges)})),
             "wedge_margin_mm": within(self.wedge_margin_mm, WEDGE_MARGINS_MM, "The wedge margin", "mm"),
@@ -50,13 +62,34 @@ class Cut:
 
     @property
     def removed_segments(self) -> tuple[int, ...]:
-        """The segments of the operation together with those chosen singly."""
-        return tuple(sorted({*self.segments, *(OPERATIONS[self.operation][1] if self.operation else ())}))
+        """The segments of the operation together with those chosen singly. IV comes with its halves."""
+        removed = as_chosen([*self.segments, *(OPERATIONS[self.operation][1] if self.operation else ())])
+        return (*removed, *HALVES_OF_IV) if IV in removed else removed
 
     @property
     def is_empty(self) -> bool:
         """Whether nothing is removed."""
         return not (self.removed_segments or self.plane or self.wedges)
+
+
+def as_chosen(numbers: Iterable[int]) -> tuple[int, ...]:
+    """Return segments in their order, with IV in place of its two halves."""
+    chosen = set(numbers)
+    if IV in chosen or chosen.issuperset(HALVES_OF_IV):
+        chosen = chosen.difference(HALVES_OF_IV) | {IV}
+    return tuple(sorted(chosen, key=lambda number: (IV if number in HALVES_OF_IV else number, number)))
+
+
+def upright(landmarks: Mapping[str, Point]) -> dict[str, Point]:
+    """Return landmarks with the fossa straight under the middle vein, which makes the main plane upright."""
+    root, tip = landmarks["middle-root"], landmarks["middle-tip"]
+    return {**landmarks, "fossa": (tip[0], tip[1], min(root[2], tip[2]) - FOSSA_DROP_MM)}
+
+
+def stored_landmarks(plan: Mapping[str, Any]) -> dict[str, Point]:
+    """Return a plan's landmarks, if it has any. Version 0.1.0 stored no fossa."""
+    stored = plan.get("couinaud", {}).get("landmarks", {})
+    return {**upright(stored), **stored} if stored else {}
 
 
 def revision(plan: Mapping[str, Any]) -> str:
@@ -76,10 +109,10 @@ def _listed(values: Any) -> Iterable[Any]:
 
 
 def _segment_number(given: Any) -> int:
-    for number, numeral in enumerate(NUMERALS, 1):
-        if str(given).upper() in (str(number), numeral):
+    for number, numeral in enumerate(COUINAUD_NAMES, 1):
+        if str(given).upper() in (str(number), numeral.upper(), numeral.upper().replace("IV", "4")):
             return number
-    raise InputError(f"There is no Couinaud segment {given!r}. Give I to VIII, or 1 to 8.")
+    raise InputError(f"There is no Couinaud segment {given!r}. Give I to VIII, IVa or IVb, or 1 to 8.")
 
 
 def _lesion_number(given: Any) -> int:

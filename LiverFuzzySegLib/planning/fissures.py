@@ -10,6 +10,12 @@ from .survey import STEP_MM, Survey
 _SPREADS = np.linspace(-4, 4, 41)  # the shifts and the turns that are tried, in standard deviations
 _WIDTH_MM = 3.0  # of a line: neither a vein nor a fissure is straight
 _CONVICTION = 6.0  # the log odds that a clear sign adds: enough to move a line by three spreads
+_VEIN_CONVICTION = 7.0
+_TIP_SAY = 0.3  # of the root's: towards its tip, a vein is one of several tributaries
+_USUAL_TAIL, _USUAL_CORE = (
+    1.5,
+    0.6,
+)  # beside a known vein the prior is Student's, which a clear vein overrules
 _FAR_FETCHED = 3.0  # standard deviations
 
 
@@ -49,7 +55,11 @@ class Sign:
 
 
 def fit_line(
-    survey: Survey, usual: Line, spreads: tuple[float, float], signs: list[Sign]
+    survey: Survey,
+    usual: Line,
+    spreads: tuple[float, float],
+    signs: list[Sign],
+    vein: np.ndarray | None = None,
 ) -> tuple[Line, list[bool]]:
     """Return the mean of all lines, each weighed by how usual it is and by the signs along it.
 
@@ -59,6 +69,8 @@ def fit_line(
     ----------
     spreads
         How much patients differ from `usual`: sideways in millimetres, and in degrees.
+    vein
+        Evenly spaced RAS points from the root on, if the vein in the fissure is known. It outweighs `usual`.
 
     Returns
     -------
@@ -70,6 +82,11 @@ def fit_line(
     directions = np.column_stack([np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
     odds = -0.5 * np.add.outer(_SPREADS**2, _SPREADS**2)
     likely, seen = odds > -0.5 * _FAR_FETCHED**2, []
+    if vein is not None:
+        odds = -_USUAL_TAIL * np.add.outer(*[np.log1p((_SPREADS / _USUAL_CORE) ** 2)] * 2)
+        aside = np.einsum("spk,ak->sap", vein[:, :2] - starts[:, None], directions[:, ::-1] * (1, -1))
+        say = np.linspace(1, _TIP_SAY, len(vein))
+        odds -= _VEIN_CONVICTION * np.log1p((aside / _WIDTH_MM) ** 2) @ say / say.sum()
     for sign in signs:
         along = np.arange(*sign.stretch_mm, STEP_MM)[:, None]
         means = _sampled(survey, sign.image, starts[:, None, None] + along * directions[:, None]).mean(axis=2)

@@ -23,13 +23,10 @@ def margin_mm(lesion: Segment, remnant: Segment, resected: Segment) -> float | N
 
     Where the two parts face each other across a fissure nothing is cut, so that gap is no margin.
     """
-    parts = cache.place(remnant), cache.place(resected)
-
-    def measure() -> float | None:
-        surface = cache.remembered(("cut surface", parts), lambda: _cut_surface(remnant.mask, resected.mask))
-        return Surface.of(lesion.mask).distance_mm(surface)
-
-    return cache.remembered(("margin", cache.place(lesion), parts), measure)
+    key = "cut surface", cache.place(remnant), cache.place(resected)
+    return Surface.of(lesion.mask).distance_mm(
+        cache.remembered(key, lambda: _cut_surface(remnant.mask, resected.mask))
+    )
 
 
 def _cut_surface(remnant: Volume, resected: Volume) -> Surface:

@@ -112,6 +112,12 @@ def with_partition(findings: Findings, labels: np.ndarray, parts: Sequence[Part]
     return findings.without(*before.values()).with_segments(*segments)
 
 
+def largest_shares(counts: Mapping[str, int], least_share: float) -> list[str]:
+    """Return the names of the parts that hold at least a share of something, the largest first."""
+    least = max(1, least_share * sum(counts.values()))
+    return [name for name in sorted(counts, key=lambda each: -counts[each]) if counts[name] >= least]
+
+
 def with_plan(findings: Findings, key: str, state: Mapping[str, Any] | None) -> Findings:
     """Store one part of the plan as JSON values, or remove it."""
     plan = {name: value for name, value in findings.plan.items() if name != key}

@@ -10,13 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from ..core.volume import Volume, union_on
+from ..anatomy.survey import Anatomy
+from ..core.volume import union_on
 from ..errors import InputError
-from ..result.findings import Findings, Point, Role, Segment
+from ..result.findings import Findings, Role, Segment
 from ..review import confirm_liver
+from ..vessels.courses import Course
+from ..vessels.names import courses
 from . import partition
-from .choices import Cut, within
+from .boundaries import beyond_plane
+from .choices import HALVES_OF_IV, IV, Cut, within
 from .couinaud import divide, refresh_segments
+from .middle_vein import around_middle_vein, require_choice_met
 from .terms import HEIGHTS_CM, WEIGHTS_KG
 from .wedges import wedges
 
@@ -38,8 +43,8 @@ def plan_resection(findings: Findings, operation: str | None = None, **choices: 
     if cut.is_empty:
         raise InputError("Nothing is removed. Choose an operation, segments, a plane or a wedge.")
     if unknown := sorted(set(cut.wedges) - {lesion.number for lesion in findings.lesions}):
-        raise InputError(f"There is no lesion {unknown[0]} for a wedge. A suggestion must be promoted first.")
-    if cut.plane and np.unique(_beyond(findings.organ, cut.plane)[findings.organ.voxels]).size < 2:
+        raise InputError(f"There is no lesion {unknown[0]} for a wedge. Accept a suggestion first.")
+    if cut.plane and np.unique(beyond_plane(findings.organ.grid, cut.plane)[findings.organ.voxels]).size < 2:
         raise InputError("The plane does not pass through the liver.")
     earlier = findings.plan.get("resection", {})
     state = {"cut": asdict(cut), "painted": False, "confirmed": earlier.get("confirmed", {})}
@@ -48,6 +53,7 @@ def plan_resection(findings: Findings, operation: str | None = None, **choices: 
         raise InputError(
             f"This cut removes {'none' if findings.with_role(Role.REMNANT) else 'all'} of the liver."
         )
+    require_choice_met(findings, cut)
     return findings
 
 
@@ -97,13 +103,13 @@ def confirm(findings: Findings, *, outline: bool | None = None, cut: bool | None
     return partition.with_plan(findings, "resection", {**state, "confirmed": confirmed})
 
 
-def refresh_resection(findings: Findings) -> Findings:
+def refresh_resection(findings: Findings, anatomy: Anatomy | None = None) -> Findings:
     """Bring the segments and then the two parts up to date. Return the same object if they are."""
     state = findings.plan.get("resection")
     if state is None:
-        return refresh_segments(findings)
+        return refresh_segments(findings, anatomy)
     cut = Cut(**state["cut"])
-    findings = _with_segments_for(findings, cut)
+    findings = _with_segments_for(findings, cut, anatomy)
     return findings if state["inputs"] == _inputs(findings, cut) else _recut(findings, state)
 
 
@@ -112,9 +118,12 @@ def wedged_lesions(findings: Findings, cut: Cut) -> list[Segment]:
     return [lesion for lesion in findings.lesions if lesion.number in cut.wedges]
 
 
-def _with_segments_for(findings: Findings, cut: Cut) -> Findings:
-    missing = cut.removed_segments and not findings.with_role(Role.COUINAUD)
-    return divide(findings) if missing else refresh_segments(findings)
+def _with_segments_for(findings: Findings, cut: Cut, anatomy: Anatomy | None = None) -> Findings:
+    numbers = {each.number for each in findings.with_role(Role.COUINAUD)}
+    half_of_whole = IV in numbers and set(cut.segments).intersection(HALVES_OF_IV)
+    if (cut.removed_segments and not numbers) or half_of_whole:
+        return divide(findings, anatomy=anatomy)
+    return refresh_segments(findings, anatomy)
 
 
 def _recut(findings: Findings, state: Mapping[str, Any]) -> Findings:
@@ -144,26 +153,27 @@ def _recut(findings: Findings, state: Mapping[str, Any]) -> Findings:
 def _removed(findings: Findings, cut: Cut) -> np.ndarray:
     organ = findings.organ
     masks = [each.mask for each in findings.with_role(Role.COUINAUD) if each.number in cut.removed_segments]
-    if lesions := wedged_lesions(findings, cut):
-        masks += wedges(organ, [lesion.mask for lesion in lesions], cut.wedge_margin_mm)
     removed = union_on(organ.grid, masks)
     if cut.plane:
-        removed |= _beyond(organ, cut.plane)
+        removed |= beyond_plane(organ.grid, cut.plane)
+    if vein := _middle_vein(findings, cut):
+        removed = around_middle_vein(organ, removed & organ.voxels, vein, take=cut.middle_vein == "take")
+    if lesions := wedged_lesions(findings, cut):  # last, since no kept vein may eat into a margin
+        removed |= union_on(organ.grid, wedges(organ, [each.mask for each in lesions], cut.wedge_margin_mm))
     return removed & organ.voxels
 
 
-def _beyond(organ: Volume, plane: tuple[Point, Point]) -> np.ndarray:
-    """Return the voxels of the organ's grid on the plane, or on the side to which its normal points."""
-    grid, normal = organ.grid, np.divide(plane[1], np.abs(plane[1]).max())
-    slope, start = grid.steps @ normal, (grid.to_ras(np.zeros(3)) - plane[0]) @ normal + 1e-3
-    k, j, i = (index * step for index, step in zip(np.indices(grid.shape, sparse=True), slope, strict=True))
-    return j + i > -start - k
+def _middle_vein(findings: Findings, cut: Cut) -> Course | None:
+    return courses(findings).get("middle-hepatic") if cut.middle_vein else None
 
 
 def _inputs(findings: Findings, cut: Cut) -> str:
     segments = findings.with_role(Role.COUINAUD) if cut.removed_segments else ()
+    vein = _middle_vein(findings, cut)
     return partition.fingerprint(
-        findings, [*segments, *wedged_lesions(findings, cut), *findings.with_role(*ROLES)]
+        findings,
+        [*segments, *wedged_lesions(findings, cut), *findings.with_role(*ROLES)],
+        vein and vein.as_json(),
     )
 
 

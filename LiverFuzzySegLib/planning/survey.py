@@ -1,18 +1,18 @@
 """The liver, its veins and its clefts on one coarse grid along the patient's axes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..anatomy.survey import Anatomy
 from ..core.grid import Grid
-from ..core.threads import map_threads
 from ..core.volume import Volume
 from ..errors import InputError
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_ct, resample_mask
-from ..result.findings import Findings, Role
+from ..result.findings import Findings, Role, Segment
+from ..vessels.network import indices
 
 STEP_MM = 2.0
 _AXES = np.array([[0, 0, 1], [0, -1, 0], [-1, 0, 0]])
@@ -26,28 +26,20 @@ _BAY_STEP_MM = 4.0
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """What the landmarks are found from. Axis k runs to the head, j to the back and i to the left.
+    """What the landmarks are found from. Axis k runs to the head, j to the back and i to the left."""
 
-    Attributes
-    ----------
-    points
-        The RAS positions of the liver's voxels, of shape (n, 3).
-    portal, hepatic
-        From 0 to 1, the more the thicker the vein. An unassigned vessel counts in both.
-    cleft_mm, bay_mm
-        Seen from the head, of shape (j, i): the height of narrow clefts, and of wide hollows.
-    cava
-        RAS points along its axis, from the feet up.
-    """
-
+    findings: Findings
     grid: Grid
     liver: np.ndarray
-    points: np.ndarray
-    portal: np.ndarray
-    hepatic: np.ndarray
-    cleft_mm: np.ndarray
-    bay_mm: np.ndarray
-    cava: np.ndarray
+
+    @classmethod
+    def of(cls, findings: Findings) -> "Survey":
+        """Survey the organ, or refuse a speck."""
+        grid = _upright_grid(findings.organ.grid)
+        liver = resample_mask(findings.organ, grid)
+        if not liver.any():
+            raise InputError("The liver's outline is too small to be divided into segments.")
+        return cls(findings, grid, liver)
 
     @property
     def axes(self) -> tuple[np.ndarray, ...]:
@@ -56,33 +48,58 @@ class Survey:
         first = self.grid.to_ras(np.zeros(3))
         return first[0] - STEP_MM * i, first[1] - STEP_MM * j, first[2] + STEP_MM * k
 
+    @cached_property
+    def points(self) -> np.ndarray:
+        """The RAS positions of the liver's voxels, of shape (n, 3)."""
+        return self.grid.to_ras(indices(self.liver))
 
-def survey(findings: Findings) -> Survey:
-    """Survey the organ. Raises `InputError` unless the body lies as the scan says."""
-    grid = _upright_grid(findings.organ.grid)
-    groups = [[findings.organ], [each.mask for each in findings.lesions]]
-    groups += [
-        [each.mask for each in findings.with_role(role)] for role in (Role.PORTAL, Role.HEPATIC, Role.VESSELS)
-    ]
-    liver, lesions, portal, hepatic, unassigned = map_threads(lambda masks: _united(masks, grid), groups)
-    if not liver.any():
-        raise InputError("The liver's outline is too small to be divided into segments.")
-    anatomy = Anatomy.around(findings.ct, findings.organ)
-    if not anatomy.orientation.is_usual:
-        raise InputError(
-            f"The liver lies as if {anatomy.orientation.description} were swapped, so its Couinaud segments "
-            "cannot be named. Unless this is situs inversus or follows a resection, export the scan again."
+    @cached_property
+    def portal(self) -> np.ndarray:
+        """From 0 to 1, the more the thicker the portal vein. An unassigned vessel counts in both trees."""
+        return self._calibre(Role.PORTAL)
+
+    @cached_property
+    def hepatic(self) -> np.ndarray:
+        """The same for the hepatic veins."""
+        return self._calibre(Role.HEPATIC)
+
+    @cached_property
+    def cleft_mm(self) -> np.ndarray:
+        """Seen from the head, the height of what is no liver tissue but has some close to its right and left.
+
+        The CT is read as well, because many outlines run straight across the fat of a fissure.
+        """
+        scan, lesions = self.findings.ct.canonical(), self._united(self.findings.lesions)
+        hu = resample_ct(scan.cropped(scan.grid.box_around(self.grid.corners())), self.grid)
+        hu = filters.gaussian(hu, STEP_MM, (2.0, 1.5, 1.0))
+        normal = self.liver & ~lesions
+        below = np.median(hu[normal if normal.any() else self.liver]) - hu
+        tissue = np.clip(
+            (_FAT_BELOW_HU[1] - below) / (_FAT_BELOW_HU[1] - _FAT_BELOW_HU[0]), lesions, self.liver
         )
-    *veins, cleft, bay = map_threads(
-        lambda task: task(),
-        [
-            lambda: filters.gaussian(portal | unassigned, STEP_MM, _CALIBRE_SIGMA_MM),
-            lambda: filters.gaussian(hepatic | unassigned, STEP_MM, _CALIBRE_SIGMA_MM),
-            lambda: _clefts(findings.ct, grid, liver, lesions),
-            lambda: _bays(Volume(liver, grid.ijk_to_ras)),
-        ],
-    )
-    return Survey(grid, liver, grid.to_ras(np.argwhere(liver)), veins[0], veins[1], cleft, bay, anatomy.cava)
+        width = (0, 0, _WIDEST_CLEFT_MM)
+        bridged = filters.minimum(filters.maximum(tissue, STEP_MM, width), STEP_MM, width)
+        return STEP_MM * (bridged - tissue).sum(axis=0)
+
+    @cached_property
+    def bays(self) -> np.ndarray:
+        """The wide hollows of the liver, such as the gallbladder's fossa."""
+        coarse = self.grid.with_spacing(_BAY_STEP_MM)
+        room = int(_BAY_RADIUS_MM / _BAY_STEP_MM)
+        coarse = coarse.cropped(tuple(slice(-room, length + room) for length in coarse.shape))
+        liver = resample_mask(Volume(self.liver, self.grid.ijk_to_ras), coarse)
+        closed = morphology.closing(liver, _BAY_STEP_MM, _BAY_RADIUS_MM)
+        return (resample(Volume(closed, coarse.ijk_to_ras), self.grid) > 0.51) & ~self.liver
+
+    def _calibre(self, role: Role) -> np.ndarray:
+        veins = self._united(self.findings.with_role(role, Role.VESSELS))
+        return filters.gaussian(veins, STEP_MM, _CALIBRE_SIGMA_MM)
+
+    def _united(self, segments: Iterable[Segment]) -> np.ndarray:
+        united = np.zeros(self.grid.shape, bool)
+        for segment in segments:
+            united |= resample_mask(segment.mask, self.grid)
+        return united
 
 
 def _upright_grid(organ: Grid) -> Grid:
@@ -90,35 +107,3 @@ def _upright_grid(organ: Grid) -> Grid:
     size = np.ptp(corners, axis=0)[::-1] + 2 * _MARGIN_MM
     shape, steps = np.ceil(size / STEP_MM - 1e-3), STEP_MM * _AXES
     return Grid.from_steps(shape, steps, corners.mean(0) - (shape - 1) / 2 @ steps)
-
-
-def _united(masks: Sequence[Volume], grid: Grid) -> np.ndarray:
-    united = np.zeros(grid.shape, bool)
-    for mask in masks:
-        united |= resample_mask(mask, grid)
-    return united
-
-
-def _clefts(ct: Volume, grid: Grid, liver: np.ndarray, lesions: np.ndarray) -> np.ndarray:
-    """Find what is no liver tissue but has some close to its right and left.
-
-    The CT is read as well, because many outlines run straight across the fat of a fissure.
-    """
-    scan = ct.canonical()
-    hu = resample_ct(scan.cropped(scan.grid.box_around(grid.corners())), grid)
-    hu = filters.gaussian(hu, STEP_MM, (2.0, 1.5, 1.0))
-    normal = liver & ~lesions
-    below = np.median(hu[normal if normal.any() else liver]) - hu
-    tissue = np.clip((_FAT_BELOW_HU[1] - below) / (_FAT_BELOW_HU[1] - _FAT_BELOW_HU[0]), lesions, liver)
-    width = (0, 0, _WIDEST_CLEFT_MM)
-    bridged = filters.minimum(-filters.minimum(-tissue, STEP_MM, width), STEP_MM, width)
-    return STEP_MM * (bridged - tissue).sum(axis=0)
-
-
-def _bays(liver: Volume) -> np.ndarray:
-    coarse = liver.grid.with_spacing(_BAY_STEP_MM)
-    room = int(_BAY_RADIUS_MM / _BAY_STEP_MM)
-    coarse = coarse.cropped(tuple(slice(-room, length + room) for length in coarse.shape))
-    closed = morphology.closing(resample_mask(liver, coarse), _BAY_STEP_MM, _BAY_RADIUS_MM)
-    hollow = (resample(Volume(closed, coarse.ijk_to_ras), liver.grid) > 0.51) & ~liver.voxels
-    return STEP_MM * hollow.sum(axis=0)

@@ -5,6 +5,7 @@ LANDMARKS = {
     "right-vein": "Right hepatic vein plane",
     "middle-root": "Middle hepatic vein, root",
     "middle-tip": "Middle hepatic vein, tip",
+    "fossa": "Gallbladder fossa",
     "umbilical": "Umbilical fissure",
     "left-portal": "Left portal vein",
     "right-portal": "Right portal vein",
@@ -20,6 +21,9 @@ OPERATIONS = {
     "left-lateral": ("Left lateral sectionectomy", (2, 3)),
 }
 """Each operation's name, label and segments. Segment I is a separate choice."""
+
+MIDDLE_VEIN = {"keep": "Keep it with the remnant", "take": "Take it with the resected part"}
+"""What a cut can do with the middle hepatic vein."""
 
 WEDGE_MARGIN_MM = 10.0
 WEDGE_MARGINS_MM = (1.0, 30.0)

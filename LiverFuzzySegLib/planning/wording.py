@@ -7,35 +7,27 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..result.findings import NUMERALS
-from .choices import Cut
+from ..result.findings import COUINAUD_NAMES
+from .choices import HALVES_OF_IV, IV, Cut
 from .terms import LANDMARKS, OPERATIONS
 
+MEASURED_ERROR = "The manual's page on accuracy gives the errors of the automatic outline and segments."
 _MINIMA = (
     "20% in a normal liver, 30% with steatosis or after chemotherapy, 40% with well-compensated cirrhosis. "
     "Centres differ, and volume is not function."
 )
-_NOT_ASSESSED = (
-    "Arteries, bile ducts and anatomical variants are not assessed, nor whether all of the remnant keeps "
-    "its inflow and outflow."
-)
+_NOT_ASSESSED = "Arteries, bile ducts, and veins too faint to be outlined."
 _UNSEEN = "The remnant may hold disease that was not found."
-_CUT_OFF = "The scan cuts the liver off: volumes are of the scanned part only, and no share is given."
-
-# Testing/benchmarks/planning_error.py measures these figures.
-# Percentage points by which the automatic segments missed the remnant's share, on average and at
-# worst over the standard operations, with and without veins.
-_SEGMENT_ERRORS = {False: (2.3, 13.1), True: (3.0, 10.3)}
-_SEGMENT_CASES = 19
-# Per cent by which the automatic outline missed the liver's volume.
-_OUTLINE_ERRORS = (3.1, 9.2)
-_OUTLINE_CASES = 11
+_CUT_OFF = "The scan does not cover the whole liver: volumes are of the scanned part, and no share is given."
+_FATES = {"remnant": "Left in the remnant", "cut": "Cut through", "resected": "Resected"}
+_LEAST_PART_ML = 10  # the territories of the veins are no surer than this
+_AT_ORIGIN_MM = 15
 
 
 def describe_cut(cut: Cut, wedged: Sequence[str], painted: bool) -> str:
     """Return one line that says what is removed."""
     label, standard = OPERATIONS[cut.operation] if cut.operation else ("", ())
-    others = [number for number in cut.segments if number not in standard]
+    others = [each for each in cut.segments if (IV if each in HALVES_OF_IV else each) not in standard]
     parts = [
         label and f"{label} ({_numerals(standard)})",
         others and f"segment{'s' * (len(others) > 1)} {_numerals(others)}",
@@ -43,40 +35,32 @@ def describe_cut(cut: Cut, wedged: Sequence[str], painted: bool) -> str:
         wedged and f"a wedge with {cut.wedge_margin_mm:g} mm around {', '.join(wedged)}",
     ]
     text = " plus ".join(str(part) for part in parts if part) or "nothing"
+    if cut.middle_vein:
+        text += f", {'keeping' if cut.middle_vein == 'keep' else 'taking'} the middle hepatic vein"
     return text[0].upper() + text[1:] + ", then repainted" * painted
-
-
-def measured_error(cut: Cut, *, shape_alone: bool) -> str:
-    """Return how far the automatic steps behind this cut were from the reference masks."""
-    text = (
-        f"The automatic outline missed the liver's volume by {_OUTLINE_ERRORS[0]:g}% on average and "
-        f"{_OUTLINE_ERRORS[1]:g}% at worst ({_OUTLINE_CASES} scans). "
-        "The method was developed on these scans, so errors may be larger."
-    )
-    if not cut.removed_segments:
-        return text
-    mean, worst = _SEGMENT_ERRORS[shape_alone]
-    return (
-        f"Automatic segments{' from shape alone' * shape_alone} missed the remnant's share in the standard "
-        f"operations by {mean:g} points on average and {worst:g} at worst ({_SEGMENT_CASES} scans). {text}"
-    )
 
 
 def in_words(summary: Mapping[str, Any]) -> dict[str, Any]:
     """Return ``text``, the tables and notes of a summary, and ``lines``, the same as plain text."""
-    segments = summary["couinaud"]["segments"] if summary["couinaud"] else []
+    couinaud, resection = summary["couinaud"], summary["resection"]
+    segments = couinaud["segments"] if couinaud else []
+    if segments and couinaud["parts_of_iv"]:
+        segments = [*segments[: IV - 1], *couinaud["parts_of_iv"], *segments[IV:]]
     text: dict[str, Any] = {
         "segments": [_segment_row(segment) for segment in segments],
         "basis": _basis(summary) if segments else "",
-        "resection": _resection_rows(summary) if summary["resection"] else [],
+        "resection": _resection_rows(summary) if resection else [],
+        "margins": [_margin_row(each) for each in resection["lesions"]] if resection else [],
     }
     lines = []
+    if resection:
+        lines += ["Resection", *(f"  {heading}: {words}" for heading, words in text["resection"])]
+        if margins := [f"{name} {margin}" for name, _, margin in text["margins"] if margin]:
+            lines.append(f"  Margins: {', '.join(margins)}")
     if segments:
         volumes = ", ".join(f"{row[0]} {row[2]}" for row in text["segments"])
-        lines.append(f"Couinaud segments, in ml less lesions and vessels: {volumes}. {text['basis']}")
-    if summary["resection"]:
-        lines.append("Resection, with volumes less lesions and vessels")
-        lines += [f"  {heading}: {words}" for heading, words in text["resection"]]
+        lines.append(f"Couinaud segments, functional ml: {volumes}.")
+        lines += [text["basis"]] * bool(resection)
     return {"text": text, "lines": lines}
 
 
@@ -89,18 +73,23 @@ def _rounded_down(value: float) -> str:
     return f"{math.floor(value * 10 + 1e-6) / 10:.1f}"
 
 
+def _provisional(applies: bool) -> str:
+    return " (provisional)" * applies
+
+
 def _segment_row(segment: Mapping[str, Any]) -> list[str]:
     volumes = (f"{segment[name]:.0f}" for name in ("volume_ml", "functional_ml"))
-    return [segment["segment"], *volumes, _percent(segment["share"]), ", ".join(segment["lesions"])]
+    lesions = ", ".join(name.removeprefix("Lesion ") for name in segment["lesions"])
+    return [segment["segment"], *volumes, _percent(segment["share"]), lesions]
 
 
 def _basis(summary: Mapping[str, Any]) -> str:
     couinaud = summary["couinaud"]
     unguided = "; ".join(LANDMARKS[name] for name in couinaud["shape_alone"])
     sentences = (
-        "The segments are estimated by planes through landmarks, and are not portal territories.",
+        "The segments are estimated by planes along the veins, and are not portal territories.",
         unguided and f"Placed by the liver's shape alone: {unguided}.",
-        couinaud["moved"] and f"The user moved {len(couinaud['moved'])} of the {len(LANDMARKS)} landmarks.",
+        couinaud["moved"] and f"The reader moved {len(couinaud['moved'])} of the {len(LANDMARKS)} landmarks.",
         couinaud["painted"] and "Some segments were repainted.",
         summary["liver_cut_off"] and f"{_CUT_OFF} The landmarks are less reliable too.",
     )
@@ -108,18 +97,30 @@ def _basis(summary: Mapping[str, Any]) -> str:
 
 
 def _resection_rows(summary: Mapping[str, Any]) -> list[list[str]]:
-    resection = summary["resection"]
-    resected, nothing = resection["resected"], "No outlined lesion or suggestion."
+    resection, nothing = summary["resection"], "No outlined tumour or suggestion."
+    totals = (
+        resection["remnant"]["volume_ml"],
+        resection["resected"]["volume_ml"],
+        summary["total_liver_ml"],
+    )
     return [
-        ["Removed", resection["description"]],
+        [_FATES["remnant"], _with_fate(resection, "remnant") or f"{nothing} {_UNSEEN}"],
+        [_FATES["cut"], _with_fate(resection, "cut") or nothing],
         *_remnant_rows(summary),
-        ["Measured error", resection["measured_error"]],
-        ["Usual minima", _MINIMA],
-        ["Status", _status(resection["confirmed"])],
-        ["Resected", f"{resected['functional_ml']:.0f} ml; {resected['volume_ml']:.0f} ml in all"],
-        ["Left in the remnant", _with_fate(resection, "remnant") or f"{nothing} {_UNSEEN}"],
-        ["Cut through", _with_fate(resection, "cut") or nothing],
+        ["Removed", resection["description"]],
+        [
+            "Total volumes",
+            "Remnant {:.0f} ml, resected {:.0f} ml, liver {:.0f} ml, with lesions and vessels".format(
+                *totals
+            ),
+        ],
         ["Smallest margin", _smallest_margin(resection)],
+        *_vein_rows(resection["veins"]),
+        ["Parted from portal supply", _parted(resection["without_inflow"], "portal vein")],
+        ["Parted from outflow", _parted(resection["without_outflow"], "hepatic vein")],
+        ["Status", _status(resection["confirmed"])],
+        ["Measured error", resection["measured_error"]],
+        ["Usual minimum FLR", _MINIMA],
         ["Not assessed", _NOT_ASSESSED],
     ]
 
@@ -127,37 +128,79 @@ def _resection_rows(summary: Mapping[str, Any]) -> list[list[str]]:
 def _remnant_rows(summary: Mapping[str, Any]) -> list[list[str]]:
     resection = summary["resection"]
     remnant, body = resection["remnant"], resection["standardised"]
-    volume, mark = f"{remnant['functional_ml']:.0f} ml", " (provisional)" * resection["provisional"]
+    volume, mark = f"{remnant['functional_ml']:.0f} ml", _provisional(resection["provisional"])
     if summary["liver_cut_off"]:
-        return [["Remnant", f"{volume}{mark}. {_CUT_OFF}"]]
-    share = f"{_percent(remnant['share'])} of {summary['functional_liver_ml']:.0f} ml"
-    rows = [["Remnant", f"{volume}, {share}{mark}"]]
+        return [["FLR", f"{volume} of functional liver{mark}. {_CUT_OFF}"]]
+    share = f"{_percent(remnant['share'])} of {summary['functional_liver_ml']:.0f} ml of functional liver"
+    standard = "Needs the height and the weight."
     if body:
-        standard = (
-            f"{body['standard_liver_ml']:.0f} ml for {body['height_cm']:g} cm and {body['weight_kg']:g} kg"
+        patient = f"{body['height_cm']:g} cm and {body['weight_kg']:g} kg"
+        standard = f"{_percent(body['share'])} of {body['standard_liver_ml']:.0f} ml for {patient}{mark}"
+    return [["FLR", f"{volume}, {share}{mark}"], ["sFLR", standard]]
+
+
+def _vein_rows(veins: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    def named(fate: str) -> str:
+        return "; ".join(
+            each["name"] + _where(each["divided_at_mm"]) for each in veins if each["fate"] == fate
         )
-        rows.append(["Standardised", f"{_percent(body['share'])} of {standard}{mark}"])
-    return rows
+
+    if not veins:
+        return [["Veins divided", "Not assessed: no vein is named."]]
+    others = [["Veins at the cut, to be spared", named("exposed")], ["Veins kept", named("kept")]]
+    return [["Veins divided", named("divided") or "No named vein."], *(row for row in others if row[1])]
+
+
+def _where(along_mm: float | None) -> str:
+    return f", {along_mm:.0f} mm from its origin" if along_mm and along_mm > _AT_ORIGIN_MM else ""
+
+
+def _parted(part: Mapping[str, Any] | None, vein: str) -> str:
+    if part is None:
+        return f"Not assessed: no {vein} is outlined."
+    text = f"Under {_LEAST_PART_ML} ml found."
+    if part["functional_ml"] >= _LEAST_PART_ML:
+        where = f", in {', '.join(part['segments'])}" * bool(part["segments"])
+        text = f"About {part['functional_ml']:.0f} ml of the FLR{where}."
+    if part["not_assessed_ml"] >= _LEAST_PART_ML:
+        text += f" {part['not_assessed_ml']:.0f} ml lie far from any outlined {vein}, and are not assessed."
+    return text
 
 
 def _numerals(numbers: Sequence[int]) -> str:
-    return ", ".join(NUMERALS[number - 1] for number in numbers)
+    return ", ".join(COUINAUD_NAMES[number - 1] for number in numbers)
 
 
 def _status(confirmed: Mapping[str, bool]) -> str:
     if unconfirmed := [f"the {subject}" for subject, checked in confirmed.items() if not checked]:
-        return f"Provisional: the user has not confirmed {' or '.join(unconfirmed)}."
-    return "The user confirmed the outline and the cut."
+        return f"Provisional: the reader has not confirmed {' or '.join(unconfirmed)}."
+    return "The reader confirmed the outline and the cut."
+
+
+def _label(lesion: Mapping[str, Any]) -> str:
+    return lesion["name"] + " (marker)" * lesion["marker"] + " (benign)" * lesion["benign"]
 
 
 def _with_fate(resection: Mapping[str, Any], fate: str) -> str:
-    return ", ".join(each["name"] for each in resection["lesions"] if each["fate"] == fate)
+    return ", ".join(
+        _label(each) for each in resection["lesions"] if each["fate"] == fate and not each["benign"]
+    )
+
+
+def _margin_row(lesion: Mapping[str, Any]) -> list[str]:
+    margin = lesion["margin_mm"]
+    words = (
+        "" if margin is None else f"{_rounded_down(margin)} mm{_provisional(lesion['margin_provisional'])}"
+    )
+    return [_label(lesion), _FATES[lesion["fate"]], words]
 
 
 def _smallest_margin(resection: Mapping[str, Any]) -> str:
     least = resection["smallest_margin_mm"]
     if least is None:
-        return "Not measured: no lesion lies in the resected part."
-    nearest = next(each for each in resection["lesions"] if each["counted"] and each["margin_mm"] == least)
+        return "Not measured: no tumour lies in the resected part."
+    tumours = (each for each in resection["lesions"] if each["counted"] and not each["benign"])
+    nearest = next(each for each in tumours if each["margin_mm"] == least)
     through = ", which is cut through" * (nearest["fate"] == "cut")
-    return f"{_rounded_down(least)} mm, at {nearest['name']}{through}"
+    doubt = " (provisional: a lesion at or near it is unreviewed)" * resection["smallest_margin_provisional"]
+    return f"{_rounded_down(least)} mm, at {_label(nearest)}{through}{doubt}"

@@ -1,13 +1,16 @@
 """The centreline graph of the veins. It is derived from the masks, so no edit leaves it stale."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ..core.volume import Volume
 from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
-from .sections import STEP_MM, Sections, cut_into_sections
+from .courses import Course
+from .names import courses
+from .sections import STEP_MM, Sections, cut_into_sections, from_trunk
+from .terms import VEINS_OF
 
 _SHORTEST_TWIG_MM = 4.0  # beyond the wall of its parent; anything shorter is a bump of that wall
 _NEIGHBOURS = np.array([1.0, 2.0, 1.0])
@@ -31,6 +34,8 @@ class Branch:
         (n, 3) and (n,), from the root's side on. A child's first point is its parent's last.
     voxels
         (m, 3): the indices, in the mask of its segment, of the voxels that belong to it.
+    vein
+        The named vein, of `terms.VEINS`, that most of it is part of.
     """
 
     number: int
@@ -40,6 +45,7 @@ class Branch:
     points_ras: np.ndarray = field(repr=False)
     radii_mm: np.ndarray = field(repr=False)
     voxels: np.ndarray = field(repr=False)
+    vein: str | None = None
 
     @property
     def length_mm(self) -> float:
@@ -72,6 +78,7 @@ class Centrelines:
                 "number": branch.number,
                 "parent": branch.parent,
                 "tree": str(branch.role),
+                "vein": branch.vein,
                 "generation": branch.generation,
                 "length_mm": round(branch.length_mm, 1),
                 "points_ras": branch.points_ras.round(1).tolist(),
@@ -83,6 +90,14 @@ class Centrelines:
 
 def centrelines(findings: Findings, *roles: Role) -> Centrelines:
     """Trace the segments with these roles, or all veins. A gap in a mask is a gap in the graph."""
+    named = courses(findings)
+    return Centrelines(
+        tuple(replace(each, vein=_vein_of(each, named)) for each in trace(findings, *roles).branches)
+    )
+
+
+def trace(findings: Findings, *roles: Role) -> Centrelines:
+    """Like `centrelines`, but without the names."""
     branches: list[Branch] = []
     for segment in findings.with_role(*(roles or VESSEL_ROLES)):
         if segment.mask.voxels.any():
@@ -90,8 +105,19 @@ def centrelines(findings: Findings, *roles: Role) -> Centrelines:
     return Centrelines(tuple(branches))
 
 
+def _vein_of(branch: Branch, named: dict[str, Course]) -> str | None:
+    own, points = VEINS_OF.get(branch.role, ()), branch.points_ras[branch.parent is not None :]
+    shares = {name: np.mean(named[name].beyond_wall_mm(points) < 0) for name in own if name in named}
+    return max((name for name in shares if shares[name] > 0.5), key=shares.__getitem__, default=None)
+
+
 def _trace(segment: Segment, liver: Volume, first_number: int) -> list[Branch]:
-    sections = cut_into_sections(segment.mask, segment.role, tuple(liver.grid.corners().mean(axis=0)))
+    def from_middle(ras: np.ndarray, _depth: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(ras - liver.grid.corners().mean(axis=0), axis=1)
+
+    sections = cut_into_sections(
+        segment.mask, from_middle if segment.role is Role.VESSELS else from_trunk(segment.role)
+    )
     owner = _without_bumps(sections)
     chains, chain_of = _chains(sections.parent, owner)
     volumes = np.bincount(owner, sections.volume_mm3, len(owner))

@@ -1,4 +1,4 @@
-"""Correcting the vein trees with one click."""
+"""Correcting the vein trees and their names with one click."""
 
 from dataclasses import replace
 
@@ -8,8 +8,11 @@ from numpy.typing import ArrayLike
 from ..core.volume import Volume, united
 from ..errors import InputError
 from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
-from .centrelines import centrelines
+from .centrelines import trace
+from .graph import graph_of
+from .names import courses, name_veins, with_renaming
 from .network import indices
+from .terms import CAVA, GIVEN_NAMES, VEINS_OF
 
 _REACH_MM = 3.0  # a click on a thin branch, or on its smoothed surface in 3D, often misses its voxels
 
@@ -29,7 +32,7 @@ def move_branch(findings: Findings, point: ArrayLike, to: Role | str | None) -> 
     source, voxel = _vein_at(findings, point)
     if source.role == to:
         raise InputError(f"That branch is part of {source.name!r} already.")
-    graph = centrelines(findings, source.role)
+    graph = trace(findings, source.role)
     clicked = next(branch for branch in graph.branches if (branch.voxels == voxel).all(axis=1).any())
     moved = np.zeros(source.mask.voxels.shape, bool)
     for branch in graph.downstream(clicked.number):
@@ -40,6 +43,33 @@ def move_branch(findings: Findings, point: ArrayLike, to: Role | str | None) -> 
     else:
         findings = findings.without(source)
     return findings if to is None else _added(findings, source.mask.like(moved).trimmed(), Role(to))
+
+
+def rename_vein(findings: Findings, point: ArrayLike, name: str | None) -> Findings:
+    """Give the vein at a point another name, which the vein that had it loses.
+
+    Parameters
+    ----------
+    point
+        RAS millimetres, on the vein or just beside it.
+    name
+        One of `terms.GIVEN_NAMES`, or None to leave the vein unnamed.
+    """
+    if name is not None and name not in GIVEN_NAMES:
+        raise InputError(f"A vein cannot be named {name!r}. The names are {', '.join(GIVEN_NAMES)}.")
+    tree, voxel = _vein_at(findings, point)
+    if tree.role is Role.VESSELS or (name and name not in VEINS_OF[tree.role]):
+        raise InputError(f"That vein is part of {tree.name!r}. Move its branch to the right tree first.")
+    place, cava = tree.mask.grid.to_ras(voxel), courses(findings).get(CAVA)
+    if cava is None:
+        raise InputError("The liver does not lie as the scan says, so its veins cannot be named.")
+    if graph_of(tree, cava).node_at(place) is None or (
+        tree.role is Role.HEPATIC and cava.beyond_wall_mm(place) < 0
+    ):
+        raise InputError(
+            "That point is on the vena cava, or on a piece far from its tree. Click on the vein's trunk."
+        )
+    return name_veins(findings.with_segments(with_renaming(tree, place, name)))
 
 
 def _vein_at(findings: Findings, point: ArrayLike) -> tuple[Segment, np.ndarray]:

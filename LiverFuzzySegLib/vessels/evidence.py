@@ -8,9 +8,9 @@ from ..anatomy.parenchyma import Parenchyma, trend
 from ..imaging import filters, morphology
 from ..imaging.tubularity import tubularity
 
-TUBE_SIGMAS_MM = (1.3, 2.6)  # on top of the smoothing; thicker veins are found by their brightness alone
+TUBE_SIGMAS_MM = (1.0, 1.8)  # on top of the smoothing; thicker veins are found by their brightness alone
 CALIBRE_SIGMA_MM = 1.25  # after this much more smoothing, a vein's score tells its width up to some 6 mm
-_SMOOTHING_MM = 0.8
+_SMOOTHING_SHARES = np.array([1, 2, 2]) / 3  # of the setting: twigs bear less than lesions, and slices blur
 _NOISE_DEPTH_MM = 6.0  # clear of the ribs' streaks
 _DISTINCT_NOISES = 5.0  # the brightest 0.3% of a liver reach 3 without enhanced veins, and 7 to 18 with them
 _DISTINCT_HU = 15.0
@@ -49,7 +49,12 @@ class Evidence:
 
 
 def weigh_evidence(
-    parenchyma: Parenchyma, tissue: np.ndarray, beyond: np.ndarray, sheets: np.ndarray, blood_hu: float
+    parenchyma: Parenchyma,
+    tissue: np.ndarray,
+    beyond: np.ndarray,
+    sheets: np.ndarray,
+    blood_hu: float,
+    smoothing_mm: float,
 ) -> Evidence:
     """Weigh the voxels of the liver's `tissue`, and those `beyond` the liver where trunks may run.
 
@@ -57,12 +62,14 @@ def weigh_evidence(
     ----------
     sheets
         Where bright sheets are common, so that only tubes count: the capsule and the rims of lesions.
+    smoothing_mm
+        The setting of that name.
     """
     spacing, spread, searched = parenchyma.grid.spacing, parenchyma.spread_hu, tissue | beyond
     raw = parenchyma.hu - parenchyma.expected_hu
     raw[beyond] -= max(0.0, _TISSUE_SHARE * blood_hu - parenchyma.level_hu)
     np.maximum(raw, -_DARKEST_SPREADS * spread, out=raw)
-    contrast = filters.masked_gaussian(raw, searched, spacing, _SMOOTHING_MM)
+    contrast = filters.masked_gaussian(raw, searched, spacing, _SMOOTHING_SHARES * smoothing_mm)
     contrast -= _background(parenchyma, contrast, tissue)
     contrast *= searched
     tubes = tubularity(np.maximum(contrast, -spread), spacing, TUBE_SIGMAS_MM, contrast > spread)

@@ -14,9 +14,9 @@ from ..imaging import morphology
 from ..imaging.resampling import resample_mask
 from ..result.findings import Segment
 from ..settings import Settings
+from .blood import find_blood
 from .evidence import sheet_zone, weigh_evidence
-from .lookalikes import calcifications, nodules
-from .lumen import find_lumen
+from .lookalikes import calcifications
 from .outlines import outline
 from .trees import HEPATIC, PORTAL, grow_trees
 
@@ -65,18 +65,16 @@ def extract_vessels(
     if not tissue.any():
         return [], [_NOT_ENHANCED]
     sheets = sheet_zone(parenchyma, lesional, passages)
-    evidence = weigh_evidence(parenchyma, tissue, passages & free & ~inside, sheets, hilum.blood_hu)
-    found = find_lumen(parenchyma, evidence, tissue, cava.mask & free, settings)
-    if found is None:
+    beyond = passages & free & ~inside
+    evidence = weigh_evidence(parenchyma, tissue, beyond, sheets, hilum.blood_hu, settings.smoothing_mm)
+    if (blood := find_blood(parenchyma, evidence, tissue, cava.mask & free)) is None:
         return [], [_NOT_ENHANCED]
-    lumen = found.membership > 0.5
-    lumen &= ~nodules(lumen, cava.mask | hilum.core, step)
-    trees = grow_trees(parenchyma, found, lumen, cava, hilum)
+    trees = grow_trees(parenchyma, blood, cava, hilum, settings)
     counts = np.bincount(trees.labels[inside & ~cava.mask & (trees.labels > 0)], minlength=HEPATIC + 1)
     notices = [
         notice for tree, notice in _MISSING_TREE.items() if counts[tree] < _LEAST_TREE_SHARE * counts.sum()
     ]
-    return outline(ct, grid, trees, found.membership, lesions), notices
+    return outline(ct, grid, trees, lesions), notices
 
 
 def _mouths(parenchyma: Parenchyma, cava: Cava) -> np.ndarray:

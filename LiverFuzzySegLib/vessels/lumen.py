@@ -1,118 +1,60 @@
-"""The membership of each voxel in the class of the veins, by the chosen clustering method.
+"""The membership of each voxel in the lumen, by the chosen clustering method, for each tree on its own.
 
-Veins are some 3% of the liver, too few for a class of their own. So the classes are fitted to the
-clearest veins and a sheath of tissue around them, where both are well represented.
+Veins are some 3% of the liver, too few for a class of their own. So each tree is clustered together
+with the sheath around it, where tissue, blur and blood are all well represented.
 """
 
-from dataclasses import dataclass, replace
-
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..anatomy.parenchyma import Parenchyma
-from ..clustering.images import ImageClasses, classify
-from ..clustering.levels import Levels
-from ..core.threads import voxelwise
+from ..clustering.images import classify
 from ..core.volume import bounding_box
 from ..imaging import filters, morphology
 from ..settings import Settings
-from .evidence import Evidence
-from .network import Pieces
+from .blood import LEVELS
 
-_CLEAREST_PERCENT = 3.0  # the usual share of visible veins
-_CLEAR_SPREADS = 3.0
-_CLEAR_PIECE_ML = 0.3
-_CLEAR_SPRAWL = 1.6
-_LEAST_TREE_SHARE = 0.002  # of the liver, distinct and in clear pieces; the arteries fill less
-_SHEATH_MM = (2.6, 3.8)  # from the clear veins: just past their blur
-_CAP_PERCENT = 75.0  # of the clear veins; brighter voxels are no more a vein than these
-_PEAK_WINDOW_MM = 5.1  # reaches from the wall of a vein into its full brightness
-_WALL_SHARE = 0.31  # of the local peak of the score, which its tubularity raises by up to a half
-_LEVELS = 500  # whole numbers are clustered and painted fastest
-_LEAST_BLOOD_HU = 68.0  # unenhanced blood has up to 60 HU, and is bright in a fatty liver
-_CAVA_SMOOTHING_MM = (3.0, 1.5, 1.5)
-_CAVA_CREDIT = 0.3  # of the veins' centre, for lying within the cava's wall
-_CAVA_DARKEST_HU = -25.0  # below parenchyma; darker blood is not enhanced, or is a thrombus
+_CLASSES, _FIRST_VEIN_CLASS = 4, 2  # tissue, the blur of a wall, a thin vein and a thick one
+_SHEATH_MM = 2.6  # from the first outline: just past its blur
+_LEAST_TREE_ML = 3.0  # a smaller tree is too few voxels for classes of its own
+_NEGLIGIBLE = 0.02
 
 
-@dataclass(frozen=True, eq=False)
-class Lumen:
-    """The class of the veins.
+def lumen_membership(
+    levels: np.ndarray, portal: np.ndarray, hepatic: np.ndarray, spacing: np.ndarray, settings: Settings
+) -> np.ndarray:
+    """Return the membership in the veins' classes, given `Blood.levels` and a first outline of each tree.
 
-    Attributes
-    ----------
-    membership
-        A voxel is lumen above one half.
-    strength
-        The score, from 0 for plain tissue to 1 at the centre of the class and above.
-    noise
-        Of the strength.
+    What lies by neither tree is judged by the portal classes.
     """
+    sheaths = [morphology.dilate(each, spacing, _SHEATH_MM) for each in (portal, hepatic)]
+    tables = []
+    for tree, sheath in zip((portal, hepatic), sheaths, strict=True):
+        enough = np.count_nonzero(tree) * spacing.prod() / 1000 > _LEAST_TREE_ML
+        tables.append(_by_level(levels, sheath if enough else sheaths[0] | sheaths[1], spacing, settings))
+    bright = np.flatnonzero(levels >= (np.maximum(*tables) > _NEGLIGIBLE).argmax())
+    by_hepatic = hepatic.ravel()[bright] | (sheaths[1].ravel()[bright] > sheaths[0].ravel()[bright])
+    membership = np.zeros(levels.shape, np.float32)
+    membership.ravel()[bright] = np.array(tables)[by_hepatic.astype(int), levels.ravel()[bright]]
+    _weigh_by_neighbours(membership, bright, spacing, settings if settings.spatial else Settings())
+    return membership
 
-    membership: np.ndarray
-    strength: np.ndarray
-    noise: float
 
-
-def find_lumen(
-    parenchyma: Parenchyma, evidence: Evidence, tissue: np.ndarray, cava: np.ndarray, settings: Settings
-) -> Lumen | None:
-    """Cluster the evidence, or return None if the liver's `tissue` holds no enhanced veins."""
-    spacing = parenchyma.grid.spacing
-    clear = _clear_veins(parenchyma, evidence.score, tissue)
-    blood = evidence.contrast[clear & evidence.distinct] + parenchyma.level_hu
-    if blood.size <= _LEAST_TREE_SHARE * np.count_nonzero(tissue) or np.median(blood) < _LEAST_BLOOD_HU:
-        return None
-    distance = morphology.distance_to(clear, spacing, _SHEATH_MM[1])
-    sample = clear | ((distance > _SHEATH_MM[0]) & (distance < 0.999 * _SHEATH_MM[1]) & tissue)
-    score = evidence.score.copy()
-    unit_hu = float(np.percentile(score[clear], _CAP_PERCENT)) / _LEVELS
-    classes = classify(_levels(score, unit_hu, (0, _LEVELS)), sample, spacing, 2, settings)
-    vein_hu = float(classes.centers[1]) * unit_hu
-    _add_cava(score, parenchyma, evidence.contrast, cava, vein_hu)
-    # A vein far brighter than the class is scaled down to it, or its blur would count as lumen.
-    peak = filters.minimum(-score, spacing, _PEAK_WINDOW_MM)
-    relative = voxelwise(
-        lambda own, top: own / np.maximum(top * (-_WALL_SHARE * 2 / vein_hu), 1), np.float32, score, peak
-    )
+def _by_level(levels: np.ndarray, sample: np.ndarray, spacing: np.ndarray, settings: Settings) -> np.ndarray:
+    """Cluster a sample, and return the membership of every level in the veins' classes."""
+    box = bounding_box(sample)
+    if box is None:
+        return np.linspace(0, 1, LEVELS + 1)
+    partition = classify(levels[box], sample[box], spacing, _CLASSES, settings).partition
     # Past its centre a membership falls again, and AFCM's soon reaches one half.
-    membership = _membership(classes, _levels(relative, unit_hu, classes.centers))
-    strength = voxelwise(lambda own: np.minimum(own / vein_hu, 1), np.float32, score)
-    return Lumen(membership, strength, evidence.noise_hu / vein_hu)
+    within = np.clip(np.arange(LEVELS + 1), *partition.centers[[0, -1], 0])
+    return partition.memberships_of(within)[:, _FIRST_VEIN_CLASS:].sum(axis=1)
 
 
-def _levels(score: np.ndarray, unit_hu: float, limits: ArrayLike) -> np.ndarray:
-    return voxelwise(lambda own: np.clip(own / unit_hu, *np.asarray(limits).tolist()), np.int16, score)
-
-
-def _membership(classes: ImageClasses, voxels: np.ndarray) -> np.ndarray:
-    """Return the membership in the brighter class of a whole image, not only of the clustered sample."""
-    levels, partition = Levels.of(voxels, np.ones(voxels.shape, bool)), classes.partition
-    problem = replace(partition.problem, samples=levels.values[None], weights=levels.counts)
-    spatial = classes.spatial and replace(classes.spatial, levels=levels)
-    return ImageClasses(replace(partition, problem=problem), levels, spatial).membership(1)
-
-
-def _clear_veins(parenchyma: Parenchyma, score: np.ndarray, tissue: np.ndarray) -> np.ndarray:
-    """Return the long, connected pieces among the voxels of the highest score."""
-    least = max(
-        np.percentile(score[tissue][::5], 100 - _CLEAREST_PERCENT), _CLEAR_SPREADS * parenchyma.spread_hu
-    )
-    pieces = Pieces.of((score > least) & tissue)
-    large = pieces.size * parenchyma.grid.voxel_ml > _CLEAR_PIECE_ML
-    clear = np.zeros(score.shape, bool)
-    clear[pieces.voxels_of(large & (pieces.sprawl > _CLEAR_SPRAWL))] = True
-    return clear
-
-
-def _add_cava(
-    score: np.ndarray, parenchyma: Parenchyma, contrast: np.ndarray, cava: np.ndarray, vein_hu: float
+def _weigh_by_neighbours(
+    membership: np.ndarray, bright: np.ndarray, spacing: np.ndarray, settings: Settings
 ) -> None:
-    """Raise the score within the cava. In the liver it has to be brighter; outside, only not dark."""
-    if (box := bounding_box(cava)) is None:
-        return
-    tube, inside, spacing = cava[box], parenchyma.inside[box], parenchyma.grid.spacing
-    within = filters.masked_gaussian(contrast[box], tube & inside, spacing, _CAVA_SMOOTHING_MM)
-    outside = filters.gaussian(parenchyma.hu[box], spacing, 1.0) - parenchyma.level_hu
-    raised = np.where(inside, within + _CAVA_CREDIT * vein_hu, outside - _CAVA_DARKEST_HU + vein_hu / 2)
-    score[box] = np.maximum(score[box], raised * tube)
+    """Apply the spatial term to vein against tissue, across both trees, at the flat indices `bright`."""
+    window = np.prod(2 * filters.box_reach(spacing, settings.window_mm) + 1)
+    around = filters.box_sum(membership, spacing, settings.window_mm).ravel()[bright] / np.float32(window)
+    own, around = np.clip(np.array([membership.ravel()[bright], around], float), 1e-4, 1 - 1e-4)
+    against = (1 / own - 1) ** settings.own_power * (1 / around - 1) ** settings.neighbour_power
+    membership.ravel()[bright] = 1 / (1 + against)

@@ -16,14 +16,12 @@ _THREAD_MEMBERSHIP = 0.9  # for the faint stretches that join a thin vein to its
 _CRUMB_ML = 0.05  # left where two trees meet, or where a lesion or the gap between slices cuts a vein
 
 
-def outline(
-    ct: Volume, grid: Grid, trees: Trees, membership: np.ndarray, lesions: Sequence[Segment]
-) -> list[Segment]:
+def outline(ct: Volume, grid: Grid, trees: Trees, lesions: Sequence[Segment]) -> list[Segment]:
     """Turn trees on the working `grid`, whose labels count `VESSEL_ROLES` from 1, into segments."""
     if (box := bounding_box(trees.labels)) is None:
         return []
     scan = ct.canonical().grid.around(grid.cropped(box), grid.spacing[0])
-    placed = _place(trees.labels, membership, grid, scan)
+    placed = _place(trees.labels, trees.membership, grid, scan)
     ends = scan.to_index(grid.to_ras(trees.links))
     labels = trees.labels[tuple(trees.links[:, 0].T)]
     for share in np.linspace(0, 1, int(grid.spacing[0] / scan.spacing.min()) + 2):

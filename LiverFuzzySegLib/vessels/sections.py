@@ -4,21 +4,23 @@ A front runs from the root through the mask. Each connected part of the front, a
 millimetres, is one section; where the front parts, the vein branches.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..core.volume import Volume
 from ..imaging.morphology import distance_to
-from ..result.findings import Point, Role
+from ..result.findings import Role
 from .network import Network, best_of_each, indices, means_of_each
 
 _CELL_MM = 1.4  # finer voxels are pooled and thick slices are split, so that the front runs evenly
 STEP_MM = 3.0  # the length of a section
 _WIDEST_RADIUS_MM = 10.0
 _TRUNK_SHARE = 0.6  # of the greatest radius; the root is the end of what is at least that thick
+_STUMP_SHARE = 0.7  # the same for a loose piece, whose twigs are nearly as thick
 # RAS directions in which the trunks leave the liver: to the heart, and down to the left for the gut.
-_TO_ROOT = {Role.HEPATIC: (-0.3, -0.3, 0.9), Role.PORTAL: (-0.6, -0.2, -0.8)}
+_TO_ROOT = {Role.HEPATIC: (-0.3, -0.3, 0.9), Role.PORTAL: (-0.75, -0.2, -0.65)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class Sections:
         Of each section; -1 for the root of a connected piece.
     center_ras, volume_mm3, depth_mm
         Of each section. The depth is the radius of the largest ball that is centred in it.
+    remoteness
+        Of each section, where the front enters it.
     voxels, of_voxel
         The index of each voxel of the mask, and its section.
     """
@@ -39,12 +43,27 @@ class Sections:
     center_ras: np.ndarray
     volume_mm3: np.ndarray
     depth_mm: np.ndarray
+    remoteness: np.ndarray
     voxels: np.ndarray
     of_voxel: np.ndarray
 
 
-def cut_into_sections(mask: Volume, role: Role, middle_ras: Point) -> Sections:
-    """Cut a mask that is not empty. Veins of neither tree are taken to start nearest `middle_ras`."""
+Remoteness = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""How far some RAS points, with their depths in the mask, lie from the root. At 0 they are part of it."""
+
+
+def from_trunk(role: Role) -> Remoteness:
+    """Return the distance from the end of a tree's trunk."""
+
+    def distance(ras: np.ndarray, depth: np.ndarray) -> np.ndarray:
+        trunk = np.flatnonzero(depth >= _TRUNK_SHARE * depth.max())
+        return np.linalg.norm(ras - ras[trunk[np.argmax(ras[trunk] @ _TO_ROOT[role] + depth[trunk])]], axis=1)
+
+    return distance
+
+
+def cut_into_sections(mask: Volume, remoteness: Remoteness) -> Sections:
+    """Cut a mask that is not empty. A piece that misses the root starts at the near end of its own trunk."""
     voxels = indices(mask.voxels)
     parts = np.maximum(1, np.rint(mask.spacing / _CELL_MM - 1e-3)).astype(int)
     pooled = np.maximum(1, np.rint(_CELL_MM / mask.spacing + 1e-3)).astype(int)
@@ -58,7 +77,8 @@ def cut_into_sections(mask: Volume, role: Role, middle_ras: Point) -> Sections:
     depth = distance_to(filled < 0.5, spacing, _WIDEST_RADIUS_MM).flat[cells]
     ras = mask.grid.to_ras((means_of_each(cell_of_point, points, np.ones(len(points))) + 0.5) / parts - 0.5)
 
-    distance, previous, _ = network.spread(_roots(network, ras, depth, role, middle_ras))
+    away = remoteness(ras, depth)
+    distance, previous, _ = network.spread(_roots(network.pieces(), away, depth))
     shell = (distance / STEP_MM + 1e-3).astype(int)
     part = network.pieces(shell[network.first] == shell[network.second])
     entries = best_of_each(part, -distance)
@@ -69,15 +89,15 @@ def cut_into_sections(mask: Volume, role: Role, middle_ras: Point) -> Sections:
         center_ras=means_of_each(section, ras, counts),
         volume_mm3=np.bincount(section, counts) * mask.grid.voxel_ml * 1000 / parts.prod(),
         depth_mm=np.maximum(depth[best_of_each(section, depth)] - spacing.min() / 2, 0),
+        remoteness=away[entries[order]],
         voxels=voxels,
         of_voxel=section[cell_of_point[parts.prod() // 2 :: parts.prod()]],
     )
 
 
-def _roots(network: Network, ras: np.ndarray, depth: np.ndarray, role: Role, middle_ras: Point) -> np.ndarray:
-    """Return a node of each piece: the end of the trunk, or for a loose piece the end nearest to that."""
-    origin = np.asarray(middle_ras)
-    if role in _TO_ROOT:
-        trunk = np.flatnonzero(depth >= _TRUNK_SHARE * depth.max())
-        origin = ras[trunk[np.argmax(ras[trunk] @ _TO_ROOT[role] + depth[trunk])]]
-    return best_of_each(network.pieces(), -np.linalg.norm(ras - origin, axis=1))
+def _roots(piece: np.ndarray, away: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """The tip of a twig may lie nearer to the root than the stump from which its piece was parted."""
+    thick = depth >= _STUMP_SHARE * depth[best_of_each(piece, depth)][piece]
+    return np.union1d(
+        best_of_each(piece, np.where(thick | (away <= 0), -away, -np.inf)), np.flatnonzero(away <= 0)
+    )

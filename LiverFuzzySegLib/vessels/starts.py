@@ -17,6 +17,8 @@ _THINNEST_CALIBRE = 0.45  # thinner veins have no trustworthy direction
 _REACH_MM = 55.0
 _ACCESSORY_REACH_MM = 35.0  # lower hepatic veins join the cava on their own
 _ACCESSORY_DOUBT = 3.0  # but portal branches to the caudate lobe aim at it too
+_PORTAL_DOUBT = 4.0  # the middle hepatic vein passes just above the hilum, and so aims at it too
+_PORTAL_DELAY = 30.0  # millimetres of trunk: the trees cross that much nearer to the hilum than to the cava
 _MISS_MM = 9.0
 _ROOT_RADIUS_MM = 10.0
 
@@ -43,13 +45,13 @@ def find_starts(
         aimed = (distance < reach_mm) & (miss < 2 * _MISS_MM)
         return np.where(aimed, np.maximum(distance - _ROOT_RADIUS_MM, 1) * pace * doubt, np.inf)
 
-    def start(root: np.ndarray, own: np.ndarray, costs: np.ndarray) -> Start:
+    def start(root: np.ndarray, own: np.ndarray, costs: np.ndarray, delay: float = 0) -> Start:
         sure, aimed = indices(own), np.isfinite(costs) & ~own[tuple(thick.T)]
-        return Start(
-            root, np.vstack([sure, thick[aimed]]), np.concatenate([np.zeros(len(sure)), costs[aimed]])
-        )
+        return Start(root, np.vstack([sure, thick[aimed]]), delay + np.r_[np.zeros(len(sure)), costs[aimed]])
 
     beside = np.column_stack([thick[:, 0], cava.axis_mm[thick[:, 0]] / step_mm])
     hepatic = np.minimum(cost(cava.mouth, _REACH_MM), _ACCESSORY_DOUBT * cost(beside, _ACCESSORY_REACH_MM))
-    portal = cost(hilum.center, _REACH_MM)
-    return start(hilum.center, hilum.core & veins, portal), start(cava.mouth, cava.mask, hepatic)
+    portal = _PORTAL_DOUBT * cost(hilum.center, _REACH_MM)
+    return start(hilum.center, hilum.core & veins, portal, _PORTAL_DELAY), start(
+        cava.mouth, cava.mask, hepatic
+    )

@@ -8,9 +8,12 @@ from ..anatomy.cava import Cava
 from ..anatomy.hilum import Hilum
 from ..anatomy.parenchyma import Parenchyma
 from ..imaging import filters, morphology
+from ..settings import Settings
+from .blood import Blood
 from .evidence import CALIBRE_SIGMA_MM
 from .fronts import Arrival, compete
-from .lumen import Lumen
+from .lookalikes import nodules
+from .lumen import lumen_membership
 from .network import Pieces
 from .pruning import prune
 from .starts import find_starts
@@ -18,9 +21,10 @@ from .starts import find_starts
 PORTAL, HEPATIC, UNCLEAR = 1, 2, 3
 
 _FAINTEST_STRENGTH = 0.3  # no front passes through anything fainter
-_SURE_NOISES = 3.9  # the best path through pure noise stays below this
-_SURE_STRENGTH = 0.38  # in a scan with little noise, the texture of parenchyma sets the limit
-_BRANCH_FEE = 3.0  # a side branch has to gain what three clear voxels do
+_SURE_NOISES = 3.0  # the best path through pure noise stays below this
+_SURE_HU = 16.0  # in a scan with little noise, the texture of parenchyma sets the limit
+_SURE_STRENGTH = 0.2  # and beside very bright veins, their streaks do
+_BRANCH_FEE = 2.0  # a side branch has to gain what two clear voxels do
 _GAP_FEE = 0.3  # at least, for each voxel outside the lumen
 _WALL_MM = 2.6  # from a path that is kept
 _SPINE_MM = 6.0  # a path that ends sooner runs to the wall of its vein, not along it
@@ -45,31 +49,38 @@ class Trees:
         uint8: 0, `PORTAL`, `HEPATIC` or `UNCLEAR`.
     links
         (n, 2, 3): pairs of neighbouring voxels along the thin veins, which must stay joined on any grid.
+    membership
+        In the lumen, whose wall lies at one half.
     """
 
     labels: np.ndarray
     links: np.ndarray
+    membership: np.ndarray
 
 
-def grow_trees(parenchyma: Parenchyma, found: Lumen, lumen: np.ndarray, cava: Cava, hilum: Hilum) -> Trees:
-    """Sort the `lumen`, which is what remains of the class that was `found` without its look-alikes."""
-    step = float(parenchyma.grid.spacing[0])
-    smooth = filters.gaussian(found.strength, step, CALIBRE_SIGMA_MM)
-    calibre = np.minimum(smooth, found.strength) * (lumen | (found.strength > _FAINTEST_STRENGTH))
+def grow_trees(parenchyma: Parenchyma, blood: Blood, cava: Cava, hilum: Hilum, settings: Settings) -> Trees:
+    """Tell the trees apart on a first outline, cluster each, and keep what stands out from noise."""
+    spacing, step = parenchyma.grid.spacing, float(parenchyma.grid.spacing[0])
+    first, roots = blood.first_outline(), hilum.core | cava.mask
+    tubular = ~nodules(first, roots, step)
+    first &= tubular
+    smooth = filters.gaussian(blood.strength, step, CALIBRE_SIGMA_MM)
+    calibre = np.minimum(smooth, blood.strength) * (blood.strength > _FAINTEST_STRENGTH)
     calibre[cava.mask] = 1
-    least = max(_SURE_NOISES * found.noise, _SURE_STRENGTH)
-    sure, roots = lumen & (smooth > least), hilum.core | cava.mask
-    starts = find_starts(smooth, sure, cava, hilum, step)
-    arrival = compete(calibre, lumen | cava.mask, starts, step)
-    labels, links = _pruned(
-        arrival, lumen, calibre, smooth.ravel()[arrival.taken] / np.float32(least) - 1, step
-    )
+    least = max(_SURE_NOISES * blood.noise, _SURE_HU / blood.vein_hu, _SURE_STRENGTH)
+    sure = first & (smooth > least)
+    arrival = compete(calibre, first | cava.mask, find_starts(smooth, sure, cava, hilum, step), step)
+    sorted_ = arrival.front * (sure > cava.mask)
+    membership = lumen_membership(blood.levels, sorted_ == PORTAL, sorted_ == HEPATIC, spacing, settings)
+    lumen = (membership > 0.5) & tubular
+    prize = smooth.ravel()[arrival.taken] / np.float32(least) - 1
+    labels, links = _pruned(arrival, lumen, calibre, prize, step)
     _settle_loose(labels, parenchyma, Pieces.of(lumen), sure, roots)
     crumbs = Pieces.of(labels > 0)
     volume = crumbs.size * parenchyma.grid.voxel_ml
     labels[crumbs.voxels_of(volume < np.where(crumbs.sprawl < _LOOSE_SPRAWL, _LARGE_ML, _LEAST_LOOSE_ML))] = 0
     links = links[(labels.ravel()[links] > 0).all(axis=1)]
-    return Trees(labels, np.stack(np.unravel_index(links, labels.shape), axis=-1))
+    return Trees(labels, np.stack(np.unravel_index(links, labels.shape), axis=-1), membership)
 
 
 def _pruned(

@@ -33,6 +33,7 @@ trim_lesion = lesion_editing.trim_lesion
 split_lesion = lesion_editing.split_lesion
 merge_lesions = lesion_editing.merge_lesions
 move_branch = editing.move_branch
+rename_vein = editing.rename_vein
 
 # Decisions
 accept = review.accept

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 from LiverFuzzySegLib.evaluation.figures import FIGURES
-from LiverFuzzySegLib.planning.terms import LANDMARKS, OPERATIONS
+from LiverFuzzySegLib.planning.terms import LANDMARKS, MIDDLE_VEIN, OPERATIONS
 from LiverFuzzySegLib.settings import DESCRIPTIONS, IDLENESS
+from LiverFuzzySegLib.vessels.terms import VEINS
 
 FILE = Path(__file__).resolve().parents[2] / "LiverFuzzySeg" / "LiverFuzzySegUI" / "library_texts.py"
 _HEAD = '''"""The labels that the library declares, as literals that Slicer's translation tools can extract.
@@ -29,6 +30,7 @@ def texts():
     found = [text for each in DESCRIPTIONS.values() for text in (each.group, each.label, each.help)]
     found += [each.reason for each in IDLENESS]
     found += [*LANDMARKS.values(), *(label for label, _ in (*OPERATIONS.values(), *FIGURES.values()))]
+    found += [*VEINS.values(), *MIDDLE_VEIN.values()]
     return list(dict.fromkeys(found))
 
 

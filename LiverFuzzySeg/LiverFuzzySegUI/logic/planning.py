@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.errors import InputError
-from LiverFuzzySegLib.planning.choices import Cut
+from LiverFuzzySegLib.planning.choices import Cut, stored_landmarks
 from LiverFuzzySegLib.result.findings import Point
 
 from ..jobs.tasks import tasks
@@ -32,6 +32,11 @@ class PlanningLogic(LogicBase):
     def resetSegments(self, node: Any) -> Steps:
         """Find the landmarks again, and discard what was moved or painted in the Couinaud segments."""
         return (yield from self.edit(node, tasks.reset_segments))
+
+    @operation
+    def renameVein(self, node: Any, point: ArrayLike, name: str | None) -> Steps:
+        """Give the vein at a point a name of `vessels.terms.VEINS`, or with None leave it unnamed."""
+        return (yield from self.edit(node, tasks.rename_vein, self.result(node).scan.toScan(point), name))
 
     @operation
     def planResection(
@@ -77,7 +82,7 @@ class PlanningLogic(LogicBase):
     def landmarks(self, node: Any) -> dict[str, Point]:
         """Return the landmarks of the Couinaud segments by name; none before `divide`."""
         result = self.result(node)
-        stored = result.plan.get("couinaud", {}).get("landmarks", {})
+        stored = stored_landmarks(result.plan)
         return {name: result.scan.toWorld(point) for name, point in stored.items()}
 
     def cuttingPlane(self, node: Any) -> np.ndarray | None:

@@ -20,7 +20,7 @@ _MOVED = 1e-3  # millimetres, or of a unit normal
 _SETTLE_MS = 50  # one move by a script or by the Markups module is several events
 _PLANE_SIZE_MM = 180.0
 
-TAGS = dict(zip(LANDMARKS, ("IVC", "RHV", "MHV 1", "MHV 2", "UF", "LPV", "RPV", "CL"), strict=True))
+TAGS = dict(zip(LANDMARKS, ("IVC", "RHV", "MHV 1", "MHV 2", "GB", "UF", "LPV", "RPV", "CL"), strict=True))
 """Labels that are short enough not to cover each other in the views."""
 
 

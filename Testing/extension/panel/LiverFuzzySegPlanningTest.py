@@ -5,7 +5,15 @@ import json
 import numpy as np
 import slicer
 import vtk
-from LiverFuzzySegTesting import PanelCase, choose, click, clickRow, expand, pressKey, waitUntil
+from LiverFuzzySegTesting import (
+    PanelCase,
+    choose,
+    click,
+    clickRow,
+    expand,
+    pressKey,
+    waitUntil,
+)
 from LiverFuzzySegUI.logic.session import session
 
 IN_THE_RIGHT_LIVER, IN_THE_LEFT_LIVER = (72, -54, 12), (-12, 58, 24)
@@ -54,14 +62,16 @@ class LiverFuzzySegPlanningTest(PanelCase):
     def test_a_right_hepatectomy_from_the_segments_to_the_report(self):
         section = self.planning
         self.assertFalse(section.cutBox.enabled)
-        click(section.divideButton)
+        self.assertEqual(self.shownIn3D(), {"liver"})
+        self.assertFalse(section.divideButton.visible)
+        choose(section.views.widget, "Couinaud segments")
         tissue = [each["functional_ml"] for each in self.settle()["couinaud"]["segments"]]
         self.assertEqual(self.shownIn3D(), {"couinaud"})
-        self.assertEqual(section.segmentTable.item(7, 2).text(), f"{tissue[7]:.0f}")
+        self.assertEqual(section.segmentTable.item(8, 2).text(), f"{tissue[7]:.0f}")
         self.assertIn("VII", self.panel.state.report["lesions"][0]["couinaud"].split("/"))
 
         resection = self.chooseOperation("Right hepatectomy")
-        self.assertEqual([box.checked for box in section.cut.segmentBoxes], [False] * 4 + [True] * 4)
+        self.assertEqual([box.checked for box in section.cut.segmentBoxes], [False] * 5 + [True] * 4)
         self.assertAlmostEqual(resection["remnant"]["share"], sum(tissue[:4]) / sum(tissue))
         self.assertAlmostEqual(
             self.voxels("remnant").sum() * 0.012, resection["remnant"]["volume_ml"], places=3
@@ -69,7 +79,7 @@ class LiverFuzzySegPlanningTest(PanelCase):
         self.assertEqual(self.shownIn3D(), {"remnant", "resected"})
         self.assertIn(f"{sum(tissue[:4]):.0f} ml", section.remnantLabel.text)
         self.assertIn("provisional", section.remnantLabel.text)
-        self.assertIn("Left in the remnant:</b> Lesion 2", section.detailsLabel.text)
+        self.assertIn("Left in the remnant: Lesion 2", section.remnantLabel.text)
 
         clickRow(section.cut.wedgeList, 1)
         pressKey(section.cut.wedgeList, "Space")
@@ -93,7 +103,8 @@ class LiverFuzzySegPlanningTest(PanelCase):
         slicer.util.loadScene(str(self.folder / "plan.mrb"))
         self.assertEqual(self.settle()["lines"], confirmed["lines"])
         self.assertEqual(section.cut.operationBox.currentText, "Right hepatectomy")
-        self.assertEqual(len(slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")), 1)
+        names = [each.GetName() for each in slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")]
+        self.assertEqual(sum("landmarks" in name for name in names), 1)
 
     def test_a_dragged_landmark_moves_the_cut_and_undo_moves_both_back(self):
         self.chooseOperation("Right hepatectomy")
@@ -149,7 +160,7 @@ class LiverFuzzySegPlanningTest(PanelCase):
         click(self.planning.cut.swapButton)
         self.assertAlmostEqual(self.settle()["resection"]["remnant"]["share"], resection["resected"]["share"])
         click(self.planning.cut.planeBox)
-        self.assertEqual(self.settle(), {})
+        self.assertIsNone(self.settle()["resection"])
         self.assertEqual(self.shownIn3D(), {"liver"})
         self.assertEqual(slicer.util.getNodesByClass("vtkMRMLMarkupsPlaneNode"), [])
 

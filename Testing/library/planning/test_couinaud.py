@@ -9,16 +9,19 @@ from LiverFuzzySegLib.core.grid import Grid
 from LiverFuzzySegLib.core.volume import Volume
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.phantom.shapes import Tube, paint_tubes
-from LiverFuzzySegLib.planning.boundaries import label_segments
+from LiverFuzzySegLib.phantom.trees import NAMED_VEINS
+from LiverFuzzySegLib.planning.boundaries import label_segments, main_normal
 from LiverFuzzySegLib.planning.couinaud import divide, reset
 from LiverFuzzySegLib.planning.summary import refresh, summarise
 from LiverFuzzySegLib.result.findings import VESSEL_ROLES, Findings, Role, Segment
+from LiverFuzzySegLib.vessels.editing import rename_vein
 
 SQUARE = {
     "cava": (-10, -20, 0),
     "right-vein": (30, -20, 0),
     "middle-root": (0, -20, 0),
     "middle-tip": (40, 20, 0),
+    "fossa": (40, 20, -40),
     "left-portal": (-20, 0, -15),
     "umbilical": (-20, 30, -15),
     "right-portal": (20, 0, 10),
@@ -45,10 +48,17 @@ def with_geometry(findings, change):
 def test_planes_through_a_block_give_the_analytic_volumes(solids):
     labels = label_segments(solids.block((-40, -20, -40), 40), SQUARE)
     medial_cm2, anterior_cm2 = 2 * 6 + (6 + 2) / 2 * 4, 4 * 4 / 2
-    expected = [0, 12 * 5.5, 12 * 2.5, medial_cm2 * 8, anterior_cm2 * 5, 0, 0, anterior_cm2 * 3]
+    expected = [0, 12 * 5.5, 12 * 2.5, 0, anterior_cm2 * 5, 0, 0, anterior_cm2 * 3]
+    expected += [medial_cm2 * 5.5, medial_cm2 * 2.5]
     np.testing.assert_allclose(np.bincount(labels.ravel())[1:] / 1000, expected, rtol=0.03)
     behind = label_segments(solids.block((0, -40, -40), (40, -20, 40)), SQUARE)
     np.testing.assert_allclose(np.bincount(behind.ravel())[1:] / 1000, [0, 0, 0, 0, 0, 8 * 5, 8 * 3])
+
+
+def test_the_main_plane_tilts_towards_the_fossa(solids):
+    labels = solids.ct.like(label_segments(solids.block(-40, 40), {**SQUARE, "fossa": (50, 10, -40)}))
+    sides = [labels.voxels[labels.grid.voxel_at(point)] for point in ((24, -3, -30), (16, 3, 30))]
+    assert sides == [10, 8]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -67,7 +77,8 @@ def test_the_segments_fill_the_liver_once_wherever_the_landmarks_are(divided, se
         1: (20, -8, 15),
         2: (-40, 36, 30),
         3: (-20, 60, 2),
-        4: (42, 68, 8),
+        9: (30, 50, 35),
+        10: (42, 68, 5),
         5: (105, 30, -38),
         6: (100, -40, -30),
         7: (98, -48, 22),
@@ -105,6 +116,16 @@ def test_the_main_fissure_and_the_portal_level_follow_their_veins(true_findings)
     assert volumes(steep)[4:].sum() > volumes(flat)[4:].sum() + 50
     assert landmarks(steep)["right-portal"][2] == pytest.approx(-12, abs=2)
     assert landmarks(flat)["right-portal"][2] == pytest.approx(8, abs=2)
+
+
+def test_the_main_plane_runs_along_the_vein_that_is_named_the_middle_one(divided):
+    def off_plane_mm(findings, point):
+        at = landmarks(findings)
+        return abs((point - at["middle-root"]) @ main_normal(at))
+
+    assert max(off_plane_mm(divided, point[:3]) for point in NAMED_VEINS["middle-hepatic"][1:]) < 4
+    unnamed = refresh(rename_vein(divided, (56, 32, 24), None))
+    assert landmarks(unnamed)["middle-tip"].tolist() != landmarks(divided)["middle-tip"].tolist()
 
 
 def test_without_veins_the_shape_is_used_and_the_result_says_so(true_findings, divided):
@@ -157,6 +178,7 @@ def test_a_patient_who_lies_slightly_turned_gets_nearly_the_same_right_liver(tru
     [
         ({"hilum": (0, 0, 0)}, "no landmark 'hilum'"),
         ({"cava": (0, 0, 900)}, "outside the scan"),
+        ({"fossa": (60, 40, 90)}, "must lie below the middle"),
         ({"cava": "here"}, "three numbers"),
         ({"right-vein": (-20, -20, 40)}, "must lie to the right of 'Vena cava'"),
         ({"umbilical": (10, 30, 0), "left-portal": (10, 30, 20)}, "must lie in front of"),

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from released import FOLDER
 
+from LiverFuzzySegLib import read_findings
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.pipeline import update
 from LiverFuzzySegLib.planning.couinaud import divide, reset
@@ -72,10 +74,10 @@ def test_saving_and_reopening_changes_nothing(confirmed):
 
 
 def test_a_second_run_keeps_the_landmarks_the_paint_and_the_cut(confirmed, paint):
-    before = refresh(paint(moved(confirmed, "middle-tip", (5, 0, 0)), "couinaud-4", IN_VII, 8))
+    before = refresh(paint(moved(confirmed, "middle-tip", (5, 0, 0)), "couinaud-9", IN_VII, 8))
     after = update(before)
     assert after.plan["couinaud"]["landmarks"] == before.plan["couinaud"]["landmarks"]
-    assert after["couinaud-4"].mask.holds(IN_VII)
+    assert after["couinaud-9"].mask.holds(IN_VII)
     assert after[Role.REMNANT].mask.volume_ml == pytest.approx(before[Role.REMNANT].mask.volume_ml, abs=1)
 
 
@@ -117,19 +119,19 @@ def test_there_is_nothing_to_confirm_without_a_cut(confirmed):
 
 
 def test_painted_segments_survive_later_edits_and_landmark_moves_until_reset(confirmed, paint):
-    edited = refresh(paint(confirmed, "couinaud-4", IN_VII, 8))
+    edited = refresh(paint(confirmed, "couinaud-9", IN_VII, 8))
     assert edited[Role.REMNANT].mask.holds(IN_VII)
     assert confirmations(edited) == (True, False)
     edited = moved(refresh(paint(edited, "liver", BESIDE_LIVER, 10)), "right-portal", (0, 0, 10))
-    assert edited["couinaud-4"].mask.holds(IN_VII)
-    assert edited["couinaud-4"].edited
+    assert edited["couinaud-9"].mask.holds(IN_VII)
+    assert edited["couinaud-9"].edited
     assert fills_the_organ_once(edited, Role.COUINAUD)
     assert "repainted" in summarise(edited)["text"]["basis"]
     assert reset(edited)["couinaud-7"].mask.holds(IN_VII)
 
 
 def test_the_later_of_two_overlapping_strokes_wins(divided, paint):
-    edited = refresh(paint(refresh(paint(divided, "couinaud-4", IN_VII, 8)), "couinaud-7", IN_VII, 8))
+    edited = refresh(paint(refresh(paint(divided, "couinaud-9", IN_VII, 8)), "couinaud-7", IN_VII, 8))
     assert edited["couinaud-7"].digest == divided["couinaud-7"].digest
     assert not summarise(edited)["couinaud"]["painted"]
 
@@ -164,13 +166,33 @@ def test_a_wedge_follows_its_lesion_and_goes_with_it(divided, paint):
 
 
 def test_names_that_the_user_gave_stay(divided):
-    renamed = divided.with_segments(replace(divided["couinaud-4"], own_name="Medial"))
-    assert moved(renamed, "middle-tip", (5, 0, 0))["couinaud-4"].name == "Medial"
+    renamed = divided.with_segments(replace(divided["couinaud-9"], own_name="Medial"))
+    assert moved(renamed, "middle-tip", (5, 0, 0))["couinaud-9"].name == "Medial"
 
 
 def test_deleting_every_segment_removes_the_division_unless_the_cut_needs_it(divided, confirmed):
     assert refresh(divided.without(*divided.with_role(Role.COUINAUD))).plan == {}
     assert remnant_ml(confirmed.without(*confirmed.with_role(Role.COUINAUD))) == remnant_ml(confirmed)
+
+
+def test_iv_means_both_of_its_halves(divided):
+    whole, halves, upper = (
+        plan_resection(divided, segments=each) for each in (["IV"], ["IVb", "iva"], ["4a"])
+    )
+    assert whole.plan == halves.plan
+    rows = summarise(upper)["couinaud"]
+    assert rows["segments"][3]["volume_ml"] == pytest.approx(whole[Role.RESECTED].mask.volume_ml)
+    assert rows["parts_of_iv"][0]["volume_ml"] == upper[Role.RESECTED].mask.volume_ml > 20
+
+
+def test_a_released_plan_keeps_its_remnant_and_confirmation_when_iv_is_halved():
+    stored = read_findings(FOLDER / "ct.nrrd", FOLDER / "segmentation.seg.nrrd")
+    halved = refresh(divide(stored.with_segments(replace(stored["couinaud-4"], own_name="Medial"))))
+    assert [each.name for each in halved.with_role(Role.COUINAUD)][-2:] == ["Medial a", "Medial b"]
+    assert halved[Role.REMNANT].digest == stored[Role.REMNANT].digest
+    assert confirmations(halved) == (True, True)
+    assert not summarise(halved)["couinaud"]["painted"]
+    assert plan_resection(stored, segments="IVa")[Role.RESECTED].digest == halved["couinaud-9"].digest
 
 
 def test_segments_from_another_program_are_kept(divided):

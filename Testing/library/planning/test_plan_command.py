@@ -48,13 +48,13 @@ def test_a_plan_is_provisional_until_a_second_command_confirms_it(folder, capsys
     assert report["lesions"][0]["couinaud"].startswith("VII")
     remnant = f"{first['remnant']['functional_ml']:.0f} ml"
     for text in (page, capsys.readouterr().out):
-        for words in (remnant, "(provisional)", "of 1741 ml", "Measured error", "Couinaud segments"):
-            assert words in text
+        for words in (remnant, "(provisional)", "of 1741 ml", "sFLR", "Couinaud segments"):
+            assert words in text.replace("\N{NO-BREAK SPACE}", " ")
 
     assert plan(folder, "first/segmentation.seg.nrrd", "second", "--confirm") == 0
     report, page = read(folder / "second")
     assert report["planning"]["resection"]["remnant"] == first["remnant"]
-    assert "(provisional)" not in page
+    assert "Resection (provisional)" not in page and "liver (provisional)" not in page
 
 
 @pytest.mark.parametrize(
@@ -63,6 +63,9 @@ def test_a_plan_is_provisional_until_a_second_command_confirms_it(folder, capsys
         ("--operation right --confirm", "before it is seen"),
         ("--confirm", "no resection"),
         ("--segments IX", "no Couinaud segment"),
+        ("--vein aorta 56 32 24", "cannot be named"),
+        ("--vein none 56 32 24", "to the right tree first"),
+        ("--operation right --middle-vein keep", "Name it first"),
         ("--wedge 12", "no lesion 12"),
         ("--plane 0 0 900 0 0 -1", "does not pass through"),
         ("--operation left --height 170", "both the height and the weight"),

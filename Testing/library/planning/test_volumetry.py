@@ -10,7 +10,9 @@ import pytest
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.planning.resection import confirm, plan_resection, with_body
 from LiverFuzzySegLib.planning.summary import summarise
-from LiverFuzzySegLib.result.findings import Role, Segment, State
+from LiverFuzzySegLib.result.findings import LesionType, Role, Segment, State
+from LiverFuzzySegLib.result.markers import place_marker
+from LiverFuzzySegLib.review import accept, reject
 
 RIGHT_OF_10 = ((10, 0, 0), (1, 0, 0))
 
@@ -71,8 +73,37 @@ def test_suggestions_are_listed_but_rejected_lesions_are_not(cube):
     )
     rows = dict(summarise(plan_resection(findings, plane=RIGHT_OF_10))["text"]["resection"])
     assert rows["Left in the remnant"] == "Suggestion 3"
-    assert rows["Cut through"] == "No outlined lesion or suggestion."
-    assert rows["Smallest margin"] == "6.0 mm, at Lesion 1"
+    assert rows["Cut through"] == "No outlined tumour or suggestion."
+    assert (
+        rows["Smallest margin"] == "6.0 mm, at Lesion 1 (provisional: a lesion at or near it is unreviewed)"
+    )
+
+
+def test_a_margin_is_provisional_until_its_lesion_and_those_near_it_are_reviewed(solids):
+    tumour, between, far = (
+        solids.ball((30, 0, 0), 7),
+        solids.ball((16, 0, 0), 6),
+        solids.ball((-30, 30, 30), 4),
+    )
+    findings = accept(solids.findings(solids.block(-40, 40), tumour, between, far), 1)
+    findings = findings.with_segments(replace(findings.lesion(2), state=State.SUGGESTED))
+    before, after = (resection(each, plane=RIGHT_OF_10) for each in (findings, reject(findings, 2)))
+    assert before["smallest_margin_mm"] == after["smallest_margin_mm"] == pytest.approx(13)
+    assert before["smallest_margin_provisional"] and before["lesions"][0]["margin_provisional"]
+    assert not after["smallest_margin_provisional"] and not after["lesions"][0]["margin_provisional"]
+
+
+def test_a_marker_counts_as_tumour_and_a_cyst_does_not(cube):
+    findings = place_marker(cube, (-20, -10, 20))
+    findings = findings.with_segments(*(replace(findings.lesion(n), type=LesionType.CYST) for n in (2, 3)))
+    text = summarise(plan_resection(findings, plane=RIGHT_OF_10))["text"]
+    assert text["resection"][:2] == [
+        ["Left in the remnant", "Lesion 4 (marker)"],
+        ["Cut through", "No outlined tumour or suggestion."],
+    ]
+    assert [heading for heading, _ in text["resection"][2:4]] == ["FLR", "sFLR"]
+    assert dict(text["resection"])["Smallest margin"].startswith("6.0 mm")
+    assert text["margins"][1][:2] == ["Lesion 2 (benign)", "Cut through"]
 
 
 def test_a_gap_across_a_fissure_is_no_margin(solids):
@@ -104,16 +135,16 @@ def test_a_liver_that_the_scan_cuts_off_gets_no_share_of_any_kind(solids):
     shares = re.findall(r'"share": ([^,}]+)', json.dumps(summary))
     assert set(shares) == {"null"}
     rows = dict(summary["text"]["resection"])
-    assert "no share is given" in rows["Remnant"]
-    assert "%" not in rows["Remnant"]
-    assert "Standardised" not in rows
+    assert "no share is given" in rows["FLR"]
+    assert "%" not in rows["FLR"]
+    assert "sFLR" not in rows
 
 
 def test_the_words_give_the_caveats_and_no_verdict(solids):
     planned = plan_resection(solids.findings(solids.block(-40, 40)), plane=RIGHT_OF_10)
     text = "\n".join(summarise(planned)["lines"])
-    assert "320 ml, 62.5% of 512 ml (provisional)" in text
-    for words in ("Measured error", "20% in a normal liver", "Arteries, bile ducts", "may hold disease"):
+    assert "320 ml, 62.5% of 512 ml of functional liver (provisional)" in text
+    for words in ("20% in a normal liver", "Arteries, bile ducts", "may hold disease"):
         assert words in text
     assert not re.search(r"\b(pass|fail|clear|free|safe|adequate|sufficient)", text, re.IGNORECASE)
 
@@ -121,7 +152,7 @@ def test_the_words_give_the_caveats_and_no_verdict(solids):
 def test_a_share_just_under_a_minimum_is_not_rounded_up_to_it(solids):
     findings = solids.findings(solids.block(-40, 40), solids.block((-30, 0, 0), (-26, 4, 4)))
     rows = dict(summarise(plan_resection(findings, plane=((-16, 0, 0), (1, 0, 0))))["text"]["resection"])
-    assert "29.9%" in rows["Remnant"]
+    assert "29.9%" in rows["FLR"]
 
 
 @pytest.mark.parametrize(
@@ -135,6 +166,7 @@ def test_a_share_just_under_a_minimum_is_not_rounded_up_to_it(solids):
         ({"plane": ((0, 0, np.nan), (0, 0, 1))}, "A plane is"),
         ({"plane": ((0, 0), (0, 1))}, "A plane is"),
         ({"plane": ((45, 0, 0), (1, 0, 0))}, "does not pass through"),
+        ({"operation": "right", "middle_vein": "tie"}, "keep or take"),
         ({"wedges": [9]}, "no lesion 9"),
         ({"wedges": ["one"]}, "number of a lesion"),
         ({"wedges": [1], "wedge_margin_mm": -1}, "from 1 to 30 mm"),

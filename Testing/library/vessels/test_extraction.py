@@ -22,13 +22,15 @@ HEPATIC_MOUTH = (28, -28, 54)
 
 
 class Result:
-    def __init__(self, phantom, ct=None, liver=None, **settings):
+    def __init__(self, phantom, ct=None, liver=None, cava_off_mm=0, **settings):
         ct, liver = ct or phantom.ct, (liver or phantom.liver).trimmed()
         self.phantom, self.inside = phantom, phantom.liver.voxels
+        anatomy = Anatomy.around(ct, liver)
+        anatomy.cava[:] += cava_off_mm
         self.segments, notices = extract_vessels(
             ct,
             model_parenchyma(ct, liver),
-            Anatomy.around(ct, liver),
+            anatomy,
             phantom.findings().lesions,
             Settings(**settings),
         )
@@ -103,7 +105,9 @@ def test_trees_that_touch_are_told_apart(spacing, seed, dice):
     assert touching.dice > dice and touching.agreement > 0.92
 
 
-@pytest.mark.parametrize("settings", [{"method": "fcm"}, {"method": "ga-fcm"}, {"spatial": True}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{"method": "fcm"}, {"method": "ga-fcm"}, {"spatial": True}, {"smoothing_mm": 1}], ids=str
+)
 def test_every_method_is_fit_for_use_and_draws_its_own_walls(phantom, result, settings):
     other = Result(phantom, **settings)
     assert other.dice > 0.9 and other.agreement > 0.97
@@ -113,12 +117,12 @@ def test_every_method_is_fit_for_use_and_draws_its_own_walls(phantom, result, se
 def test_walls_follow_the_memberships(phantom, result, monkeypatch):
     classify = lumen.classify
 
-    def with_a_brighter_tissue_class(*arguments):
+    def with_brighter_classes(*arguments):
         classes = classify(*arguments)
-        centers = np.array([[0.5, 0.5], [0, 1]]) @ classes.partition.centers
+        centers = (classes.partition.centers + classes.partition.centers[-1]) / 2
         return replace(classes, partition=replace(classes.partition, centers=centers))
 
-    monkeypatch.setattr(lumen, "classify", with_a_brighter_tissue_class)
+    monkeypatch.setattr(lumen, "classify", with_brighter_classes)
     assert 0.4 < Result(phantom).veins[result.inside].sum() / result.veins[result.inside].sum() < 0.85
 
 
@@ -139,6 +143,23 @@ def test_coarse_noise_and_an_artery_make_no_veins_in_the_arterial_phase():
 def test_veins_stand_out_in_a_fatty_liver_too():
     fatty = Result(make_phantom(COARSE, liver_hu=35))
     assert fatty.dice > 0.88 and fatty.agreement > 0.95
+
+
+def test_a_fainter_tree_gets_classes_of_its_own():
+    radius = np.hypot(*np.indices((40, 40)) - 19.5) * np.ones((60, 1, 1))
+    tube = np.clip(4.5 - radius / 1.5, 0, 1) * np.linspace(0.97, 1, 60)[:, None, None]
+    levels = np.dstack([240 * tube, 140 * tube]).astype(np.int16)
+    left = np.arange(80) < 40
+    found = lumen.lumen_membership(
+        levels, (levels > 108) & left, (levels > 108) & ~left, np.full(3, 1.25), Settings()
+    )
+    assert (found[..., 40:] > 0.5).sum() == pytest.approx((found[..., :40] > 0.5).sum(), rel=0.05)
+    assert (levels[..., 40:] > 120).sum() < 0.85 * (levels[..., :40] > 120).sum()
+
+
+def test_the_trees_stay_apart_when_the_cava_is_misplaced():
+    touching = make_phantom(COARSE, seed=1, touching_trees=True)
+    assert Result(touching, cava_off_mm=(3, -3, 0)).agreement > 0.92
 
 
 def test_hepatic_veins_that_are_not_yet_enhanced_are_not_invented(phantom):

@@ -7,20 +7,32 @@ import numpy as np
 import qt
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.planning.choices import revision
+from LiverFuzzySegLib.planning.choices import SHOWN_SEGMENTS, revision
 from LiverFuzzySegLib.planning.terms import HEIGHTS_CM, LANDMARKS, WEIGHTS_KG
-from LiverFuzzySegLib.result.findings import NUMERALS
+from LiverFuzzySegLib.result.findings import COUINAUD_NAMES
 
 from ...library_texts import translated
 from ...scene import display
 from ...scene.planning_markups import TAGS, LandmarkHandle
-from ..controls import button, checkBox, fillTable, plainLabel, quietly, require, row, showText, table
+from ..controls import (
+    button,
+    checkBox,
+    comboBox,
+    fillTable,
+    plainLabel,
+    quietly,
+    require,
+    row,
+    showText,
+    table,
+)
 from ..section import Section
 from ..state import PanelState
 from .planning_cut import CutControls, spinBox
+from .planning_veins import VeinControls
 from .planning_views import ViewChooser
 
-_HEADLINE = ("Removed", "Remnant", "Standardised")
+_HEADLINE = ("Left in the remnant", "Cut through", "FLR", "sFLR")
 
 
 class PlanningSection(Section):
@@ -28,6 +40,7 @@ class PlanningSection(Section):
 
     def __init__(self, state: PanelState) -> None:
         super().__init__(state, _("Planning"))
+        self.veins = VeinControls(self)
         self._buildSegments()
         self.cut = CutControls(self)
         self._buildRemnant()
@@ -36,44 +49,42 @@ class PlanningSection(Section):
     def _buildSegments(self) -> None:
         self.landmarks = LandmarkHandle(self._onLandmarksMoved)
         self.divideButton = button(
-            _("Divide"),
+            _("Find the segments"),
             _("Find Couinaud segments I to VIII from the veins and the liver's shape."),
-            lambda: self.run(self.logic.divide.start(self.state.resultNode)),
+            lambda: self.edit(self.logic.divide, then=self._onDivided),
         )
         self.resetButton = button(
             _("Reset"),
             _("Discard the landmarks that you moved and the segments that you painted."),
-            self._onReset,
+            lambda: self.edit(self.logic.resetSegments),
         )
-        self.landmarkBox = qt.QComboBox()
-        self.landmarkBox.addItems(
+        self.landmarkBox = comboBox(
+            _("Centre the views on a landmark. Drag it there, and the segments follow."),
             [
                 _("Go to a landmark..."),
                 *(f"{translated(label)} ({TAGS[name]})" for name, label in LANDMARKS.items()),
-            ]
+            ],
         )
-        self.landmarkBox.toolTip = _(
-            "Centre the views on a landmark. Drag it there, and the segments follow."
-        )
-        self.landmarkBox.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         self.landmarkBox.connect("activated(int)", self._onGoTo)
         self.views = ViewChooser()
-        self.segmentTable = table([_("Segment"), _("ml"), _("Tissue ml"), _("Share"), _("Lesions")])
-        self.segmentTable.toolTip = _("Tissue and share leave out lesions and vessels.")
+        self.segmentTable = table([_("Segment"), _("Total ml"), _("Functional"), _("Share"), _("Lesions")])
+        self.segmentTable.toolTip = _(
+            "The functional volume, in ml, and the share leave out lesions and vessels."
+        )
         self.basisLabel = plainLabel()
         self.updateButton = button(
-            _("Update the outdated segments in the views"),
+            _("Update the segments in the views"),
             _("The numbers already follow your edits. This redraws the segments and the two parts."),
-            lambda: self.run(self.logic.updatePlan.start(self.state.resultNode)),
+            lambda: self.edit(self.logic.updatePlan),
         )
-        self.layout.addRow(_("Couinaud:"), row(self.divideButton, self.resetButton))
-        self.layout.addRow(_("Landmarks:"), self.landmarkBox)
+        self.layout.addRow(self.divideButton)
+        self.layout.addRow(_("Landmarks:"), row(self.landmarkBox, self.resetButton))
         self.layout.addRow(_("Show:"), self.views.widget)
         for widget in (self.updateButton, self.segmentTable, self.basisLabel):
             self.layout.addRow(widget)
 
     def _buildRemnant(self) -> None:
-        tip = _("Of an adult. With both, the remnant is also given as a share of the standard liver volume.")
+        tip = _("Of an adult. With both, the sFLR is given: the remnant over a standard liver volume.")
         self.heightBox, self.weightBox = (
             spinBox((limits[0] - 1, limits[1]), unit, tip, self._onBody)
             for limits, unit in ((HEIGHTS_CM, _("cm")), (WEIGHTS_KG, _("kg")))
@@ -104,6 +115,7 @@ class PlanningSection(Section):
         outdated = bool(summary) and summary["revision"] != revision(plan)
         self.updateButton.setVisible(outdated)
         self.views.refresh(result)
+        self.veins.refresh()
         self.cut.refresh(plan.get("resection", {}))
         self._showSegments(summary, missing)
         self._showRemnant(
@@ -118,11 +130,9 @@ class PlanningSection(Section):
 
     def _showSegments(self, summary: dict[str, Any], missing: str) -> None:
         divided = "segments" in self.views.available
-        undivided = missing or ("" if divided else _("Divide the liver into segments first."))
-        require(
-            self.divideButton,
-            missing or (_("The liver is divided, and the segments follow your edits.") if divided else ""),
-        )
+        undivided = missing or ("" if divided else _("Find the segments first."))
+        self.layout.showRow(self.divideButton, not divided)
+        require(self.divideButton, missing)
         require(self.resetButton, undivided)
         require(
             self.landmarkBox,
@@ -134,9 +144,8 @@ class PlanningSection(Section):
             points = self.logic.landmarks(self.state.resultNode) if wanted else {}
             self.landmarks.draw(np.array([points[name] for name in LANDMARKS]) if points else None)
         text = summary.get("text", {})
-        fillTable(
-            self.segmentTable, text.get("segments") or [[numeral, "", "", "", ""] for numeral in NUMERALS]
-        )
+        blank = [[COUINAUD_NAMES[number - 1], "", "", "", ""] for number in SHOWN_SEGMENTS]
+        fillTable(self.segmentTable, text.get("segments") or blank, len(blank))
         self.segmentTable.setVisible(divided)
         showText(self.basisLabel, text.get("basis", ""))
 
@@ -164,14 +173,16 @@ class PlanningSection(Section):
 
     def _onLandmarksMoved(self, points: np.ndarray, changed: np.ndarray) -> None:
         moves = {name: point for name, point, moved in zip(LANDMARKS, points, changed, strict=True) if moved}
-        self.run(self.logic.divide.start(self.state.resultNode, moves))
+        self.edit(self.logic.divide, moves)
 
-    def _onReset(self) -> None:
-        self.run(self.logic.resetSegments.start(self.state.resultNode))
+    def _onDivided(self, _node: Any) -> None:
+        self.views.refresh(self.state.result)
+        self.views.showSegments()
 
     def _onGoTo(self, index: int) -> None:
         points = self.logic.landmarks(self.state.resultNode)
         if index and points:
+            self.views.showSegments()
             display.centreOn(points[list(LANDMARKS)[index - 1]])
 
     def _onBody(self) -> None:

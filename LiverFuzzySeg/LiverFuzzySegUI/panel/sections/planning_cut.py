@@ -9,13 +9,13 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from LiverFuzzySegLib.planning.choices import Cut
-from LiverFuzzySegLib.planning.terms import OPERATIONS, WEDGE_MARGINS_MM
-from LiverFuzzySegLib.result.findings import NUMERALS, Role
+from LiverFuzzySegLib.planning.choices import SHOWN_SEGMENTS, Cut, as_chosen
+from LiverFuzzySegLib.planning.terms import MIDDLE_VEIN, OPERATIONS, WEDGE_MARGINS_MM
+from LiverFuzzySegLib.result.findings import COUINAUD_NAMES, Role
 
 from ...library_texts import translated
 from ...scene.planning_markups import PlaneHandle
-from ..controls import button, checkBox, quietly, require, row
+from ..controls import button, checkBox, comboBox, quietly, require, row
 from ..section import Section
 
 _MOST_LESIONS_IN_VIEW = 4
@@ -39,13 +39,21 @@ class CutControls:
         self._painted = False
         self._lesions: dict[int, str] = {}
         self.plane = PlaneHandle(lambda rows, _changed: self._change(plane=rows))
-        self.operationBox = qt.QComboBox()
-        self.operationBox.addItems(
-            [_("None"), *(translated(label) for label, _segments in OPERATIONS.values())]
+        self.operationBox = comboBox(
+            _("A standard operation. Segment I is a separate choice."),
+            [_("None"), *(translated(label) for label, _segments in OPERATIONS.values())],
         )
-        self.operationBox.toolTip = _("A standard operation. Segment I is a separate choice.")
+        self.middleVeinBox = comboBox(
+            _("Cut beside the middle hepatic vein, on the one side or the other."),
+            [_("As the cut falls"), *map(translated, MIDDLE_VEIN.values())],
+        )
+        self.middleVeinBox.connect(
+            "activated(int)", lambda index: self._change(middle_vein=[None, *MIDDLE_VEIN][index])
+        )
         self.operationBox.connect("activated(int)", self._onOperation)
-        self.segmentBoxes = [checkBox(numeral, _("Remove this segment.")) for numeral in NUMERALS]
+        self.segmentBoxes = [
+            checkBox(COUINAUD_NAMES[number - 1], _("Remove this segment.")) for number in SHOWN_SEGMENTS
+        ]
         for box in self.segmentBoxes:
             box.connect("clicked()", self._onSegments)
         self.planeBox = checkBox(
@@ -55,12 +63,14 @@ class CutControls:
         self.swapButton = button(_("Swap sides"), _("Remove the other side of the plane."), self._onSwap)
         self.wedgeList = qt.QListWidget()
         self.wedgeList.toolTip = _("Cut these lesions out, each with the margin and the way to the capsule.")
+        self.wedgeList.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         self.wedgeList.connect("itemChanged(QListWidgetItem*)", lambda _item: self._onWedges())
         self.marginBox = spinBox(WEDGE_MARGINS_MM, _("mm"), _("The margin of each wedge."), self._onWedges)
         section.layout.addRow(_("Operation:"), self.operationBox)
-        section.layout.addRow(_("Remove:"), row(*self.segmentBoxes[:4]))
-        section.layout.addRow("", row(*self.segmentBoxes[4:]))
+        section.layout.addRow(_("Remove:"), row(*self.segmentBoxes[:5]))
+        section.layout.addRow("", row(*self.segmentBoxes[5:]))
         section.layout.addRow(_("Plane:"), row(self.planeBox, self.swapButton))
+        section.layout.addRow(_("Middle vein:"), self.middleVeinBox)
         section.layout.addRow(_("Wedges:"), row(self.wedgeList, self.marginBox))
 
     def refresh(self, resection: dict[str, Any]) -> None:
@@ -80,6 +90,15 @@ class CutControls:
         self._show(self._cut)
         for widget in (self.operationBox, *self.segmentBoxes, self.planeBox):
             require(widget, missing)
+        require(
+            self.middleVeinBox,
+            missing
+            or (
+                ""
+                if self._cut.removed_segments or self._cut.plane
+                else _("Choose an operation, segments or a plane first.")
+            ),
+        )
         require(self.swapButton, missing or ("" if self._cut.plane else _("Use a plane first.")))
         require(self.wedgeList, missing or ("" if self._lesions else _("There is no lesion to cut out.")))
         require(
@@ -88,8 +107,9 @@ class CutControls:
 
     def _show(self, cut: Cut) -> None:
         self.operationBox.currentIndex = [None, *OPERATIONS].index(cut.operation)
-        for number, box in enumerate(self.segmentBoxes, 1):
+        for number, box in zip(SHOWN_SEGMENTS, self.segmentBoxes, strict=True):
             box.checked = number in cut.removed_segments
+        self.middleVeinBox.currentIndex = [None, *MIDDLE_VEIN].index(cut.middle_vein)
         self.planeBox.checked = cut.plane is not None
         with quietly(self.wedgeList), quietly(self.marginBox):
             for index, number in enumerate(() if self._section.box.collapsed else self._lesions):
@@ -110,14 +130,18 @@ class CutControls:
 
     def _onOperation(self, index: int) -> None:
         caudate = [number for number in self._cut.segments if number == 1 and index]
-        self._change(operation=[None, *OPERATIONS][index], segments=caudate)
+        self._change(operation=[None, *OPERATIONS][index], segments=caudate, middle_vein=None)
 
     def _onSegments(self) -> None:
-        chosen = {number for number, box in enumerate(self.segmentBoxes, 1) if box.checked}
+        chosen = set(
+            as_chosen(
+                number for number, box in zip(SHOWN_SEGMENTS, self.segmentBoxes, strict=True) if box.checked
+            )
+        )
         operation = next(
             (name for name, (_label, taken) in OPERATIONS.items() if chosen - {1} == set(taken)), None
         )
-        self._change(operation=operation, segments=chosen & {1} if operation else chosen)
+        self._change(operation=operation, segments=chosen & {1} if operation else chosen, middle_vein=None)
 
     def _onWedges(self) -> None:
         items = (self.wedgeList.item(index) for index in range(len(self._lesions)))
@@ -130,9 +154,9 @@ class CutControls:
 
     def _onPlane(self) -> None:
         if self.planeBox.checked:
-            self._change(plane=self._firstPlane(), operation=None, segments=())
+            self._change(plane=self._firstPlane(), operation=None, segments=(), middle_vein=None)
         else:
-            self._change(plane=None)
+            self._change(plane=None, middle_vein=None)
 
     def _onSwap(self) -> None:
         self._change(plane=np.multiply(self._cut.plane or 0, [[1], [-1]]))

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import qt
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.result.findings import Role
 
 from ...scene.result import Result
-from ..controls import require
+from ..controls import comboBox, require
 
 _VIEWS = {
     "liver": (_("Whole liver"), (Role.LIVER,)),
@@ -18,7 +17,7 @@ _VIEWS = {
 
 
 class ViewChooser:
-    """A list that shows one view and hides the others. When a view comes or goes, it picks the last.
+    """A list that shows one view and hides the others. It turns to a new cut by itself.
 
     Attributes
     ----------
@@ -29,8 +28,7 @@ class ViewChooser:
     def __init__(self) -> None:
         self.available: dict[str, list[str]] = {}
         self._node: Any = None
-        self.widget = qt.QComboBox()
-        self.widget.toolTip = _("What fills the liver in the slice and 3D views.")
+        self.widget = comboBox(_("What fills the liver in the slice and 3D views."))
         self.widget.connect("activated(int)", lambda index: self._show(list(self.available)[index]))
 
     def refresh(self, result: Result | None) -> None:
@@ -49,11 +47,16 @@ class ViewChooser:
         if names != list(before):
             self.widget.clear()
             self.widget.addItems([_VIEWS[name][0] for name in names])
-        if names and (names != list(before) if sameResult else len(shown) > 1):
-            self._show(names[-1])
+        if names and (("parts" in names) != ("parts" in before) if sameResult else len(shown) > 1):
+            self._show("parts" if "parts" in names else names[0])
         elif shown:
             self.widget.currentIndex = names.index(shown[-1])
-        require(self.widget, "" if len(names) > 1 else _("Divide the liver or choose a resection first."))
+        require(self.widget, "" if len(names) > 1 else _("Find the segments or choose a resection first."))
+
+    def showSegments(self) -> None:
+        """Turn to the Couinaud segments, unless a cut is planned."""
+        if "segments" in self.available and "parts" not in self.available:
+            self._show("segments")
 
     def _shown(self) -> list[str]:
         def visible(key: str) -> bool:

@@ -1,0 +1,58 @@
+"""A cut that passes beside the middle hepatic vein, to keep it or to take it."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..core.volume import Volume
+from ..errors import InputError
+from ..imaging import morphology
+from ..result.findings import Findings, Role
+from ..vessels.courses import Course, holds
+from ..vessels.names import courses
+from ..vessels.network import indices
+from .choices import Cut
+from .margins import beside
+
+_CUFF_MM = 4.0  # of liver on the vein's wall
+_DETOUR_MM = 20.0  # where the vein strays further from the cut, it is a tributary or the cut is another
+_STEP_MM = 1.0
+_TRUNK_MM = 30.0  # from the cava: a vein that is divided within this is lost
+
+
+def around_middle_vein(organ: Volume, removed: np.ndarray, vein: Course, *, take: bool) -> np.ndarray:
+    """Return `removed` after giving one part the vein, a cuff, and the liver between them and that part."""
+    cuff_mm = float(np.median(vein.radii)) + _CUFF_MM
+    box = organ.grid.box_around(vein.points, _DETOUR_MM + cuff_mm)
+    grid, part = organ.grid.cropped(box), organ.voxels[box] & (removed[box] == take)
+    rim = grid.to_ras(indices(part & beside(~part)))
+    if not len(rim):
+        return removed
+    points = vein.evenly(_STEP_MM).points
+    outside = ~holds(organ, points)  # at the cava, where nothing is cut
+    distance, nearest = KDTree(rim).query(points)
+    within = holds(Volume(part, grid.ijk_to_ras), points)
+    reached = np.logical_and.accumulate(within | outside | (distance < _DETOUR_MM)) & ~outside
+    ends = np.where(within[:, None], points, rim[nearest])
+    bridges = np.linspace(points[reached], ends[reached], int(_DETOUR_MM / _STEP_MM)).reshape(-1, 3)
+    core = np.zeros(grid.shape, bool)
+    core[tuple(np.rint(grid.to_index(bridges)).astype(int).T)] = True
+    changed = removed.copy()
+    changed[box][morphology.dilate(core, grid.spacing, cuff_mm)] = take
+    return changed
+
+
+def require_choice_met(findings: Findings, cut: Cut) -> None:
+    """Refuse a cut that could not keep or take the vein as it was asked to."""
+    if not cut.middle_vein:
+        return
+    if not (vein := courses(findings).get("middle-hepatic")):
+        raise InputError(
+            "No vein is named as the middle hepatic vein. Name it first, or leave that choice out."
+        )
+    points = vein.evenly(_STEP_MM).points
+    trunk = points[holds(findings.organ, points)][: int(_TRUNK_MM / _STEP_MM)]
+    if holds(findings[Role.RESECTED].mask, trunk).any() != (cut.middle_vein == "take"):
+        raise InputError(
+            f"This cut cannot {cut.middle_vein} the middle hepatic vein: it does not run along the vein, "
+            "or a wedge holds it. Leave that choice out."
+        )

@@ -1,0 +1,75 @@
+"""What a cut does to the phantom's known veins."""
+
+import pytest
+
+from LiverFuzzySegLib.errors import InputError
+from LiverFuzzySegLib.phantom.shapes import ellipsoid
+from LiverFuzzySegLib.planning.resection import plan_resection
+from LiverFuzzySegLib.planning.summary import summarise
+from LiverFuzzySegLib.result.findings import Role, Segment
+
+ALONG_THE_MIDDLE_VEIN = ((40, 10, 45), (56, 32, 24), (64, 40, 9))
+
+
+def resection(findings, *operation, **cut):
+    return summarise(plan_resection(findings, *operation, **cut))["resection"]
+
+
+def with_fate(result, fate):
+    return {each["vein"] for each in result["veins"] if each["fate"] == fate}
+
+
+@pytest.mark.parametrize(
+    ("operation", "middle_vein", "divided_veins"),
+    [
+        ("right", "keep", {"right-hepatic", "right-portal"}),
+        ("right", "take", {"right-hepatic", "middle-hepatic", "right-portal"}),
+        ("extended-right", "take", {"right-hepatic", "middle-hepatic", "right-portal"}),
+        ("left", "keep", {"left-hepatic", "left-portal"}),
+        ("extended-left", None, {"left-hepatic", "middle-hepatic", "left-portal", "right-anterior"}),
+    ],
+)
+def test_an_operation_divides_the_veins_that_a_surgeon_would(divided, operation, middle_vein, divided_veins):
+    result = resection(divided, operation, middle_vein=middle_vein)
+    assert with_fate(result, "divided") == divided_veins
+    assert with_fate(result, "removed") == (
+        {"right-anterior", "right-posterior"} if "right" in operation else set()
+    )
+
+
+def test_taking_the_middle_vein_costs_liver_and_the_outflow_of_iv(divided):
+    plans = [plan_resection(divided, "right", middle_vein=choice) for choice in ("keep", "take")]
+    for plan, holder in zip(plans, (Role.REMNANT, Role.RESECTED), strict=True):
+        assert all(plan[holder].mask.holds(point) for point in ALONG_THE_MIDDLE_VEIN)
+    kept, taken = (summarise(plan)["resection"] for plan in plans)
+    assert 3 < kept["remnant"]["volume_ml"] - taken["remnant"]["volume_ml"] < 40
+    assert taken["without_outflow"]["functional_ml"] > kept["without_outflow"]["functional_ml"] + 50
+    assert taken["without_outflow"]["segments"][0].startswith("IV")
+    assert taken["description"].endswith("taking the middle hepatic vein")
+
+
+def test_a_wedge_through_a_portal_branch_parts_what_lies_beyond_it(divided):
+    tumour = Segment(Role.LESION, divided.ct.like(ellipsoid(divided.ct.grid, (86, -24, -8), [5] * 3) <= 1), 9)
+    summary = summarise(plan_resection(divided.with_segments(tumour), wedges=[9], wedge_margin_mm=5))
+    result = summary["resection"]
+    assert with_fate(result, "divided") == {"right-posterior"}
+    assert result["without_inflow"]["functional_ml"] > 100
+    assert {"VI", "VII"} <= set(result["without_inflow"]["segments"]) <= {"V", "VI", "VII", "VIII"}
+    assert dict(summary["text"]["resection"])["Parted from portal supply"].startswith("About")
+
+
+def test_a_missing_tree_is_not_assessed(divided):
+    rows = dict(
+        summarise(plan_resection(divided.without(divided[Role.HEPATIC]), "right"))["text"]["resection"]
+    )
+    assert rows["Parted from outflow"].startswith("Not assessed")
+    assert rows["Veins divided"] == "Right portal vein"
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [{"segments": [6], "middle_vein": "take"}, {"segments": [2, 3, 4, 5, 7, 8, 1], "middle_vein": "keep"}],
+)
+def test_a_cut_far_from_the_middle_vein_cannot_keep_or_take_it(divided, cut):
+    with pytest.raises(InputError, match="cannot"):
+        plan_resection(divided, **cut)
