@@ -192,12 +192,15 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/planning/boundaries.py
   LiverFuzzySegLib/planning/choices.py
   LiverFuzzySegLib/planning/couinaud.py
+  LiverFuzzySegLib/planning/fates.py
   LiverFuzzySegLib/planning/fissures.py
   LiverFuzzySegLib/planning/landmarks.py
   LiverFuzzySegLib/planning/margins.py
+  LiverFuzzySegLib/planning/middle_vein.py
   LiverFuzzySegLib/planning/partition.py
   LiverFuzzySegLib/planning/resection.py
   LiverFuzzySegLib/planning/summary.py
+  LiverFuzzySegLib/planning/supply.py
   LiverFuzzySegLib/planning/survey.py
   LiverFuzzySegLib/planning/terms.py
   LiverFuzzySegLib/planning/wedges.py
@@ -217,6 +220,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/report/saving.py
   LiverFuzzySegLib/report/signing.py
   LiverFuzzySegLib/report/surfaces.py
+  LiverFuzzySegLib/report/surgeon.py
   LiverFuzzySegLib/report/tables.py
   LiverFuzzySegLib/report/text.py
   LiverFuzzySegLib/report/voxel_files.py
@@ -235,19 +239,28 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/summary/rows.py
   LiverFuzzySegLib/summary/sentences.py
   LiverFuzzySegLib/vessels/__init__.py
+  LiverFuzzySegLib/vessels/blood.py
   LiverFuzzySegLib/vessels/centrelines.py
+  LiverFuzzySegLib/vessels/contacts.py
+  LiverFuzzySegLib/vessels/courses.py
   LiverFuzzySegLib/vessels/editing.py
   LiverFuzzySegLib/vessels/evidence.py
   LiverFuzzySegLib/vessels/extraction.py
   LiverFuzzySegLib/vessels/fronts.py
+  LiverFuzzySegLib/vessels/graph.py
   LiverFuzzySegLib/vessels/lookalikes.py
   LiverFuzzySegLib/vessels/lumen.py
+  LiverFuzzySegLib/vessels/names.py
+  LiverFuzzySegLib/vessels/naming.py
   LiverFuzzySegLib/vessels/network.py
   LiverFuzzySegLib/vessels/outlines.py
   LiverFuzzySegLib/vessels/pruning.py
   LiverFuzzySegLib/vessels/sections.py
   LiverFuzzySegLib/vessels/starts.py
+  LiverFuzzySegLib/vessels/summary.py
+  LiverFuzzySegLib/vessels/terms.py
   LiverFuzzySegLib/vessels/trees.py
+  LiverFuzzySegLib/vessels/wording.py
   LiverFuzzySegLib/worker/__init__.py
   LiverFuzzySegLib/worker/__main__.py
   LiverFuzzySegLib/worker/adapters.py

@@ -38,6 +38,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/panel/sections/phase_names.py
   LiverFuzzySegUI/panel/sections/planning.py
   LiverFuzzySegUI/panel/sections/planning_cut.py
+  LiverFuzzySegUI/panel/sections/planning_veins.py
   LiverFuzzySegUI/panel/sections/planning_views.py
   LiverFuzzySegUI/panel/sections/review.py
   LiverFuzzySegUI/panel/sections/review_lesion.py
