@@ -11,11 +11,12 @@ from ..core.volume import Volume
 from ..imaging import morphology
 from ..imaging.resampling import resample
 from ..measurements import planes
-from ..measurements.axes import find_axes
+from ..measurements.axes import axes_of
+from ..result.findings import Role, Segment
 
 _BAND_MM = 6.0  # outlines that are further apart are averaged as if they were this far
 _IN_PLANE = (2, 1, 1)  # a spacing at which a ball of radius 1 stays in its slice
-_MOST_NUDGE_MM, _NUDGES, _CLOSE_MM = 1.0, 3, 0.15  # of the level, towards the long axis that is wanted
+_MOST_NUDGE_MM, _NUDGES, _CLOSE_MM = 1.0, 5, 0.2  # of the level, towards the long axis that is wanted
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +48,24 @@ def drawn(sketches: Sequence[Sketch], scan: Grid, allowed: Volume | None) -> Vol
     if allowed is not None:
         field = np.where(allowed.on(grid), field, np.inf)
     wanted_mm, level, tried = shares @ [each.long_mm for each in sketches], max(field.min(), 0), []
+    low, high = max(field.min(), -_MOST_NUDGE_MM), max(field.min(), _MOST_NUDGE_MM)
     for _ in range(_NUDGES):
         mask = Volume((field <= level) & np.isfinite(field), grid.ijk_to_ras).trimmed()
         if not mask.voxels.any():
             return mask
-        missing_mm = wanted_mm - find_axes(mask).long_mm
+        missing_mm = wanted_mm - long_axis_mm(mask)
         tried.append((abs(missing_mm), mask))
         if abs(missing_mm) < _CLOSE_MM:
             break
-        level = max(field.min(), np.clip(level + missing_mm / 2, -_MOST_NUDGE_MM, _MOST_NUDGE_MM))
+        low, high = (level, high) if missing_mm > 0 else (low, level)
+        level += missing_mm / 2
+        level = level if low < level < high else (low + high) / 2
     return min(tried, key=lambda each: each[0])[1]
+
+
+def long_axis_mm(mask: Volume) -> float:
+    """Return the long axis of an outline, from the cache that the report uses too."""
+    return axes_of(Segment(Role.LESION, mask)).long_mm
 
 
 def margin_mm(outline: Volume, other: Volume) -> float:

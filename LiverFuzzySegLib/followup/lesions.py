@@ -9,7 +9,8 @@ from ..result.findings import VESSEL_ROLES, Findings, Role, Segment, State
 from ..result.markers import is_marker
 from .history import History
 from .links import Link, priors_of, settled, unfollowed
-from .search import Search, without
+from .overlaps import without
+from .search import Search
 
 
 def follow_lesions(prior: Findings, fresh: Findings, history: History) -> Findings:

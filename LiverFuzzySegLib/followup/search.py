@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.threads import map_threads
-from ..core.volume import Volume, union_on, united
+from ..core.volume import Volume, united
 from ..imaging.resampling import resample_mask
 from ..lesions.editing import source_of
 from ..lesions.patches import ball_radius_mm
-from ..measurements.distances import gap_mm, shared_voxels
+from ..measurements.distances import gap_mm
 from ..result.findings import Findings, Role, Segment, State
 from ..result.markers import center_of, is_marker
 from .history import History
 from .links import REACH_MM, Link, expected_places
 from .matching import Placement
+from .overlaps import may_meet, may_reach, share, without
 from .tracking import Tracker
 
 _SAME, _TOUCHING = 0.5, 0.1  # of one outline lies in another
@@ -39,7 +40,7 @@ class Search:
         }
         # The liver's outline may have missed a tumour that the reader had to add on the prior.
         shadows = (self._shadow(number) for number, each in self._earlier.items() if each.counted)
-        missed = [each for each in shadows if each and 1 - _share(each, fresh.organ) > _MISSED]
+        missed = [each for each in shadows if each and 1 - share(each, fresh.organ) > _MISSED]
         now = replace(source_of(fresh), liver=united(self._scan, fresh.organ, *missed))
         self._tracker = Tracker(source_of(prior), now, history.deformation, fresh.settings)
 
@@ -85,9 +86,9 @@ class Search:
     def _merged(self, first: Segment, second: Segment) -> Segment | None:
         """Return two lesions as one if they lie in the same place, or have grown together."""
         masks = [first.mask, second.mask]
-        if not first.mask.voxels[first.mask.grid.box_around(second.mask.grid.corners())].size:
+        if not may_meet(*masks):
             return None
-        if max(_share(*masks), _share(*masks[::-1])) < _SAME:
+        if max(share(*masks), share(*masks[::-1])) < _SAME:
             before = [
                 self._earlier[each.number].mask for each in (first, second) if each.number in self._earlier
             ]
@@ -106,11 +107,11 @@ class Search:
 
     def _judged(self, found: Segment, followed: Sequence[Segment]) -> Segment | None:
         lesion = without(found, [each.mask for each in followed])
-        if 1 - _share(found.mask, lesion.mask) >= (_SAME if found.counted else _TOUCHING):
+        if 1 - share(found.mask, lesion.mask) >= (_SAME if found.counted else _TOUCHING):
             return None
         if not lesion.counted:
             return lesion
-        held = [each for each in followed if _share(each.mask, found.mask) >= _SAME]
+        held = [each for each in followed if share(each.mask, found.mask) >= _SAME]
         if sum(each.mask.volume_ml for each in held) * _OUTGROWN > found.mask.volume_ml:
             return None  # the same lesion, drawn wider
         center = center_of(lesion.mask)
@@ -130,7 +131,7 @@ class Search:
         near = (
             each
             for each in self._detected
-            if each.mask.voxels[each.mask.grid.box_around(place, reach)].size
+            if may_reach(each.mask, place, reach)
             and (each.mask.holds(place) or np.linalg.norm(center_of(each.mask) - place) <= reach)
         )
         return sorted(near, key=lambda each: (not each.counted, -each.mask.volume_ml))
@@ -150,18 +151,7 @@ class Search:
         return Link((number,), cut_off=bool(beyond.mean() > _CUT_OFF))
 
 
-def without(segment: Segment, masks: Sequence[Volume]) -> Segment:
-    """Return a segment less the voxels of some masks."""
-    taken = union_on(segment.mask.grid, masks) & segment.mask.voxels
-    return replace(segment, mask=segment.mask.like(segment.mask.voxels > taken)) if taken.any() else segment
-
-
 def _outlined(findings: Findings) -> list[Segment]:
     return [
         each for each in findings.with_role(Role.LESION) if each.mask.voxels.any() and not is_marker(each)
     ]
-
-
-def _share(mask: Volume, other: Volume) -> float:
-    """Return the share of a mask that lies in another on the same lattice."""
-    return shared_voxels(mask, other) / int(np.count_nonzero(mask.voxels))

@@ -17,11 +17,11 @@ from ..lesions.candidates import examine
 from ..lesions.nodules import SEARCH_MM, Spot, distinct, find_spots
 from ..lesions.patches import PatchSource, ball_radius_mm
 from ..lesions.refinement import refine
-from ..measurements.axes import axes_of, find_axes
+from ..measurements.axes import axes_of
 from ..result.findings import Point, Segment
 from ..result.markers import center_of
 from ..settings import Settings
-from .drawing import Sketch, drawn, margin_mm
+from .drawing import Sketch, drawn, long_axis_mm, margin_mm
 from .links import REACH_MM
 from .matching import Match, Placement, Template
 from .reshaping import is_reshaped
@@ -29,6 +29,7 @@ from .reshaping import is_reshaped
 _OTHER_SCALES = (0.6, 1.6)  # from these and 1, the match reaches a third to three times the size
 _LEAST_STRENGTH = 0.17  # plain liver reaches 0.1 of a lesion's picture by chance
 _OLD_STRENGTH, _OLD_SCALE = 0.45, 0.7  # what was much fainter or smaller on the prior is offered as new
+_OLD_NEIGHBOUR_STRENGTH = 0.8  # of what only one date takes for liver; the capsule matches in any case
 _INVISIBLE_HU = 6.0  # the usual unevenness of parenchyma
 _UNLIKE = (0.03, 0.07)  # noisy copies lack the first of a full correlation, and changed lesions the second
 _SAME_MM, _SAME_SLICES = 0.25, 0.05  # the noise of a radius: in all, and for each millimetre of a slice
@@ -85,12 +86,16 @@ class Tracker:
 
     def was_there(self, mask: Volume) -> bool:
         """Tell whether the prior shows the same picture at the place of a finding, of about the same size."""
-        template = Template(self.now, mask)
-        start = Placement.by(self.deformation, self.deformation.to_fixed(template.center)).inverse
+        start = Placement.by(self.deformation, self.deformation.to_fixed(center_of(mask))).inverse
         if self.before.ct.grid.voxel_at(start.center) is None:
             return False
-        match = template.match(self.before, start)
-        return match.strength >= _OLD_STRENGTH and match.placement.scale >= _OLD_SCALE
+
+        def shows(now: PatchSource, before: PatchSource, least_strength: float) -> bool:
+            match = Template(now, mask).match(before, start)
+            return match.strength >= least_strength and match.placement.scale >= _OLD_SCALE
+
+        unmasked = replace(self.now, liver=None), replace(self.before, liver=None)
+        return shows(self.now, self.before, _OLD_STRENGTH) or shows(*unmasked, _OLD_NEIGHBOUR_STRENGTH)
 
     def _best_match(self, template: Template, start: Placement, detected: Sequence[Segment]) -> Match:
         first = template.match(self.now, start)
@@ -145,7 +150,7 @@ class Tracker:
         if (lesion.edited or lesion.confidence is None) and (own := self._outlined(self.before, lesion.mask)):
             margin = margin_mm(lesion.mask, own)
         margin = max(margin**3 / (margin**2 + _HAND_MM**2), -ball_radius_mm(outline) / 2)
-        return Sketch(outline, margin, find_axes(outline).long_mm + 2 * margin, weight)
+        return Sketch(outline, margin, long_axis_mm(outline) + 2 * margin, weight)
 
     def _drawn(
         self, lesion: Segment, sketches: list[Sketch], placement: Placement, allowed: Volume | None
@@ -155,7 +160,7 @@ class Tracker:
 
 
 def _carried(lesion: Segment, placement: Placement) -> Sketch:
-    long_mm = placement.scale * find_axes(lesion.mask).long_mm
+    long_mm = placement.scale * long_axis_mm(lesion.mask)
     return Sketch(lesion.mask.moved(placement.matrix), 0, long_mm, 1)
 
 
@@ -163,7 +168,7 @@ def _calipers(earlier: Segment, mask: Volume, placement: Placement) -> tuple[Poi
     """Carry over calipers that the reader had moved, in proportion to the outline's long axis."""
     if not earlier.calipers:
         return ()
-    scale = find_axes(mask).long_mm / find_axes(earlier.mask).long_mm
+    scale = long_axis_mm(mask) / long_axis_mm(earlier.mask)
     ends = replace(placement, scale=scale)(np.array(axes_of(earlier).points))
     ends[:, 2] = mask.grid.to_ras(np.rint(mask.grid.to_index(ends[:2].mean(axis=0))))[2]
     return tuple(map(tuple, ends.tolist()))
