@@ -15,6 +15,7 @@ from ..measurements.axes import axes_of
 from ..result.findings import Role, Segment
 
 _BAND_MM = 6.0  # outlines that are further apart are averaged as if they were this far
+_MOST_MARGIN_MM = 4.0  # with a nudge, this stays within the band
 _IN_PLANE = (2, 1, 1)  # a spacing at which a ball of radius 1 stays in its slice
 _MOST_NUDGE_MM, _NUDGES, _CLOSE_MM = 1.0, 5, 0.2  # of the level, towards the long axis that is wanted
 
@@ -40,11 +41,8 @@ def drawn(sketches: Sequence[Sketch], scan: Grid, allowed: Volume | None) -> Vol
     grid = scan.cropped(scan.box_around([each.mask.grid.corners() for each in sketches], reach))
     if not min(grid.shape):
         return Volume(np.zeros((1, 1, 1), bool), scan.ijk_to_ras)
-    field = np.tensordot(
-        shares.astype(np.float32),
-        [_distance(each.mask, grid, each.mask.spacing) - each.margin_mm for each in sketches],
-        1,
-    )
+    fields = [_distance(each.mask, grid, each.mask.spacing) - each.margin_mm for each in sketches]
+    field = np.tensordot(shares.astype(np.float32), fields, 1)
     if allowed is not None:
         field = np.where(allowed.on(grid), field, np.inf)
     wanted_mm, level, tried = shares @ [each.long_mm for each in sketches], max(field.min(), 0), []
@@ -74,11 +72,10 @@ def margin_mm(outline: Volume, other: Volume) -> float:
     inside = outline.on(grid)
     border = morphology.dilate(inside, _IN_PLANE, 1) & morphology.dilate(~inside, _IN_PLANE, 1)
     border &= (inside & other.on(grid)).any(axis=(1, 2), keepdims=True)
-    return (
-        float(np.median(_distance(other, grid, (_BAND_MM * 2, *grid.spacing[1:]))[border]))
-        if border.any()
-        else 0.0
-    )
+    if not border.any():
+        return 0.0
+    in_plane = _distance(other, grid, (2 * _BAND_MM, *grid.spacing[1:]))
+    return float(np.clip(np.median(in_plane[border]), -_MOST_MARGIN_MM, _MOST_MARGIN_MM))
 
 
 def _distance(mask: Volume, grid: Grid, spacing: ArrayLike) -> np.ndarray:

@@ -62,11 +62,13 @@ class Tracker:
         """Look for a lesion of the prior, given what is detected at its place, the likeliest first."""
         template = Template(self.before, lesion.mask)
         start = Placement.by(self.deformation, template.center)
+        if template.contrast_hu < _INVISIBLE_HU:
+            return self._unseen(lesion, template, start, detected)
         match = self._best_match(template, start, detected)
-        sameness = self._sameness(template, match)
         in_pieces = sum(each.counted for each in detected) > 1 and match.likeness < _LIKENESS[1]
-        if not sameness and (match.strength < _LEAST_STRENGTH or in_pieces):
+        if match.strength < _LEAST_STRENGTH or in_pieces:
             return self._changed(lesion, template, start, detected)
+        sameness = self._sameness(template, match)
         placement = replace(match.placement, scale=match.placement.scale ** (1 - sameness))
         carried = _carried(lesion, placement)
         outline = _most_like(carried.mask, [each.mask for each in detected])
@@ -74,14 +76,12 @@ class Tracker:
             return self._changed(lesion, template, start, detected)
         if outline is None and sameness < 1:
             outline = self._outlined(self.now, carried.mask)
-        share = sameness + (1 - sameness) * float(np.interp(match.likeness, _LIKENESS, _SHARES))
-        if outline is None:
-            share = 1
-        elif is_reshaped(carried.mask, outline, placement, self.before, self.now):
-            share = 0
-        sketches = [replace(carried, weight=share)]
-        if outline is not None and share < 1:
-            sketches.append(self._in_style(lesion, outline, 1 - share))
+        say = (1 - sameness) * (1 - float(np.interp(match.likeness, _LIKENESS, _SHARES)))
+        if outline is not None and is_reshaped(carried.mask, outline, placement, self.before, self.now):
+            say = 1
+        sketches = [carried]
+        if outline is not None and say:
+            sketches = [replace(carried, weight=1 - say), self._in_style(lesion, outline, say)]
         return self._drawn(lesion, sketches, placement, None if sameness == 1 else self.now.liver)
 
     def was_there(self, mask: Volume) -> bool:
@@ -115,14 +115,22 @@ class Tracker:
     def _changed(
         self, lesion: Segment, template: Template, start: Placement, detected: Sequence[Segment]
     ) -> Sighting | None:
-        """Look for a lesion that no longer looks as it did. What never stood out cannot be called gone."""
+        """Look for a lesion that no longer looks as it did."""
         outline = detected[0].mask if detected else self._remnant(start.center, template.radius_mm)
-        if outline is not None:
-            sketch = self._in_style(lesion, outline, 1)
-            return self._drawn(lesion, [sketch], _onto(start, template, outline), None)
-        if template.contrast_hu < _INVISIBLE_HU:
-            return self._drawn(lesion, [_carried(lesion, start)], start, None)
-        return None
+        if outline is None:
+            return None
+        return self._drawn(
+            lesion, [self._in_style(lesion, outline, 1)], _onto(start, template, outline), None
+        )
+
+    def _unseen(
+        self, lesion: Segment, template: Template, start: Placement, detected: Sequence[Segment]
+    ) -> Sighting | None:
+        """Follow what the prior's CT does not show, as when drawn on another phase. It is never gone."""
+        least_mm = _OTHER_SCALES[0] * template.radius_mm
+        if found := [each for each in detected if each.counted and ball_radius_mm(each.mask) > least_mm]:
+            return self._changed(lesion, template, start, found)
+        return self._drawn(lesion, [_carried(lesion, start)], start, None)
 
     def _remnant(self, center: np.ndarray, radius_mm: float) -> Volume | None:
         """Return the likeliest faint spot within a lesion's former extent."""

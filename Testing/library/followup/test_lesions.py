@@ -136,3 +136,9 @@ def test_an_empty_lesion_of_the_prior_is_passed_over(dates):
         prior.lesion(1), number=2, mask=prior.lesion(1).mask.like(prior.lesion(1).mask.voxels * 0)
     )
     assert statuses(dates.follow(prior.with_segments(erased), [(HERE, 20)])) == {1: "persisting"}
+
+
+def test_unchanged_surroundings_do_not_hide_that_a_lesion_is_gone(dates):
+    vein = ((-5, 0, 0), 12, 260)
+    prior = dates.prior([((-16, 0, 0), 10, 85), vein], listed=1)
+    assert statuses(dates.follow(prior, [vein])) == {1: "not seen"}
