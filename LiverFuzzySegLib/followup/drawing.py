@@ -8,14 +8,18 @@ from numpy.typing import ArrayLike
 
 from ..core.grid import Grid
 from ..core.volume import Volume
-from ..imaging import morphology
+from ..imaging import filters, morphology
 from ..imaging.resampling import resample
+from ..lesions.patches import Patch, PatchSource
 from ..measurements import planes
 from ..measurements.axes import axes_of
 from ..result.findings import Role, Segment
 
 _BAND_MM = 6.0  # outlines that are further apart are averaged as if they were this far
 _MOST_MARGIN_MM = 4.0  # with a nudge, this stays within the band
+_PULL_MM = 5.0  # for a whole contrast; it mainly settles the slices that only one sketch has
+_EDGE, _LEAST_CORE_HU = 0.4, 10.0  # readers draw a little outside the middle of an edge, if it can be seen
+_SMOOTHING_MM = (0, 1.2, 1.2)  # against noise, within each slice
 _IN_PLANE = (2, 1, 1)  # a spacing at which a ball of radius 1 stays in its slice
 _MOST_NUDGE_MM, _NUDGES, _CLOSE_MM = 1.0, 5, 0.2  # of the level, towards the long axis that is wanted
 
@@ -30,12 +34,13 @@ class Sketch:
     weight: float
 
 
-def drawn(sketches: Sequence[Sketch], scan: Grid, allowed: Volume | None) -> Volume:
+def drawn(sketches: Sequence[Sketch], source: PatchSource, freedom: float) -> Volume:
     """Return the level set of the mean signed distance, on the scan's lattice. It may be empty.
 
     Interpolating between thick slices shortens an outline, so the level is set by the long axis.
+    With a `freedom` over 0 it keeps to the liver, and up to 1 it leans towards the edge in the scan.
     """
-    sketches = [each for each in sketches if each.weight]
+    scan, sketches = source.ct.grid, [each for each in sketches if each.weight]
     shares = np.array([each.weight for each in sketches]) / sum(each.weight for each in sketches)
     reach = _MOST_NUDGE_MM + max(0, *(each.margin_mm for each in sketches))
     grid = scan.cropped(scan.box_around([each.mask.grid.corners() for each in sketches], reach))
@@ -43,8 +48,9 @@ def drawn(sketches: Sequence[Sketch], scan: Grid, allowed: Volume | None) -> Vol
         return Volume(np.zeros((1, 1, 1), bool), scan.ijk_to_ras)
     fields = [_distance(each.mask, grid, each.mask.spacing) - each.margin_mm for each in sketches]
     field = np.tensordot(shares.astype(np.float32), fields, 1)
-    if allowed is not None:
-        field = np.where(allowed.on(grid), field, np.inf)
+    if freedom:
+        patch = source.around(grid.corners(), 0)
+        field = np.where(patch.inside, field + freedom * _pull(patch, field <= 0), np.inf)
     wanted_mm, level, tried = shares @ [each.long_mm for each in sketches], max(field.min(), 0), []
     low, high = max(field.min(), -_MOST_NUDGE_MM), max(field.min(), _MOST_NUDGE_MM)
     for _ in range(_NUDGES):
@@ -76,6 +82,18 @@ def margin_mm(outline: Volume, other: Volume) -> float:
         return 0.0
     in_plane = _distance(other, grid, (2 * _BAND_MM, *grid.spacing[1:]))
     return float(np.clip(np.median(in_plane[border]), -_MOST_MARGIN_MM, _MOST_MARGIN_MM))
+
+
+def _pull(patch: Patch, region: np.ndarray) -> np.ndarray:
+    """Return millimetres: negative in an evenly dark or bright lesion, and positive beside it."""
+    if not (region := region & patch.tissue).any():
+        return np.zeros(region.shape)
+    excess = filters.masked_gaussian(patch.excess_hu[0], patch.tissue, patch.spacing, _SMOOTHING_MM)
+    excess *= np.sign(np.median(excess[region]))
+    median, core = np.quantile(excess[region], (0.5, 0.75))
+    if core < _LEAST_CORE_HU or median < core / 2:
+        return np.zeros(region.shape)
+    return _PULL_MM * np.clip(_EDGE - excess / core, -0.5, 0.5) * patch.tissue
 
 
 def _distance(mask: Volume, grid: Grid, spacing: ArrayLike) -> np.ndarray:

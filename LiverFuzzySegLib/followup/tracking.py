@@ -82,7 +82,7 @@ class Tracker:
         sketches = [carried]
         if outline is not None and say:
             sketches = [replace(carried, weight=1 - say), self._in_style(lesion, outline, say)]
-        return self._drawn(lesion, sketches, placement, None if sameness == 1 else self.now.liver)
+        return self._drawn(lesion, sketches, placement, 1 - sameness)
 
     def was_there(self, mask: Volume) -> bool:
         """Tell whether the prior shows the same picture at the place of a finding, of about the same size."""
@@ -119,9 +119,7 @@ class Tracker:
         outline = detected[0].mask if detected else self._remnant(start.center, template.radius_mm)
         if outline is None:
             return None
-        return self._drawn(
-            lesion, [self._in_style(lesion, outline, 1)], _onto(start, template, outline), None
-        )
+        return self._drawn(lesion, [self._in_style(lesion, outline, 1)], _onto(start, template, outline))
 
     def _unseen(
         self, lesion: Segment, template: Template, start: Placement, detected: Sequence[Segment]
@@ -130,7 +128,7 @@ class Tracker:
         least_mm = _OTHER_SCALES[0] * template.radius_mm
         if found := [each for each in detected if each.counted and ball_radius_mm(each.mask) > least_mm]:
             return self._changed(lesion, template, start, found)
-        return self._drawn(lesion, [_carried(lesion, start)], start, None)
+        return self._drawn(lesion, [_carried(lesion, start)], start)
 
     def _remnant(self, center: np.ndarray, radius_mm: float) -> Volume | None:
         """Return the likeliest faint spot within a lesion's former extent."""
@@ -161,9 +159,9 @@ class Tracker:
         return Sketch(outline, margin, long_axis_mm(outline) + 2 * margin, weight)
 
     def _drawn(
-        self, lesion: Segment, sketches: list[Sketch], placement: Placement, allowed: Volume | None
+        self, lesion: Segment, sketches: list[Sketch], placement: Placement, freedom: float = 0
     ) -> Sighting | None:
-        mask = drawn(sketches, self.now.ct.grid, allowed)
+        mask = drawn(sketches, self.now, freedom)
         return Sighting(mask, _calipers(lesion, mask, placement)) if mask.voxels.any() else None
 
 
