@@ -5,7 +5,6 @@ from typing import Any
 
 from .core.progress import Progress, silent, within
 from .core.volume import Volume, require_volume
-from .errors import InputError
 from .followup import checks
 from .followup.history import History
 from .followup.lesions import follow_lesions, for_second_run, unlisted_notices
@@ -44,12 +43,7 @@ def follow_up(
     **options
         The other keywords of `segment`.
     """
-    if not isinstance(prior, Findings):
-        raise InputError(
-            f"The prior must be a result, not {type(prior).__name__}. Read one with read_findings."
-        )
-    if not prior.organ.voxels.any():
-        raise InputError("The liver of the prior is empty.")
+    checks.check_prior(prior)
     require_volume(ct, "CT")
     progress, before = progress or silent, visit_of(prior)
     earlier, later = checks.dated(prior.ct, prior_date).source, checks.dated(ct, date).source

@@ -26,6 +26,21 @@ class AnotherPatient(InputError):
         super().__init__(f"These scans seem to be of two patients: {message}. {_OVERRULE}")
 
 
+def check_prior(prior: Findings) -> None:
+    """Refuse what is no result, or one that does not belong to its CT, as when two scans were swapped."""
+    if not isinstance(prior, Findings):
+        raise InputError(
+            f"The prior must be a result, not {type(prior).__name__}. Read one with read_findings."
+        )
+    if not prior.organ.voxels.any():
+        raise InputError("The liver of the prior is empty.")
+    if any(notice.code == "adoption-other-scan" for notice in prior.notices):
+        raise InputError(
+            "The prior's segmentation was made on another scan than the prior CT. Give that scan as the "
+            "prior, or first check the segmentation on this one and save it again."
+        )
+
+
 def dated(ct: Volume, date: Date) -> Volume:
     """Return a scan whose study has the date that the user gave, if any."""
     if date is None:
@@ -84,8 +99,6 @@ def differences(prior: Findings, before: Visit, present: Findings, now: Visit) -
         )
     if scan_digest(prior.ct) == scan_digest(present.ct):
         texts["same-scan"] = "The prior is this very scan, so nothing can have changed."
-    if any(notice.code == "adoption-other-scan" for notice in prior.notices):
-        texts["other-scan"] = "The prior's segmentation was made on another scan than the prior CT."
     return [Notice(f"followup-{code}", text) for code, text in texts.items()]
 
 

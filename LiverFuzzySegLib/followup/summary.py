@@ -54,7 +54,7 @@ def _date(course: Course, date: int, today: int | None) -> dict[str, Any]:
         "phase": visit.phase,
         "slice_mm": visit.slice_mm,
         "sum_mm": course.sum_mm(date),
-        "tumour_ml": round(sum((each.volume_ml or 0 for each in course.tumours(date)), 0.0), 2),
+        "tumour_ml": round(sum((each.volume_ml or 0 for each in course.tumours(date)), 0.0), 4),
         "response": str(course.verdict(date).response) if date else None,
         "long_axes_mm": {str(each.number): each.long_mm for each in visit.lesions},
     }

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 import LiverFuzzySegLib as lfs
+from LiverFuzzySegLib.adoption import adopt
 from LiverFuzzySegLib.cli.main import main
-from LiverFuzzySegLib.followup.checks import AnotherPatient, check_alignment, check_identifiers
+from LiverFuzzySegLib.followup.checks import AnotherPatient, check_alignment, check_identifiers, differences
 from LiverFuzzySegLib.followup.summary import summarise
 from LiverFuzzySegLib.followup.views import prior_view
+from LiverFuzzySegLib.followup.visits import visit_of
 from LiverFuzzySegLib.imaging.registration import register
 from LiverFuzzySegLib.phantom.later import LATER_LESIONS
 from LiverFuzzySegLib.result import codec
@@ -114,6 +116,17 @@ def test_another_patient_and_a_wrong_order_are_refused(prior, second, source, op
     with pytest.raises(lfs.InputError, match=words) as refusal:
         lfs.follow_up(prior, stating(second.ct, **source), **options)
     assert "QX" not in str(refusal.value)
+
+
+def test_a_segmentation_of_another_scan_is_no_prior(prior, second):
+    swapped = adopt(prior.ct.like(np.roll(prior.ct.voxels, 1, axis=2)), codec.encode(prior))
+    with pytest.raises(lfs.InputError, match="another scan than the prior CT"):
+        lfs.follow_up(swapped, second.ct)
+
+
+def test_another_phase_is_named(prior, later):
+    before, now = replace(visit_of(prior), phase="arterial"), visit_of(later)
+    assert "arterial phase and this scan of the portal" in differences(prior, before, later, now)[0].text
 
 
 def test_overruled_identifiers_are_recorded(prior):
