@@ -86,6 +86,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/followup/lesions.py
   LiverFuzzySegLib/followup/links.py
   LiverFuzzySegLib/followup/matching.py
+  LiverFuzzySegLib/followup/overlaps.py
   LiverFuzzySegLib/followup/recist.py
   LiverFuzzySegLib/followup/reshaping.py
   LiverFuzzySegLib/followup/search.py
