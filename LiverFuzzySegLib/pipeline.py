@@ -31,6 +31,7 @@ from .planning.summary import refresh
 from .result.findings import Findings, Point, Role, Segment
 from .settings import Settings
 from .vessels.extraction import extract_vessels
+from .vessels.names import name_veins
 
 _KEPT_LIVER = Notice(
     "rerun-liver-kept",
@@ -133,19 +134,20 @@ def _within_liver(
         progress("Tracing vessels", 0.45)
         findings = _with_vessels(findings, parenchyma, anatomy)
     if previous is not None:
-        findings = refresh(review.keep_vessels_and_plan(previous, findings))
+        findings = review.keep_vessels_and_plan(previous, findings)
+    findings = refresh(name_veins(findings, anatomy), anatomy)
     if settings.couinaud and anatomy.orientation.is_usual and not findings.with_role(Role.COUINAUD):
         progress("Dividing into Couinaud segments", 0.8)
-        findings = _divided(findings)
+        findings = _divided(findings, anatomy)
     findings = with_enhancement(findings)
     progress("Done", 1)
     return findings
 
 
-def _divided(findings: Findings) -> Findings:
+def _divided(findings: Findings, anatomy: Anatomy) -> Findings:
     """Add the Couinaud segments. A liver that cannot be divided costs a warning, not the whole result."""
     try:
-        return divide(findings)
+        return divide(findings, anatomy=anatomy)
     except InputError as refusal:
         return findings.with_notices("planning", [Notice("planning-undivided", str(refusal))])
 

@@ -68,10 +68,7 @@ def veins(findings):
 @pytest.fixture(scope="module")
 def on_a_vein(phantom, findings):
     """A lesion of 16 mm around a point of the portal vein, deep in the liver."""
-    grid = phantom.ct.grid
-    points = grid.to_ras(np.argwhere(findings[Role.PORTAL].mask.on(grid) & phantom.liver.voxels))
-    center = points[np.argsort(points[:, 0])[len(points) * 3 // 4]]
-    return lfs.Segment(Role.LESION, ellipsoid(grid, center, 16), findings.next_lesion_number)
+    return lfs.Segment(Role.LESION, ellipsoid(phantom.ct.grid, (92, 20, 18), 16), findings.next_lesion_number)
 
 
 @pytest.mark.parametrize("as_published", [False, True])

@@ -101,7 +101,7 @@ def test_a_liver_that_is_cut_off_is_measured_with_a_warning(tmp_path, coarse, cl
     assert report["liver"]["volume_ml"] == pytest.approx(
         coarse.liver.on(lower.grid).sum() * lower.grid.voxel_ml, rel=0.06
     )
-    assert any("cut" in warning for warning in set(report["warnings"]) - set(clean["warnings"]))
+    assert any("does not cover" in warning for warning in set(report["warnings"]) - set(clean["warnings"]))
 
 
 @pytest.mark.parametrize("phase", ["unenhanced", "arterial"])
