@@ -13,7 +13,7 @@ from ..vessels.network import indices
 from .choices import Cut
 from .margins import beside
 
-_CUFF_MM = 4.0  # of liver on the vein's wall
+CUFF_MM = 4.0  # of liver on the vein's wall
 _DETOUR_MM = 20.0  # where the vein strays further from the cut, it is a tributary or the cut is another
 _STEP_MM = 1.0
 _TRUNK_MM = 30.0  # from the cava: a vein that is divided within this is lost
@@ -21,7 +21,7 @@ _TRUNK_MM = 30.0  # from the cava: a vein that is divided within this is lost
 
 def around_middle_vein(organ: Volume, removed: np.ndarray, vein: Course, *, take: bool) -> np.ndarray:
     """Return `removed` after giving one part the vein, a cuff, and the liver between them and that part."""
-    cuff_mm = float(np.median(vein.radii)) + _CUFF_MM
+    cuff_mm = float(np.median(vein.radii)) + CUFF_MM
     box = organ.grid.box_around(vein.points, _DETOUR_MM + cuff_mm)
     grid, part = organ.grid.cropped(box), organ.voxels[box] & (removed[box] == take)
     rim = grid.to_ras(indices(part & beside(~part)))

@@ -15,6 +15,7 @@ from ..vessels.names import courses
 from ..vessels.network import indices
 from ..vessels.terms import CAVA, HEPATIC_VEINS, PORTAL_VEINS, VEINS
 from .choices import Cut
+from .middle_vein import CUFF_MM
 from .partition import largest_shares
 
 # A surgeon who removes segments dissects a trunk free for as long as one of these stays.
@@ -23,14 +24,14 @@ _NEEDED_BY = {
     "right-portal": (5, 6, 7, 8),
     "right-anterior": (5, 8),
     "right-posterior": (6, 7),
-    "left-portal": (2, 3),
+    "left-portal": (2, 3, 4),
     "right-hepatic": (7,),
     "left-hepatic": (2,),
 }
 _ON_THE_CUT_MM = 5.0  # the planes between segments are no surer than this, and veins run in them
 _TWIG_NODES = 10  # the last 3 cm of a branch are what serves the tissue
 _ALL_LOST = 0.95  # a vein that feeds or drains next to nothing else is divided at its origin
-_TERRITORY_MM = 25.0  # liver that lies further from every vein of a tree belongs to one that was not seen
+_TERRITORY_MM = 40.0  # liver that lies further from every vein of a tree belongs to one that was not seen
 _SAMPLE_MM = 3.0
 _SURFACE_STRIDE = 5  # leaves points a few millimetres apart
 _LEAST_SHARE = 0.15  # of a part: a segment that holds less of it is not listed
@@ -48,7 +49,7 @@ def cut_veins(findings: Findings, cut: Cut, tissue: Volume) -> dict[str, Any]:
         return effects
     remnant = findings[Role.REMNANT]
     fates: dict[str, dict[str, Any]] = {}
-    samples, sample_ml = _samples(remnant, tissue)
+    samples, sample_ml = _samples(findings, tissue)
     surface = np.vstack([each[::_SURFACE_STRIDE] for each in face_centres(remnant.mask)])
     near_remnant = KDTree(surface, balanced_tree=False, compact_nodes=False)
     for flow, (role, names) in _TREES.items():
@@ -61,7 +62,9 @@ def cut_veins(findings: Findings, cut: Cut, tissue: Volume) -> dict[str, Any]:
         # Removing segments spares these. A wedge or a plane takes all that it holds.
         needed = _needed(graph, ways, cut)
         on_the_cut = near_remnant.query(graph.points, distance_upper_bound=_ON_THE_CUT_MM)[0] < np.inf
-        spared = (needed | on_the_cut) & _in_removed_segments(findings, cut, graph.points)
+        spared = (needed | on_the_cut) & _in_segments(findings, cut.removed_segments, graph.points)
+        if cut.middle_vein == "take" and (middle := named.get("middle-hepatic")):
+            spared |= needed & (middle.beyond_wall_mm(graph.points) < CUFF_MM)  # a trunk shared with the left
         lost = _lost(graph, resected & ~spared, needed if cut.removed_segments else np.zeros_like(needed))
         fates |= {name: _fate(graph, way, named[name], resected, lost) for name, way in ways.items()}
         distance, nearest = nodes.query(samples, distance_upper_bound=_TERRITORY_MM)
@@ -81,12 +84,18 @@ def _way_of(vein: Course, nodes: KDTree) -> np.ndarray:
     return nodes.query(vein.points[len(vein.points) > 1 :])[1]
 
 
-def _samples(remnant: Segment, tissue: Volume) -> tuple[np.ndarray, float]:
-    """Return RAS points all over the remnant's tissue, and the volume that each stands for."""
-    grid = remnant.mask.grid
-    strides = np.maximum(1, np.rint(_SAMPLE_MM / grid.spacing)).astype(int)
-    points = grid.to_ras(indices(remnant.mask.voxels[:: strides[0], :: strides[1], :: strides[2]]) * strides)
-    return points[holds(tissue, points)], float(strides.prod()) * grid.voxel_ml
+def _samples(findings: Findings, tissue: Volume) -> tuple[np.ndarray, float]:
+    """Return RAS points all over the remnant's tissue, and the volume that each stands for.
+
+    The caudate lobe is left out, since its own veins are too fine to be seen.
+    """
+    remnant = findings[Role.REMNANT].mask
+    strides = np.maximum(1, np.rint(_SAMPLE_MM / remnant.spacing)).astype(int)
+    points = remnant.grid.to_ras(
+        indices(remnant.voxels[:: strides[0], :: strides[1], :: strides[2]]) * strides
+    )
+    counted = holds(tissue, points) & ~_in_segments(findings, (1,), points)
+    return points[counted], float(strides.prod()) * remnant.grid.voxel_ml
 
 
 def _needed(graph: Graph, ways: Mapping[str, np.ndarray], cut: Cut) -> np.ndarray:
@@ -98,11 +107,9 @@ def _needed(graph: Graph, ways: Mapping[str, np.ndarray], cut: Cut) -> np.ndarra
     return needed
 
 
-def _in_removed_segments(findings: Findings, cut: Cut, points: np.ndarray) -> np.ndarray:
-    removed = (each for each in findings.with_role(Role.COUINAUD) if each.number in cut.removed_segments)
-    return np.logical_or.reduce(
-        [np.zeros(len(points), bool), *(holds(each.mask, points) for each in removed)]
-    )
+def _in_segments(findings: Findings, numbers: tuple[int, ...], points: np.ndarray) -> np.ndarray:
+    held = (holds(each.mask, points) for each in findings.with_role(Role.COUINAUD) if each.number in numbers)
+    return np.logical_or.reduce([np.zeros(len(points), bool), *held])
 
 
 def _lost(graph: Graph, taken: np.ndarray, needed: np.ndarray) -> np.ndarray:

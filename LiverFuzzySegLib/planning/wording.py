@@ -16,7 +16,7 @@ _MINIMA = (
     "20% in a normal liver, 30% with steatosis or after chemotherapy, 40% with well-compensated cirrhosis. "
     "Centres differ, and volume is not function."
 )
-_NOT_ASSESSED = "Arteries, bile ducts, and veins too faint to be outlined."
+_NOT_ASSESSED = "Arteries, bile ducts, and veins too fine to be outlined, such as the caudate lobe's."
 _UNSEEN = "The remnant may hold disease that was not found."
 _CUT_OFF = "The scan does not cover the whole liver: volumes are of the scanned part, and no share is given."
 _FATES = {"remnant": "Left in the remnant", "cut": "Cut through", "resected": "Resected"}

@@ -32,12 +32,10 @@ def contacts(lesion: Volume, veins: dict[str, Course]) -> dict[str, dict[str, An
 
 
 def _touched(lesion: Volume, vein: Course) -> np.ndarray:
-    """Return (points, rays): where the lesion lies at or within the wall, in each cross-section."""
+    """Return (points, rays): where the lesion lies against the wall, in each cross-section."""
     along = np.gradient(vein.points, axis=0)
     along[~along.any(axis=1)] = 1  # a vein of one point has any direction
     across = np.linalg.svd(along[:, None])[2][:, 1:]
     angles = np.linspace(0, 2 * np.pi, _RAYS, endpoint=False)
     rays = np.column_stack([np.cos(angles), np.sin(angles)]) @ across
-    reaches = vein.radii / 2, vein.radii, vein.radii + _TOUCH_MM / 2, vein.radii + _TOUCH_MM
-    walls = (vein.points[:, None] + reach[:, None, None] * rays for reach in reaches)
-    return np.logical_or.reduce([holds(lesion, wall) for wall in walls])
+    return holds(lesion, vein.points[:, None] + (vein.radii + _TOUCH_MM)[:, None, None] * rays)

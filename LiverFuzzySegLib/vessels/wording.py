@@ -11,7 +11,7 @@ def describe_contacts(veins: Sequence[Mapping[str, Any]]) -> str:
         for each in veins
         if each["contact_mm"]
     ]
-    sentences = [f"Touches {', and '.join(touched)}."] if touched else []
+    sentences = [f"Touches {'; '.join(touched)}."] if touched else []
     if other := next((each for each in veins if not each["contact_mm"]), None):
         kind = "other" if touched else "named vein"
         sentences.append(f"Nearest {kind}: {other['name'].lower()}, {other['distance_mm']:.0f} mm.")
