@@ -34,6 +34,8 @@ def render(template: str, **values: Any) -> str:
 
 def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
     """Return `report.html` for some findings and their measurements."""
+    from .surgeon import cut_slices  # it needs numba, and other pages do not
+
     level_hu = pictures.window_level_hu(findings)
     drawing = KeyImages(findings, level_hu)
 
@@ -50,7 +52,8 @@ def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
         course=course,
         overview=_scene(findings, [findings.liver], contents, _LIVER_OPACITY, ("front", "below")),
         segments=segments and _scene(findings, segments, (), 1, ("front", "back", "below")),
-        parts=parts and _scene(findings, parts, findings.lesions, _PART_OPACITY, ("front", "below")),
+        parts=parts and _scene(findings, parts, contents, _PART_OPACITY, ("front", "below")),
+        cut=cut_slices(findings, level_hu) if findings.with_role(Role.RESECTED) else None,
         key_images=map_threads(key_images, report["lesions"]),
         survey=_survey(findings, level_hu),
         window={"level": level_hu, "width": pictures.WINDOW_HU},

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..phases.names import Phase
+from ..summary.phrases import veins_touched
 
 _SAMPLED = ("lesion", "liver")
 LESION_COLUMNS = {
@@ -39,6 +40,7 @@ LESION_COLUMNS = {
     "type": "Type",
     "note": "Note",
     "marker": "Marker",
+    "veins_touched": "Veins touched",
     "status": "Status",
     "prior_long_axis_mm": "Prior long axis (mm)",
     "change_mm": "Change (mm)",
@@ -60,6 +62,7 @@ def lesion_cells(row: Mapping[str, Any]) -> dict[str, Any]:
     """Return the cells of `LESION_COLUMNS` for one lesion of a report."""
     cells = {**row, **dict(zip(("center_r", "center_a", "center_s"), row["center_ras"], strict=True))}
     cells |= row.get("enhancement") or {}  # a report of format 1 lacks the later keys
+    cells["veins_touched"] = "; ".join(veins_touched(row))
     for point in cells.get("curve", ()):
         cells |= {f"{point['phase']}_{part}_hu": point[f"{part}_hu"] for part in _SAMPLED}
     return {column: cells.get(column) for column in LESION_COLUMNS}

@@ -32,6 +32,8 @@ def plain_text(findings: Findings, *, identified: bool = False) -> str:
 
 def as_text(report: Report) -> str:
     """Return the content of `report.json` as text."""
+    lesions = _section("LESIONS", *(f"{_label(row)}: {lesion_line(row)}" for row in report["lesions"]))
+    volumetry = _section("VOLUMETRY", *report["planning"].get("lines", []), wording.veins_line(report))
     sections = [
         _section("LIVER CT REPORT", *(f"{name}: {line}" for name, line in wording.heading(report).items())),
         _section("FINDINGS", *report["summary"]),
@@ -39,8 +41,7 @@ def as_text(report: Report) -> str:
         _section("IMPRESSION", *report["reading"]["impression"].splitlines()),
         _section("", wording.signature_line(report)),
         _section("COMPARISON", *map(course.date_line, course.dates_of(report))),
-        _section("LESIONS", *(f"{_label(row)}: {lesion_line(row)}" for row in report["lesions"])),
-        _section("VOLUMETRY", wording.veins_line(report), *report["planning"].get("lines", [])),
+        *((volumetry, lesions) if report["planning"].get("resection") else (lesions, volumetry)),
         _section("LIMITATIONS", *wording.limitations(report)),
         _section("", f"{wording.program_line(report)} {wording.RESEARCH_ONLY}"),
     ]

@@ -9,6 +9,7 @@ from ..result.findings import LesionType, State
 from ..result.signature import Signature
 from ..settings import DESCRIPTIONS, Settings
 from ..summary.phrases import Report, Row, amount, counted, joined, listed, phase_name
+from ..vessels.wording import describe_contacts
 
 RESEARCH_ONLY = "Research software, not a medical device. It makes no diagnosis."
 _UNCHARACTERISED = (LesionType.NONE, LesionType.INDETERMINATE)
@@ -101,9 +102,13 @@ def signature_line(report: Report) -> str:
 
 
 def veins_line(report: Report) -> str:
-    """Give the volumes of the vein trees."""
+    """Give the volumes of the vein trees. The hepatic one needs the cava to be told apart."""
     vessels = report["vessels"]
-    return f"Portal vein as outlined: {amount(vessels['portal_ml'])} ml." if vessels["portal_ml"] else ""
+    trees = joined(
+        vessels["portal_ml"] and f"portal {amount(vessels['portal_ml'])} ml",
+        vessels["cava_ml"] and f"hepatic {amount(vessels['hepatic_veins_ml'])} ml (without the vena cava)",
+    )
+    return trees and f"Veins as outlined: {trees}."
 
 
 def limitations(report: Report) -> list[str]:
@@ -132,4 +137,4 @@ def remarks(row: Row) -> list[str]:
     """Return the sentences about a lesion that go under its key images and after its figures."""
     change = f"{describe_change(row).capitalize()}." if row["status"] else ""
     note = row["note"] and f"Note: {row['note']}"
-    return [each for each in (change, note) if each]
+    return [each for each in (change, describe_contacts(row["veins"]), note) if each]

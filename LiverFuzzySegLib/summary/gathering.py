@@ -72,7 +72,7 @@ def lesion_rows(findings: Findings) -> list[dict[str, Any]]:
 
 
 def up_to_date(findings: Findings) -> Findings:
-    """Return the findings as they are reported: with their plan and their enhancement brought up to date."""
+    """Return the findings as they are reported, with the veins' names, plan and enhancement renewed."""
     return _planned(findings)[0]
 
 
@@ -90,9 +90,9 @@ def _parts(findings: Findings, organ: Segment, planning: dict[str, Any]) -> dict
 
 
 def _planned(findings: Findings) -> tuple[Findings, dict[str, Any]]:
-    """Return the findings brought up to date, and the summary of their plan. Only a plan needs numba."""
+    """Return the findings up to date, and the summary of their plan. Only veins and plans need numba."""
     findings = with_enhancement(findings)
-    if not findings.plan and not findings.with_role(Role.COUINAUD):
+    if not findings.plan and not findings.with_role(Role.COUINAUD, Role.PORTAL, Role.HEPATIC):
         return findings, {}
     from ..planning.summary import refresh, summarise
 
@@ -151,13 +151,18 @@ def _volume_within(organ: Segment, segments: Sequence[Segment]) -> float:
     return cache.remembered(("within", places((organ, *segments))), volume_ml)
 
 
-def _vessels(findings: Findings, organ: Segment) -> dict[str, float]:
+def _vessels(findings: Findings, organ: Segment) -> dict[str, Any]:
     volumes = {
         name: sum(segment.mask.volume_ml for segment in findings.with_role(role))
         for name, role in _VESSEL_VOLUMES.items()
     }
     volumes["in_liver_ml"] = _volume_within(organ, findings.with_role(*VESSEL_ROLES))
-    return {name: round(float(volume), 2) for name, volume in volumes.items()}
+    named: dict[str, Any] = {"cava_ml": 0.0, "hepatic_veins_ml": 0.0, "named": []}
+    if findings.with_role(Role.PORTAL, Role.HEPATIC):
+        from ..vessels.summary import measure_veins  # only veins need numba
+
+        named = measure_veins(findings)
+    return {name: round(float(volume), 2) for name, volume in volumes.items()} | named
 
 
 def _tumour(findings: Findings, organ: Segment, rows: list[dict[str, Any]]) -> dict[str, Any]:

@@ -98,3 +98,8 @@ def pattern_of(row: Row) -> str:
     """Say whether a lesion shows hyperenhancement and washout, as far as the phases tell."""
     figures = row["enhancement"]
     return _PATTERNS[figures["hyperenhancement"], figures["washout"]] if figures else ""
+
+
+def veins_touched(row: Row) -> list[str]:
+    """Name the veins that a lesion touches."""
+    return [vein["name"] for vein in row.get("veins", ()) if vein["contact_mm"]]

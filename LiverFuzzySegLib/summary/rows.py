@@ -32,5 +32,15 @@ def rows_of(
         row = measure_lesion(ct, lesion, organ=organ, trees=trees, liver_hu=liver_hu)
         row["couinaud"] = parts["planning"].get("lesion_segments", {}).get(lesion.id, "")
         row["enhancement"] = None if row["marker"] else lesion_enhancement(findings, lesion)
+        row["veins"] = _veins(findings, lesion)
         rows.append(row | {key: changes.get(lesion.id, {}).get(key) for key in _CHANGES})
     return rows
+
+
+def _veins(findings: Findings, lesion: Segment) -> list[dict[str, Any]]:
+    """Only veins need numba."""
+    if not findings.with_role(*_TREES.values()):
+        return []
+    from ..vessels.summary import lesion_veins
+
+    return lesion_veins(findings, lesion)

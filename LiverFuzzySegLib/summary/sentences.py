@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..followup.history import Status
 from ..followup.wording import describe_response
 from ..result.findings import NUMERALS, LesionType
+from ..vessels.terms import VEINS
 from .phrases import (
     Report,
     Row,
@@ -20,6 +21,7 @@ from .phrases import (
     size_of,
     slice_name,
     type_of,
+    veins_touched,
 )
 
 _TYPE_NOUNS = {
@@ -36,7 +38,7 @@ _LOBES = {"the left lobe": {"II", "III", "IV"}, "the right lobe": {"V", "VI", "V
 
 def sum_up(report: Report) -> list[str]:
     """Return what a radiologist would dictate first, a subject an item."""
-    subjects = (_response, _changes, _lesions, _markers, _enhancement, _burden, _targets, _liver)
+    subjects = (_response, _changes, _lesions, _markers, _enhancement, _contacts, _burden, _targets, _liver)
     return [text for subject in subjects if (text := subject(report))]
 
 
@@ -121,6 +123,16 @@ def _enhancement(report: Report) -> str:
     for row in filter(pattern_of, report["lesions"]):
         groups.setdefault(pattern_of(row), []).append(row)
     return " ".join(f"{pattern.capitalize()}: {names(rows)}." for pattern, rows in groups.items())
+
+
+def _contacts(report: Report) -> str:
+    """Name the veins that a tumour touches."""
+    touching: dict[str, list[Row]] = {name: [] for name in VEINS.values()}
+    for row in report["lesions"]:
+        for vein in veins_touched(row) if not (row["marker"] or LesionType(row["type"]).is_benign) else ():
+            touching[vein].append(row)
+    parts = [f"{vein.lower()} ({names(rows)})" for vein, rows in touching.items() if rows]
+    return f"Contact with veins: {'; '.join(parts)}." if parts else ""
 
 
 def _burden(report: Report) -> str:

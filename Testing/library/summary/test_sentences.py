@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import pytest
-from library.shapes import ball_liver
+from library.shapes import ball_liver, ellipsoid
 
-from LiverFuzzySegLib import measure, review
+from LiverFuzzySegLib import Role, Segment, measure, review
 from LiverFuzzySegLib.core.source import Source
 from LiverFuzzySegLib.liver.checks import check_outline
+from LiverFuzzySegLib.report.tables import lesion_cells
+from LiverFuzzySegLib.report.wording import veins_line
 from LiverFuzzySegLib.summary.sentences import sum_up
 
 
@@ -55,6 +57,24 @@ def test_the_volume_of_a_liver_that_the_scan_cuts_off_is_not_given_as_the_whole(
     cut_off = cut_off.with_notices("liver", check_outline(cut_off.ct, cut_off.organ))
     assert measure(cut_off)["summary"][-1].startswith("Liver volume, as far as it was scanned:")
     assert measure(balls)["summary"][-1].startswith("Liver volume:")
+
+
+def test_a_tumours_contact_with_a_named_vein_is_a_finding_and_a_cysts_is_not(true_findings):
+    named = {each["vein"]: each for each in measure(true_findings)["vessels"]["named"]}
+    ball = ellipsoid(true_findings.ct.grid, named["right-hepatic"]["middle_ras"], 20)
+    touching = true_findings.without(*true_findings.lesions).with_segments(Segment(Role.LESION, ball, 1))
+    assert "Contact with veins: right hepatic vein (Lesion 1)." in measure(touching)["summary"]
+    assert lesion_cells(measure(touching)["lesions"][0])["veins_touched"] == "Right hepatic vein"
+    assert "Contact" not in " ".join(measure(review.mark(touching, 1, "cyst"))["summary"])
+
+
+def test_no_printed_volume_holds_the_cava(true_findings):
+    report = measure(true_findings)
+    vessels = report["vessels"]
+    assert vessels["hepatic_veins_ml"] < vessels["hepatic_ml"] - 1
+    assert f"hepatic {vessels['hepatic_veins_ml']:.1f} ml" in veins_line(report)
+    vessels |= {"cava_ml": 0, "hepatic_veins_ml": vessels["hepatic_ml"]}
+    assert "hepatic" not in veins_line(report)
 
 
 def test_thick_slices_make_a_lesion_non_measurable_not_small(balls):
