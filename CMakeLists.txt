@@ -287,6 +287,7 @@ set(LIBRARY_RESOURCES
   LiverFuzzySegLib/report/templates/planning.html
   LiverFuzzySegLib/report/templates/report.css
   LiverFuzzySegLib/report/templates/report.html
+  LiverFuzzySegLib/report/templates/surgeon.html
   Resources/Icons/LiverFuzzySeg.png
   )
 slicerMacroBuildScriptedModule(
