@@ -131,8 +131,9 @@ class ReviewLogic(LogicBase):
         """Centre the views on a lesion, and return its calipers: two line markups that can be moved."""
         yield from self.numbers(node)
         result = self.result(node)
-        if not result.select(number):
+        if number not in result.rows():
             raise InputError(_("The result has no lesion {number}.").format(number=number))
+        result.select(number)
         return tuple(result.calipers.lines)
 
     def openInSegmentEditor(self, node: Any, number: int | None = None) -> None:

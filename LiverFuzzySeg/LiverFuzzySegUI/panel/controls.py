@@ -148,6 +148,11 @@ def nodeSelector(nodeTypes: Sequence[str], tip: str, none: str | None = None) ->
     return selector
 
 
+def nodesIn(selector: Any) -> list[Any]:
+    """Return the nodes that a list offers."""
+    return list(filter(None, (selector.nodeFromIndex(index) for index in range(selector.nodeCount()))))
+
+
 @contextmanager
 def quietly(widget: Any) -> Iterator[None]:
     """Keep a widget from signalling while it is set to the state of the scene."""

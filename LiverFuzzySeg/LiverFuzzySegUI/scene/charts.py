@@ -27,7 +27,7 @@ def addChart(
     add
         Adds each of its nodes to the scene, given a class and a name.
     """
-    table = add("vtkMRMLTableNode", slicer.mrmlScene.GenerateUniqueName(f"{name} {_('table')}"))
+    table = add("vtkMRMLTableNode", slicer.mrmlScene.GenerateUniqueName(_("{name} table").format(name=name)))
     slicer.util.updateTableFromArray(table, values, columns)
     chart = add("vtkMRMLPlotChartNode", name)
     chart.SetTitle(name)

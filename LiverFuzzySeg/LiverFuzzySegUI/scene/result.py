@@ -237,8 +237,8 @@ class Result(Input[Findings], VTKObservationMixin):
                 return self.scan.toWorld(np.mean(row["calipers_ras"][:2], axis=0))
         return None
 
-    def select(self, number: int | None, *, centre: bool = True) -> bool:
-        """Show a lesion, even a hidden one, with its calipers, and tell whether its place is known."""
+    def select(self, number: int | None, *, centre: bool = True) -> None:
+        """Show a lesion, even a hidden one, with its calipers, where it was last measured."""
         previous, self.selected = self.selected, number
         for key, segment in self.segments().items():
             if segment.role is Role.LESION and not segment.counted and segment.number in (previous, number):
@@ -248,7 +248,6 @@ class Result(Input[Findings], VTKObservationMixin):
             display.keepScanInView(self.volumeNode)
             display.centreOn(place)
         self._onChanged()
-        return place is not None
 
     @property
     def findings(self) -> Findings:

@@ -61,7 +61,7 @@ class LiverFuzzySegReadingTest(SceneCase):
 
     def test_the_table_sorts_and_the_keys_follow_its_order(self):
         self.applied()
-        self.addCleanup(self.review.lesions._sort, 0)
+        self.addCleanup(clickHeading, self.review.table, 0)
         self.assertIn("VII", self.rows()[1][6].split("/"))
         for order in ([1, 2, 3], [3, 2, 1]):
             clickHeading(self.review.table, 1)

@@ -163,7 +163,8 @@ class ReviewSection(Section):
 
     def _select(self, number: int | None) -> None:
         if (result := self.state.result) is not None:
-            self._uncentred = not result.select(number) and number is not None and result.numbers is None
+            result.select(number)
+            self._uncentred = number is not None and result.numbers is None and number not in result.rows()
             if number is not None:
                 self.views.open()
 

@@ -40,7 +40,7 @@ class LesionTable:
         self._fitted: dict[str, int] = {}
         self.widget = table([each.heading for each in self._columns.values()])
         for index, column in enumerate(self._columns.values()):
-            self.widget.horizontalHeaderItem(index).setToolTip(f"{column.tip} {_('Click to sort.')}")
+            self.widget.horizontalHeaderItem(index).setToolTip(column.tip + " " + _("Click to sort."))
         self.widget.horizontalHeader().connect("sectionClicked(int)", self._sort)
         self.widget.horizontalHeader().connect("geometriesChanged()", self._fitColumns)
         self.widget.connect("itemSelectionChanged()", self._onSelection)

@@ -154,7 +154,7 @@ def details(row: dict[str, Any]) -> str:
     )
     parts = [f"{row['name']}: {words}".rstrip(".: ") + "."]
     if row["status"] == Status.NOT_SEEN and row["state"] == State.UNREVIEWED:
-        return f"{parts[0]} {_('Accept if it has gone. If you see it, add it or link it.')}"
+        return parts[0] + " " + _("Accept if it has gone. If you see it, add it or link it.")
     if row["image_number"] is not None:
         parts.append(_("Image {number}.").format(number=row["image_number"]))
     if row["calipers_moved"]:

@@ -116,8 +116,8 @@ class LesionViews:
         assert prior is not None
         self.prior = PriorCopy(result, prior)
         return DATES_LAYOUT, [
-            Pane(f"{_('Prior')} {dateOf(prior.volumeNode)}", self.prior.volumeNode, self.prior.outlines),
-            Pane(f"{_('Current')} {dateOf(result.volumeNode)}", result.volumeNode, result.node),
+            Pane(_("Prior {date}").format(date=dateOf(prior.volumeNode)), self.prior.volumeNode, self.prior.outlines),
+            Pane(_("Current {date}").format(date=dateOf(result.volumeNode)), result.volumeNode, result.node),
         ]
 
     def _phases(self, result: Result) -> tuple[int, list[Pane]]:

@@ -16,7 +16,7 @@ from ...scene import display
 from ...scene.inputs import describe
 from ...scene.result import FORMAT_ATTRIBUTE, resultsOf, scanNodeOf
 from ...setup import sample
-from ..controls import button, comboBox, nodeSelector, prominent, quietly, require, row, showEntries, showNode
+from ..controls import button, comboBox, nodeSelector, nodesIn, prominent, quietly, require, row, showEntries, showNode
 from ..section import Section
 from ..state import PanelState
 from .segment_phases import PhaseChoices
@@ -112,9 +112,8 @@ class SegmentSection(Section):
 
     def _showRows(self) -> None:
         """Offer only the choices that the scene leaves."""
-        masks = (self.liverSelector.nodeFromIndex(index) for index in range(self.liverSelector.nodeCount()))
-        own = resultsOf(self.state.volumeNode)
-        hasOutlines = any(scanNodeOf(node) is None for node in masks) or len(own) > 1
+        hasOutlines = any(scanNodeOf(node) is None for node in nodesIn(self.liverSelector))
+        hasOutlines |= any(node is not self.state.resultNode for node in resultsOf(self.state.volumeNode))
         self.layout.showRow(self._samples, not self.resultSelector.nodeCount())
         self.layout.showRow(self.liverSelector, hasOutlines or self.state.liver is not None)
         self.layout.showRow(self._givenRow, self.state.liver is not None)

@@ -9,7 +9,7 @@ from LiverFuzzySegLib.phases.scans import records_of
 
 from ...scene import sequences
 from ...scene.phases import STATED, givenPhasesOf, isAligned
-from ..controls import checkBox, comboBox, nodeSelector, row, showNode
+from ..controls import checkBox, comboBox, nodeSelector, nodesIn, row, showNode
 from ..section import Section
 from .phase_names import phaseNames
 
@@ -49,8 +49,7 @@ class PhaseChoices:
 
     def refresh(self) -> None:
         """Show the choices, as far as the scene leaves any."""
-        state, chosen, first = self._state, self._state.phaseNodes, self.selectors[0]
-        volumes = (first.nodeFromIndex(index) for index in range(first.nodeCount()))
+        state, chosen, volumes = self._state, self._state.phaseNodes, nodesIn(self.selectors[0])
         hasMore = any(each not in (state.volumeNode, *chosen) and not isAligned(each) for each in volumes)
         self._form.showRow(self.sequenceBox, self._sequence() is not None)
         self._showName(0, state.volumeNode, bool(chosen or state.result))

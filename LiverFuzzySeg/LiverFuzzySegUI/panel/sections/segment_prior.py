@@ -7,7 +7,7 @@ from slicer.i18n import tr as _
 
 from ...scene.identity import dateOf
 from ...scene.result import FORMAT_ATTRIBUTE, scanNodeOf
-from ..controls import checkBox, nodeSelector, row, showNode
+from ..controls import checkBox, nodeSelector, nodesIn, row, showNode
 from ..section import Section
 
 
@@ -45,8 +45,7 @@ class PriorChoices:
     def refresh(self) -> None:
         """Show the choices. What was typed and ticked goes when either scan is another."""
         state, prior = self._state, self._state.priorNode
-        results = (self.selector.nodeFromIndex(index) for index in range(self.selector.nodeCount()))
-        self._form.showRow(self.selector, any(map(self._mayBePrior, results)))
+        self._form.showRow(self.selector, any(map(self._mayBePrior, nodesIn(self.selector))))
         showNode(self.selector, prior)
         self.selector.enabled = not state.busy
         for widget in (self._dates, self.samePatientBox):
