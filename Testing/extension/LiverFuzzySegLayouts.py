@@ -7,7 +7,6 @@ import slicer
 from LiverFuzzySegTesting import expand
 
 WIDTHS_PX = (420, 500, 600)
-_LIST_CHARACTERS = 25  # a longer cell is a list of any length, and is whole in its tool tip
 # The roles in which Slicer's dark theme differs most from its light one.
 _DARK = {
     "Window": "#323232",
@@ -97,8 +96,9 @@ def _misplaced(widget):
 
 
 def _widestCell(table, column):
+    """A list may have any length, and is whole in its tool tip."""
     texts = (table.item(row, column).text() for row in range(table.rowCount))
-    widths = (table.fontMetrics().horizontalAdvance(each) for each in texts if len(each) < _LIST_CHARACTERS)
+    widths = (table.fontMetrics().horizontalAdvance(each) for each in texts if ", " not in each)
     return max(widths, default=0)
 
 

@@ -40,6 +40,7 @@ class LesionViews:
         self.prior: PriorCopy | None = None
         self._offered, self._wanted = [_USUAL], _USUAL
         self._result: Result | None = None
+        self._selected: object = None
         self._shown: tuple[int, list[Pane], Hashable] | None = None  # the layout, its panes and their stamp
 
     def refresh(self) -> None:
@@ -59,6 +60,9 @@ class LesionViews:
             self.close()
         else:
             self._followSelection()
+        selected, self._selected = self._selected, self._state.lesion and self._state.lesion.number
+        if self._selected not in (None, selected):  # also by the console
+            self.open()
         showEntries(self.box, [self._titles[each] for each in offered], offered.index(self._wanted))
         self._section.layout.showRow(self.box, len(offered) > 1)
 
@@ -116,7 +120,11 @@ class LesionViews:
         assert prior is not None
         self.prior = PriorCopy(result, prior)
         return DATES_LAYOUT, [
-            Pane(_("Prior {date}").format(date=dateOf(prior.volumeNode)), self.prior.volumeNode, self.prior.outlines),
+            Pane(
+                _("Prior {date}").format(date=dateOf(prior.volumeNode)),
+                self.prior.volumeNode,
+                self.prior.outlines,
+            ),
             Pane(_("Current {date}").format(date=dateOf(result.volumeNode)), result.volumeNode, result.node),
         ]
 

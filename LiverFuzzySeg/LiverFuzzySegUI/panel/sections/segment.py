@@ -16,7 +16,18 @@ from ...scene import display
 from ...scene.inputs import describe
 from ...scene.result import FORMAT_ATTRIBUTE, resultsOf, scanNodeOf
 from ...setup import sample
-from ..controls import button, comboBox, nodeSelector, nodesIn, prominent, quietly, require, row, showEntries, showNode
+from ..controls import (
+    button,
+    comboBox,
+    nodeSelector,
+    nodesIn,
+    prominent,
+    quietly,
+    require,
+    row,
+    showEntries,
+    showNode,
+)
 from ..section import Section
 from ..state import PanelState
 from .segment_phases import PhaseChoices
