@@ -14,7 +14,7 @@ OVERVIEW_FILES = ("cases.csv", "lesions.csv", "index.html", RECORD)
 CASE_COLUMNS = (
     "case", "status", "liver_ml", "parenchyma_hu", "lesions", "suggestions", "tumour_ml", "burden_percent",
     "longest_mm", "portal_ml", "hepatic_ml", "slice_mm", "warnings", "error", "scan", "series", "liver_mask",
-    "phases",
+    "phases", "hepatic_veins_ml",
 )  # fmt: skip
 
 
@@ -69,6 +69,7 @@ def _row(case: Case, outcome: Outcome, report: Mapping[str, Any], warnings: list
         "longest_mm": max((lesion["long_axis_mm"] for lesion in report["lesions"]), default=None),
         "portal_ml": report["vessels"]["portal_ml"],
         "hepatic_ml": report["vessels"]["hepatic_ml"],
+        "hepatic_veins_ml": report["vessels"].get("hepatic_veins_ml"),
         "slice_mm": report["scan"]["slice_mm"],
         "phases": " ".join(scan["phase"] for scan in report["phases"] if scan["used"]),
     }
