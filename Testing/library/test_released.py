@@ -1,10 +1,15 @@
 """A segmentation that the first release saved opens whole."""
 
 import json
+import shutil
 
+import pytest
 from released import FOLDER, REPORT, readers_work
 
+from LiverFuzzySegLib import InputError
 from LiverFuzzySegLib.cli.main import main
+from LiverFuzzySegLib.report.folder import check_free
+from LiverFuzzySegLib.report.tables import lesion_cells
 
 
 def measured(segmentation, output):
@@ -30,3 +35,12 @@ def test_the_report_keeps_every_key_that_it_had(tmp_path):
                 yield from keys(inner, f"{path}/{key}")
 
     assert set(keys(REPORT)) <= set(keys(measured(FOLDER / "segmentation.seg.nrrd", tmp_path / "out")))
+
+
+def test_a_report_of_the_first_format_is_still_tabled_and_known_as_a_result(tmp_path):
+    cells = lesion_cells(REPORT["lesions"][0])
+    assert (cells["long_axis_mm"], cells["type"]) == (REPORT["lesions"][0]["long_axis_mm"], None)
+    shutil.copy(FOLDER / "report.json", tmp_path)
+    with pytest.raises(InputError, match="--overwrite"):
+        check_free(tmp_path, overwrite=False)
+    check_free(tmp_path, overwrite=True)

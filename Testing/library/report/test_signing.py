@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from library.shapes import SAGITTAL, ball_liver, make_grid
 
-from LiverFuzzySegLib import InputError, Role, measure, review
+from LiverFuzzySegLib import InputError, Role, measure, review, update
 from LiverFuzzySegLib.adoption import adopt
 from LiverFuzzySegLib.io.masks import read_records
 from LiverFuzzySegLib.report.signing import sign
@@ -35,6 +35,11 @@ def test_the_reading_survives_a_file_another_axis_order_and_a_second_run(signed,
     expected = {"impression": IMPRESSION, "reader": "A. Reader", "date": "2031-02-03", "signature": "signed"}
     assert measure(opened)["reading"] == measure(again)["reading"] == expected
     assert (again.lesion(2).type, again.lesion(2).note) == ("haemangioma", "known")
+
+
+def test_a_second_run_that_finds_the_same_keeps_the_signature(findings):
+    signed = sign(review.accept_all(findings), "A. Reader")
+    assert signature_of(update(codec.decode(signed.ct, codec.encode(signed)))) == "signed"
 
 
 def test_a_plan_that_is_behind_the_last_edit_is_signed_as_it_will_be_reported(findings):
