@@ -29,6 +29,7 @@ from .reshaping import is_reshaped
 _OTHER_SCALES = (0.6, 1.6)  # from these and 1, the match reaches a third to three times the size
 _LEAST_STRENGTH = 0.17  # plain liver reaches 0.1 of a lesion's picture by chance
 _OLD_STRENGTH, _OLD_SCALE = 0.45, 0.7  # what was much fainter or smaller on the prior is offered as new
+_OLD_MM = 3.0  # and so is what has grown by this in radius, however large
 _OLD_NEIGHBOUR_STRENGTH = 0.8  # of what only one date takes for liver; the capsule matches in any case
 _INVISIBLE_HU = 6.0  # the usual unevenness of parenchyma
 _UNLIKE = (0.03, 0.07)  # noisy copies lack the first of a full correlation, and changed lesions the second
@@ -90,9 +91,11 @@ class Tracker:
         if self.before.ct.grid.voxel_at(start.center) is None:
             return False
 
+        least_scale = max(_OLD_SCALE, 1 - _OLD_MM / ball_radius_mm(mask))
+
         def shows(now: PatchSource, before: PatchSource, least_strength: float) -> bool:
             match = Template(now, mask).match(before, start)
-            return match.strength >= least_strength and match.placement.scale >= _OLD_SCALE
+            return match.strength >= least_strength and match.placement.scale >= least_scale
 
         unmasked = replace(self.now, liver=None), replace(self.before, liver=None)
         return shows(self.now, self.before, _OLD_STRENGTH) or shows(*unmasked, _OLD_NEIGHBOUR_STRENGTH)

@@ -96,6 +96,10 @@ def test_what_the_prior_shows_too_is_not_new(dates):
     assert summarise(review.accept(later, 2))["response"] == "stable disease"
 
 
+def test_what_the_prior_did_not_count_is_put_before_the_reader_once_it_grows(dates):
+    assert statuses(dates.follow(dates.prior([(HERE, 36)], listed=0), [(HERE, 45)])) == {1: "new"}
+
+
 def test_a_lesion_beyond_the_scan_is_found_again_on_the_next(dates):
     balls = [((0, 0, -20), 20), ((0, 0, 28), 18)]
     prior = review.mark(dates.prior(balls), 2, "target")
