@@ -119,7 +119,6 @@ def _resection_rows(summary: Mapping[str, Any]) -> list[list[str]]:
         ["Parted from portal supply", _parted(resection["without_inflow"], "portal vein")],
         ["Parted from outflow", _parted(resection["without_outflow"], "hepatic vein")],
         ["Status", _status(resection["confirmed"])],
-        ["Measured error", resection["measured_error"]],
         ["Usual minimum FLR", _MINIMA],
         ["Not assessed", _NOT_ASSESSED],
     ]
@@ -160,7 +159,7 @@ def _parted(part: Mapping[str, Any] | None, vein: str) -> str:
         return f"Not assessed: no {vein} is outlined."
     text = f"Under {_LEAST_PART_ML} ml found."
     if part["functional_ml"] >= _LEAST_PART_ML:
-        where = f", in {', '.join(part['segments'])}" * bool(part["segments"])
+        where = f" (in {', '.join(part['segments'])})" * bool(part["segments"])
         text = f"About {part['functional_ml']:.0f} ml of the FLR{where}."
     if part["not_assessed_ml"] >= _LEAST_PART_ML:
         text += f" {part['not_assessed_ml']:.0f} ml lie far from any outlined {vein}, and are not assessed."

@@ -12,14 +12,14 @@ from .evidence import Evidence
 from .network import Pieces
 
 LEVELS = 250  # whole numbers are clustered and painted fastest
-_BRIGHTEST = 1.15  # of a clear vein; a brighter voxel is no more a vein
+_BRIGHTEST = 1.05  # of a clear vein; a brighter voxel is no more a vein
 _CLEAREST_PERCENT = 3.0  # the usual share of visible veins
 _CLEAR_SPREADS = 3.0
 _CLEAR_PIECE_ML = 0.3
 _CLEAR_SPRAWL = 1.6
 _LEAST_TREE_SHARE = 0.002  # of the liver, distinct and in clear pieces; the arteries fill less
 _PEAK_WINDOW_MM = 7.6  # reaches from the wall of a vein into its full brightness
-_WALL_SHARE = 0.31  # of the local peak of the score, which its tubularity raises by up to a half
+_WALL_SHARE = 0.25  # of the local peak of the score, which its tubularity raises by up to a half
 _LEAST_BLOOD_HU = 68.0  # unenhanced blood has up to 60 HU, and is bright in a fatty liver
 _CAVA_SMOOTHING_MM = (3.0, 1.5, 1.5)
 _CAVA_CREDIT = 0.3  # of a clear vein's score, for lying within the cava's wall

@@ -16,7 +16,7 @@ from ..result.findings import Segment
 from ..settings import Settings
 from .blood import find_blood
 from .evidence import sheet_zone, weigh_evidence
-from .lookalikes import calcifications
+from .lookalikes import deposits
 from .outlines import outline
 from .trees import HEPATIC, PORTAL, grow_trees
 
@@ -60,7 +60,7 @@ def extract_vessels(
             lesional[box] |= resample_mask(lesion.mask, grid.cropped(box))
     cava = draw_cava(anatomy.cava, Volume(parenchyma.hu, grid.ijk_to_ras), inside)
     hilum = find_hilum(parenchyma, cava, lesional)
-    free = ~(lesional | calcifications(parenchyma, hilum.blood_hu))
+    free = ~(lesional | deposits(parenchyma, hilum.blood_hu))
     tissue, passages = inside & free, hilum.zone | _mouths(parenchyma, cava)
     if not tissue.any():
         return [], [_NOT_ENHANCED]

@@ -22,11 +22,11 @@ PORTAL, HEPATIC, UNCLEAR = 1, 2, 3
 
 _FAINTEST_STRENGTH = 0.3  # no front passes through anything fainter
 _SURE_NOISES = 3.0  # the best path through pure noise stays below this
-_SURE_HU = 16.0  # in a scan with little noise, the texture of parenchyma sets the limit
+_SURE_HU = 15.0  # in a scan with little noise, the texture of parenchyma sets the limit
 _SURE_STRENGTH = 0.2  # and beside very bright veins, their streaks do
-_BRANCH_FEE = 2.0  # a side branch has to gain what two clear voxels do
+_BRANCH_FEE = 1.0  # a side branch has to gain what a clear voxel does
 _GAP_FEE = 0.3  # at least, for each voxel outside the lumen
-_WALL_MM = 2.6  # from a path that is kept
+_WALL_MM = 1.9  # from a path that is kept
 _SPINE_MM = 6.0  # a path that ends sooner runs to the wall of its vein, not along it
 _BODY_CALIBRE = 0.7  # this is the inside of a vein, whichever way the paths run
 _TRUNK_CALIBRE = 0.85  # no thread is drawn across a gap to anything as thick
