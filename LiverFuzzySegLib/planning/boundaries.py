@@ -84,24 +84,24 @@ def _upright(at: Mapping[str, np.ndarray], start: str, end: str, usual: np.ndarr
 @kernel
 def _label(labels: np.ndarray, first_slice: int, forms: np.ndarray) -> None:
     """Replace each 1 by a Couinaud number. Each row of `forms` is linear in (k, j, i, 1)."""
-    value = np.empty(9)
+    row, slope = np.empty(9), forms[:, 2].copy()
     for k in range(labels.shape[0]):
         for j in range(labels.shape[1]):
+            for n in range(9):
+                row[n] = forms[n, 0] * (k + first_slice) + forms[n, 1] * j + forms[n, 3]
             for i in range(labels.shape[2]):
                 if not labels[k, j, i]:
                     continue
-                for n in range(9):
-                    value[n] = (
-                        forms[n, 0] * (k + first_slice) + forms[n, 1] * j + forms[n, 2] * i + forms[n, 3]
-                    )
-                if value[6] * value[6] + value[7] * value[7] + value[8] * value[8] < 1:
+                across, back, up = row[6] + slope[6] * i, row[7] + slope[7] * i, row[8] + slope[8] * i
+                if across * across + back * back + up * up < 1:
                     continue
-                if value[0] > 0 and value[5] > 0:
-                    if value[1] > 0:
-                        labels[k, j, i] = 7 if value[3] > 0 else 6
+                if row[0] + slope[0] * i > 0 and row[5] + slope[5] * i > 0:
+                    upper = row[3] + slope[3] * i > 0
+                    if row[1] + slope[1] * i > 0:
+                        labels[k, j, i] = 7 if upper else 6
                     else:
-                        labels[k, j, i] = 8 if value[3] > 0 else 5
-                elif value[2] > 0:
-                    labels[k, j, i] = 9 if value[4] > 0 else 10
+                        labels[k, j, i] = 8 if upper else 5
+                elif row[2] + slope[2] * i > 0:
+                    labels[k, j, i] = 9 if row[4] + slope[4] * i > 0 else 10
                 else:
-                    labels[k, j, i] = 2 if value[4] > 0 else 3
+                    labels[k, j, i] = 2 if row[4] + slope[4] * i > 0 else 3

@@ -10,12 +10,11 @@ from .survey import STEP_MM, Survey
 _SPREADS = np.linspace(-4, 4, 41)  # the shifts and the turns that are tried, in standard deviations
 _WIDTH_MM = 3.0  # of a line: neither a vein nor a fissure is straight
 _CONVICTION = 6.0  # the log odds that a clear sign adds: enough to move a line by three spreads
-_VEIN_CONVICTION = 7.0
-_TIP_SAY = 0.3  # of the root's: towards its tip, a vein is one of several tributaries
-_USUAL_TAIL, _USUAL_CORE = (
-    1.5,
-    0.6,
-)  # beside a known vein the prior is Student's, which a clear vein overrules
+_VEIN_CONVICTION = 0.175  # for each millimetre of a known vein
+_LEVEL_POWER = 4  # of the cosine of its slope: where a vein dives, it shows little of its direction
+# Beside a known vein the prior is Student's, which a clear vein overrules.
+_USUAL_TAIL, _USUAL_CORE = 2.5, 0.6
+_TANGENT_MM = 6.0  # the sigma over which a vein's slope is taken
 _FAR_FETCHED = 3.0  # standard deviations
 
 
@@ -85,8 +84,11 @@ def fit_line(
     if vein is not None:
         odds = -_USUAL_TAIL * np.add.outer(*[np.log1p((_SPREADS / _USUAL_CORE) ** 2)] * 2)
         aside = np.einsum("spk,ak->sap", vein[:, :2] - starts[:, None], directions[:, ::-1] * (1, -1))
-        say = np.linspace(1, _TIP_SAY, len(vein))
-        odds -= _VEIN_CONVICTION * np.log1p((aside / _WIDTH_MM) ** 2) @ say / say.sum()
+        steps = ndimage.gaussian_filter1d(
+            np.gradient(vein[:, :2], axis=0), _TANGENT_MM / STEP_MM, 0, mode="nearest"
+        )
+        level = np.linalg.norm(steps, axis=1) / STEP_MM
+        odds -= _VEIN_CONVICTION * STEP_MM * np.log1p((aside / _WIDTH_MM) ** 2) @ level**_LEVEL_POWER
     for sign in signs:
         along = np.arange(*sign.stretch_mm, STEP_MM)[:, None]
         means = _sampled(survey, sign.image, starts[:, None, None] + along * directions[:, None]).mean(axis=2)

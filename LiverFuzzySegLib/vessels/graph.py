@@ -1,5 +1,6 @@
 """One vein tree in a single piece: its sections, with each loose piece joined across its gap."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -88,11 +89,12 @@ class Graph:
         """Return the radii along a way, without the swelling at a fork, where a section holds two veins."""
         return ndimage.median_filter(self.radii[way], _FORK_NODES, mode="mirror")
 
-    def node_at(self, point: np.ndarray) -> int | None:
-        """Return the node that is nearest to a RAS point in its vein, if there is one."""
+    def node_at(self, point: np.ndarray, trunks: Sequence[int] = ()) -> int | None:
+        """Return the node at a RAS point, if any. One of `trunks` wins over a twig that starts in it."""
         distances = np.linalg.norm(self.points - point, axis=1)
-        near = np.flatnonzero(distances < self.radii + STEP_MM)
-        return int(near[distances[near].argmin()]) if near.size else None
+        near = [node for node in trunks if distances[node] < self.radii[node] + STEP_MM / 2]
+        near = near or np.flatnonzero(distances < self.radii + STEP_MM).tolist()
+        return min(near, key=distances.__getitem__, default=None)
 
     def before(self, node: int) -> list[int]:
         """Return the way from the root to a node, without that node."""

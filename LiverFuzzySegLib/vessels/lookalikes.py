@@ -18,7 +18,7 @@ _SHELL_RADII = (1.4, 1.7)
 
 
 def deposits(parenchyma: Parenchyma, blood_hu: float) -> np.ndarray:
-    """Return what is far denser than blood with its bloom, and the fields of fainter specks around lipiodol."""
+    """Return what is far denser than blood with its bloom, and the fainter specks around lipiodol."""
     grid, spacing = parenchyma.grid, parenchyma.grid.spacing
     least_hu = max(blood_hu + _DENSER_HU, _LEAST_CALCIUM_HU)
     dense = parenchyma.hu > least_hu

@@ -125,7 +125,7 @@ def _course(graph: Graph, way: list[int], cava: Course | None) -> Course:
 
 def _with_name(graph: Graph, ways: Ways, point: list[float], name: str | None) -> Ways:
     """Apply one renaming. An unnamed vein is taken from the last named one on."""
-    if (node := graph.node_at(np.array(point))) is None:
+    if (node := graph.node_at(np.array(point), [each for way in ways.values() for each in way])) is None:
         return ways
     holder = next((each for each, way in ways.items() if node in way), None)
     others = {each: way for each, way in ways.items() if each not in (holder, name)}

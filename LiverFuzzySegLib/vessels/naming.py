@@ -26,6 +26,7 @@ _LEAST_MERIT = 0.025  # a twentieth of the tree, a spread off its bearing
 _LEAST_LOAD = 25.0  # a vein of 4 mm that is 4 cm long
 _TWIG_LOAD = 15.0
 _BORDER_DEGREES = 15.0  # to either side of a hepatic vein, a portal twig may belong to both territories
+_LEAST_BORDER = 40.0  # a middle vein further left has followed its tributary from segment IV
 _LEAST_PURITY = 0.5
 _THINNEST_MM, _THINNEST_SHARE = 1.5, 0.5  # a radius, and of the trunk's: from here on a vein is a twig
 _TRUNK_NODES = 10
@@ -145,4 +146,4 @@ def _bearing_of(name: str, hepatic: Mapping[str, Course], cava: Course) -> float
     if name not in hepatic:
         return _BEARINGS[name]
     bearings, reach = _polar(hepatic[name].points, cava)
-    return float(np.average(bearings, weights=reach))
+    return max(float(np.average(bearings, weights=reach)), _LEAST_BORDER)

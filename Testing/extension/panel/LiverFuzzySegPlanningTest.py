@@ -9,6 +9,7 @@ from LiverFuzzySegTesting import (
     PanelCase,
     choose,
     click,
+    clickInSlice,
     clickRow,
     expand,
     pressKey,
@@ -163,6 +164,25 @@ class LiverFuzzySegPlanningTest(PanelCase):
         self.assertIsNone(self.settle()["resection"])
         self.assertEqual(self.shownIn3D(), {"liver"})
         self.assertEqual(slicer.util.getNodesByClass("vtkMRMLMarkupsPlaneNode"), [])
+
+    def test_the_middle_vein_is_taken_and_then_renamed(self):
+        self.chooseOperation("Right hepatectomy")
+        choose(self.planning.cut.middleVeinBox, "Take it with the resected part")
+        self.settle()
+        self.assertIn(
+            "Veins divided:</b> Right hepatic vein; Middle hepatic vein", self.planning.detailsLabel.text
+        )
+        veins = self.planning.veins
+        choose(veins.veinBox, "Middle hepatic vein")
+        self.assertGreater(slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode().GetSliceOffset(), 15)
+        choose(veins.nameBox, "No name")
+        click(veins.renameButton)
+        clickInSlice((56, 32, 24))
+        self.settle()
+        self.assertEqual(veins.veinBox.findText("Middle hepatic vein"), -1)
+        self.logic.undo(self.node)
+        self.settle()
+        self.assertGreater(veins.veinBox.findText("Middle hepatic vein"), 0)
 
     def test_no_stale_number_shows_after_the_liver_is_edited_elsewhere(self):
         self.chooseOperation("Right hepatectomy")

@@ -15,6 +15,7 @@ from LiverFuzzySegLib.planning.couinaud import divide, reset
 from LiverFuzzySegLib.planning.summary import refresh, summarise
 from LiverFuzzySegLib.result.findings import VESSEL_ROLES, Findings, Role, Segment
 from LiverFuzzySegLib.vessels.editing import rename_vein
+from LiverFuzzySegLib.vessels.names import courses
 
 SQUARE = {
     "cava": (-10, -20, 0),
@@ -125,6 +126,7 @@ def test_the_main_plane_runs_along_the_vein_that_is_named_the_middle_one(divided
 
     assert max(off_plane_mm(divided, point[:3]) for point in NAMED_VEINS["middle-hepatic"][1:]) < 4
     unnamed = refresh(rename_vein(divided, (56, 32, 24), None))
+    assert "middle-hepatic" not in courses(unnamed)
     assert landmarks(unnamed)["middle-tip"].tolist() != landmarks(divided)["middle-tip"].tolist()
 
 

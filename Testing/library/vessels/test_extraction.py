@@ -200,7 +200,11 @@ def test_calcifications_nodules_and_rims_are_not_veins(phantom, result):
 
 
 def test_lipiodol_is_no_vein_even_where_it_is_as_faint_as_blood(phantom):
-    treated = ball(phantom, (100, -50, -25), 20) & phantom.liver.voxels & ~(phantom.portal.voxels | phantom.hepatic.voxels)
+    treated = (
+        ball(phantom, (100, -50, -25), 20)
+        & phantom.liver.voxels
+        & ~(phantom.portal.voxels | phantom.hepatic.voxels)
+    )
     grain = gaussian(np.random.default_rng(0).normal(size=treated.shape), COARSE, 2)
     specks = treated & (grain > 0.5 * grain.std())
     found = Result(phantom, changed(phantom, (specks, 190), (specks & (grain > 1.3 * grain.std()), 500)))

@@ -86,6 +86,13 @@ def test_the_reader_s_name_outlasts_edits_and_a_second_run(named):
     ]
 
 
+def test_a_click_anywhere_in_a_trunk_means_the_trunk_and_not_a_twig(named):
+    for point in np.linspace((40, 10, 45), ON_MIDDLE, 6) + np.random.default_rng(0).uniform(
+        -1.5, 1.5, (6, 3)
+    ):
+        assert "middle-hepatic" not in courses(rename_vein(named, point, None))
+
+
 @pytest.mark.parametrize(
     ("point", "name", "message"),
     [
