@@ -103,6 +103,9 @@ class LiverFuzzySegPhasesTest(SceneCase):
         self.assertEqual(list(self.logic.result(node).aligned.nodes), ["arterial"])
         self.logic.segment(self.ct, node, node, phases=[], detect=False)
         self.assertEqual(self.phases(node), [("delayed", True)])
+        self.logic.undo(node)
+        self.settle()
+        self.assertIn("do not use the arterial phase", self.review.warningLabel.text)
         self.assertEqual(
             [each.GetName() for each in slicer.util.getNodesByClass("vtkMRMLVolumeNode")], ["CT", "Given"]
         )

@@ -130,7 +130,7 @@ class ReviewSection(Section):
         else:
             self.summaryLabel.text = self.state.problem or self.state.missingResult() or _("Measuring...")
         if report is not None or result is None or self.state.problem:
-            warnings = review_text.warnings(report, result.unnamedSegments()) if report and result else ""
+            warnings = review_text.warnings(report, result) if report and result else ""
             showText(self.warningLabel, warnings)
         self._enableButtons(lesion, lesions)
         if self._uncentred and result and report is not None:

@@ -11,6 +11,7 @@ from LiverFuzzySegLib.followup.wording import describe_change
 from LiverFuzzySegLib.result.findings import COUINAUD_NAMES, LesionType, Segment, State
 from LiverFuzzySegLib.summary import phrases
 
+from ...scene.result import Result
 from .phase_names import phaseNames
 
 PENDING = "..."
@@ -141,10 +142,24 @@ def curve(row: dict[str, Any]) -> list[tuple[str, float, float]]:
     return [(phaseNames()[each["phase"]], each["lesion_hu"], each["liver_hu"]) for each in points]
 
 
-def warnings(report: dict[str, Any], unnamed: list[str]) -> str:
+def warnings(report: dict[str, Any], result: Result) -> str:
     """Return what the reader should know before relying on the numbers."""
-    text = _("{name} is not measured. If it is a lesion, name it 'Lesion'.")
-    return "\n".join([*report["warnings"], *(text.format(name=name) for name in unnamed)])
+    unnamed = _("{name} is not measured. If it is a lesion, name it 'Lesion'.")
+    absent = _(
+        "Clicks and edits do not use the {phase} phase. Choose it under Other phases, and click Apply."
+    )
+    others = (each["phase"] for each in report["phases"] if each["used"] and not each["is_ct"])
+    return "\n".join(
+        [
+            *report["warnings"],
+            *(unnamed.format(name=name) for name in result.unnamedSegments()),
+            *(
+                absent.format(phase=phaseNames()[each].lower())
+                for each in others
+                if each not in result.aligned.nodes
+            ),
+        ]
+    )
 
 
 def details(row: dict[str, Any]) -> str:
