@@ -12,6 +12,7 @@ from ..summary.phrases import Report, Row, amount, counted, joined, listed, phas
 from ..vessels.wording import describe_contacts
 
 RESEARCH_ONLY = "Research software, not a medical device. It makes no diagnosis."
+_NEAR_VEIN_MM = 10.0  # a usual margin of resection or ablation; a vein further away needs no mention
 _UNCHARACTERISED = (LesionType.NONE, LesionType.INDETERMINATE)
 
 
@@ -137,4 +138,5 @@ def remarks(row: Row) -> list[str]:
     """Return the sentences about a lesion that go under its key images and after its figures."""
     change = f"{describe_change(row).capitalize()}." if row["status"] else ""
     note = row["note"] and f"Note: {row['note']}"
-    return [each for each in (change, describe_contacts(row["veins"]), note) if each]
+    near = [vein for vein in row["veins"] if vein["distance_mm"] <= _NEAR_VEIN_MM]
+    return [each for each in (change, describe_contacts(near), note) if each]
