@@ -11,7 +11,7 @@ from .courses import Course, holds
 _STEP_MM = 1.0
 _RAYS = 36
 _TOUCH_MM = 2.0  # a thinner layer of liver between the two cannot be seen
-_MOST_SURFACE_POINTS = 4000
+_MOST_SURFACE_POINTS = 4000  # under 3 mm apart on a tumour of 10 cm
 
 
 def contacts(lesion: Volume, veins: dict[str, Course]) -> dict[str, dict[str, Any]]:

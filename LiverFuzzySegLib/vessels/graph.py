@@ -18,7 +18,7 @@ CAVA_WALL_MM = 3.0  # the cava is oval, and its course is round
 _RUN_ON_MM = 30.0  # a mask may follow the cava further up or down than its course does
 _LONGEST_GAP_MM = 35.0  # a piece further from the rest could belong to any vein
 _DOUBTFUL_GAP_MM = 15.0  # what lies beyond such a gap counts half
-_FORK_NODES = 5
+_FORK_NODES = 5  # over twice as many as a fork takes up
 _WIDEST_LOAD_MM = 4.0  # a lump in the mask must not outweigh a long vein
 
 

@@ -15,7 +15,8 @@ from .blood import LEVELS
 _CLASSES, _FIRST_VEIN_CLASS = 4, 2  # tissue, the blur of a wall, a thin vein and a thick one
 _SHEATH_MM = 2.6  # from the first outline: just past its blur
 _LEAST_TREE_ML = 3.0  # a smaller tree is too few voxels for classes of its own
-_NEGLIGIBLE = 0.02
+_NEGLIGIBLE = 0.02  # a membership so low that it is left at 0
+_UNCERTAIN = 1e-4  # keeps the odds finite
 
 
 def lumen_membership(
@@ -55,6 +56,6 @@ def _weigh_by_neighbours(
     """Apply the spatial term to vein against tissue, across both trees, at the flat indices `bright`."""
     window = np.prod(2 * filters.box_reach(spacing, settings.window_mm) + 1)
     around = filters.box_sum(membership, spacing, settings.window_mm).ravel()[bright] / np.float32(window)
-    own, around = np.clip(np.array([membership.ravel()[bright], around], float), 1e-4, 1 - 1e-4)
+    own, around = np.clip(np.array([membership.ravel()[bright], around], float), _UNCERTAIN, 1 - _UNCERTAIN)
     against = (1 / own - 1) ** settings.own_power * (1 / around - 1) ** settings.neighbour_power
     membership.ravel()[bright] = 1 / (1 + against)

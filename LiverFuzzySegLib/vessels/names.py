@@ -23,7 +23,7 @@ from .terms import CAVA, PORTAL_VEINS, VEINS
 _KEY, _GAP = "veins", "veins-gap"
 _SAME_PLACE_MM = 0.05  # files round their geometry
 _LEAST_GAP_MM = {Role.PORTAL: 3.0, Role.HEPATIC: 8.0}  # hepatic veins often fade for a slice at the dome
-_TRUNK_RADIUS_MM = 2.5
+_TRUNK_RADIUS_MM = 2.5  # a gap before anything thinner is only a faint twig
 _SCAN_END_MM = 10.0  # a vein that ends this near the top of the scan has only left it
 
 

@@ -21,15 +21,15 @@ _LEAST_APART = 25.0  # two veins closer than this are limbs of one
 _MOUTHS_MM = 40.0  # of the cava's top, where the three veins join it
 _COMMON_TRUNK_MM = 27.0  # from the cava's axis: the middle and left veins often share a trunk
 _LOW_ENTRY_MM = (55.0, 100.0)  # below the top of the cava, where only accessory veins join it
-_RIGHT_OF_UMBILICAL = (5.0, 25.0)
+_RIGHT_OF_UMBILICAL = (5.0, 25.0)  # a vein this far right of the left portal vein may be the middle one
 _LEAST_MERIT = 0.025  # a twentieth of the tree, a spread off its bearing
 _LEAST_LOAD = 25.0  # a vein of 4 mm that is 4 cm long
-_TWIG_LOAD = 15.0
+_TWIG_LOAD = 15.0  # the last 2 or 3 cm of any branch
 _BORDER_DEGREES = 15.0  # to either side of a hepatic vein, a portal twig may belong to both territories
 _LEAST_BORDER = 40.0  # a middle vein further left has followed its tributary from segment IV
-_LEAST_PURITY = 0.5
+_LEAST_PURITY = 0.5  # of a portal branch's load, which lies in its own territory
 _THINNEST_MM, _THINNEST_SHARE = 1.5, 0.5  # a radius, and of the trunk's: from here on a vein is a twig
-_TRUNK_NODES = 10
+_TRUNK_NODES = 10  # the first 3 cm
 # Of its first load: a vein ends where it has given off the rest.
 _HEPATIC_END, _PORTAL_END, _FIRST_FORK = 0.1, 0.35, 0.65
 

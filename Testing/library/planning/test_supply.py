@@ -1,7 +1,11 @@
 """What a cut does to the phantom's known veins."""
 
+import json
+
+import numpy as np
 import pytest
 
+from LiverFuzzySegLib import measure
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.phantom.shapes import ellipsoid
 from LiverFuzzySegLib.planning.resection import plan_resection
@@ -56,6 +60,24 @@ def test_a_wedge_through_a_portal_branch_parts_what_lies_beyond_it(divided):
     assert result["without_inflow"]["functional_ml"] > 100
     assert {"VI", "VII"} <= set(result["without_inflow"]["segments"]) <= {"V", "VI", "VII", "VIII"}
     assert dict(summary["text"]["resection"])["Parted from portal supply"].startswith("About")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_scraps_of_vein_give_a_whole_report(solids, seed):
+    rng = np.random.default_rng(seed)
+
+    def scraps():
+        balls = [
+            solids.ball(rng.uniform(-45, 45, 3), rng.choice([0.9, 4, 12])) for _ in range(1 + seed % 3 * 2)
+        ]
+        return solids.ct.like(np.any([each.voxels for each in balls], axis=0))
+
+    findings = solids.findings(solids.block(-40, 40), solids.ball((20, 0, 0), 6))
+    findings = findings.with_segments(Segment(Role.PORTAL, scraps()), Segment(Role.HEPATIC, scraps()))
+    report = json.loads(json.dumps(measure(plan_resection(findings, "right")), allow_nan=False))
+    result = report["planning"]["resection"]
+    assert "main-portal" in [each["vein"] for each in report["lesions"][0]["veins"]]
+    assert 0 <= result["without_inflow"]["functional_ml"] <= 1.1 * result["remnant"]["functional_ml"]
 
 
 def test_a_missing_tree_is_not_assessed(divided):
