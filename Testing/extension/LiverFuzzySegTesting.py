@@ -77,6 +77,14 @@ def clickHeading(table, column):
     _clickAt(header.viewport(), header.sectionViewportPosition(column) + header.sectionSize(column) // 2, 8)
 
 
+def turnWheel(widget):
+    _requireUsable(widget)
+    middle, notch = qt.QPointF(widget.width / 2, widget.height / 2), qt.QPoint(0, -120)
+    how = qt.Qt.NoButton, qt.Qt.NoModifier, qt.Qt.NoScrollPhase, False
+    qt.QApplication.sendEvent(widget, qt.QWheelEvent(middle, middle, qt.QPoint(), notch, *how))
+    slicer.app.processEvents()
+
+
 def expand(section):
     if section.collapsed:
         _clickAt(section, *_HEADER_MIDDLE)

@@ -1,5 +1,6 @@
 """The few kinds of widget that the panel is made of. None of them renders a user's text as rich text."""
 
+import functools
 import html
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -33,13 +34,28 @@ def prominent(widget: Any) -> Any:
 
 
 def comboBox(tip: str, entries: Sequence[str] = ()) -> Any:
-    """Return a list to choose from, which a long entry does not widen."""
+    """Return a list to choose from, which a long entry does not widen and the mouse wheel does not turn."""
     widget = qt.QComboBox()
+    widget.installEventFilter(_wheelGuard())
     widget.toolTip = tip
     widget.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLengthWithIcon)
     widget.minimumContentsLength = _COMBO_CHARACTERS
     widget.addItems(list(entries))
     return widget
+
+
+class _WheelGuard(qt.QObject):
+    """Leaves the wheel to the panel, or scrolling past a list would change a lesion's type or its link."""
+
+    def eventFilter(self, _watched: Any, event: Any) -> bool:
+        if isWheel := event.type() == qt.QEvent.Wheel:
+            event.ignore()
+        return isWheel
+
+
+@functools.cache
+def _wheelGuard() -> _WheelGuard:
+    return _WheelGuard()
 
 
 def showEntries(widget: Any, entries: Sequence[str], current: int) -> None:

@@ -16,7 +16,16 @@ from LiverFuzzySegScenes import (
     needsViews,
     voxelsOf,
 )
-from LiverFuzzySegTesting import choose, click, clickHeading, clickInSlice, expand, pressKey, typeText
+from LiverFuzzySegTesting import (
+    click,
+    clickHeading,
+    clickInSlice,
+    expand,
+    pick,
+    pressKey,
+    turnWheel,
+    typeText,
+)
 
 
 @needsViews
@@ -128,7 +137,10 @@ class LiverFuzzySegReadingTest(SceneCase):
         node, fields = self.applied(), self.review.selected
         before = self.panel.state.report
         self.selectLesion(2)
-        choose(fields.typeBox, "Haemangioma")
+        turnWheel(fields.typeBox)
+        self.settle()
+        self.assertEqual(self.states()[2], "to review", "scrolling the panel decides nothing")
+        pick(fields.typeBox, "Haemangioma")
         self.settle()
         expected = before["tumour"]["volume_ml"] - before["lesions"][1]["volume_ml"]
         self.assertAlmostEqual(self.panel.state.report["tumour"]["volume_ml"], expected, 2)

@@ -58,7 +58,8 @@ class LinkChooser:
         def follow(_node: object) -> None:
             """Linking may give it the prior's number, and unlinking gives it a new one."""
             now = set(result.lesions())
-            self._select(max(now - before, default=lesion.number) if lesion.number in now else args[0])
+            kept = lesion.number if lesion.number in now or not args else args[0]
+            self._select(max(now - before, default=kept))
 
         self._section.edit(operation, lesion.number, *args, then=follow)
 

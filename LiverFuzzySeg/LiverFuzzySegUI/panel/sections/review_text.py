@@ -10,6 +10,7 @@ from LiverFuzzySegLib.followup.history import Status
 from LiverFuzzySegLib.followup.wording import describe_change
 from LiverFuzzySegLib.result.findings import COUINAUD_NAMES, LesionType, Segment, State
 from LiverFuzzySegLib.summary import phrases
+from LiverFuzzySegLib.vessels.wording import describe_contacts
 
 from ...scene.result import Result
 from .phase_names import phaseNames
@@ -179,10 +180,13 @@ def details(row: dict[str, Any]) -> str:
         (_("portal vein"), "portal_vein_mm"),
         (_("hepatic vein"), "hepatic_vein_mm"),
     )
+    contacts = describe_contacts([each for each in row["veins"] if each["contact_mm"]])
     listed = ", ".join(
         f"{name} {row[key]:.0f}\N{NO-BREAK SPACE}mm" for name, key in gaps if row[key] is not None
     )
-    return " ".join([*parts, _("Distance to {places}.").format(places=listed) if listed else ""]).strip()
+    return " ".join(
+        [*parts, _("Distance to {places}.").format(places=listed) if listed else "", contacts]
+    ).strip()
 
 
 def _figure(value: float | None, form: str) -> Cell:
