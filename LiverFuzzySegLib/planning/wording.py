@@ -55,8 +55,6 @@ def in_words(summary: Mapping[str, Any]) -> dict[str, Any]:
     lines = []
     if resection:
         lines += ["Resection", *(f"  {heading}: {words}" for heading, words in text["resection"])]
-        if margins := [f"{name} {margin}" for name, _, margin in text["margins"] if margin]:
-            lines.append(f"  Margins: {', '.join(margins)}")
     if segments:
         volumes = ", ".join(f"{row[0]} {row[2]}" for row in text["segments"])
         lines.append(f"Couinaud segments, functional ml: {volumes}.")
@@ -115,6 +113,7 @@ def _resection_rows(summary: Mapping[str, Any]) -> list[list[str]]:
             ),
         ],
         ["Smallest margin", _smallest_margin(resection)],
+        *_each_margin(resection),
         *_vein_rows(resection["veins"]),
         ["Parted from portal supply", _parted(resection["without_inflow"], "portal vein")],
         ["Parted from outflow", _parted(resection["without_outflow"], "hepatic vein")],
@@ -192,6 +191,11 @@ def _margin_row(lesion: Mapping[str, Any]) -> list[str]:
         "" if margin is None else f"{_rounded_down(margin)} mm{_provisional(lesion['margin_provisional'])}"
     )
     return [_label(lesion), _FATES[lesion["fate"]], words]
+
+
+def _each_margin(resection: Mapping[str, Any]) -> list[list[str]]:
+    margins = [f"{name}, {margin}" for name, _, margin in map(_margin_row, resection["lesions"]) if margin]
+    return [["Margins", "; ".join(margins)]] * (len(margins) > 1)
 
 
 def _smallest_margin(resection: Mapping[str, Any]) -> str:

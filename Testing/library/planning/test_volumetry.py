@@ -103,6 +103,7 @@ def test_a_marker_counts_as_tumour_and_a_cyst_does_not(cube):
     ]
     assert [heading for heading, _ in text["resection"][2:4]] == ["FLR", "sFLR"]
     assert dict(text["resection"])["Smallest margin"].startswith("6.0 mm")
+    assert dict(text["resection"])["Margins"].startswith("Lesion 1, 6.0 mm (provisional); Lesion 2")
     assert text["margins"][1][:2] == ["Lesion 2 (benign)", "Cut through"]
 
 
