@@ -107,6 +107,8 @@ class Bench:
             ras = grid.to_ras(np.moveaxis(np.mgrid[box], 0, -1))
             voxels[box][np.linalg.norm(ras - centre, axis=-1) < LESION_MM / 2] -= 70
         slicer.util.arrayFromVolumeModified(self.ct)
+        node = logic.adopt(node, self.ct)  # a result belongs to the voxels that it was made on
+        self.panel.state.chooseResult(node, self.ct)
         for centre in centres[RUNS:]:
             radius = np.array([LESION_MM / 2, 0, 0])
             logic.addLesion(node, centre - radius, centre + radius)
