@@ -25,8 +25,8 @@ _RIND, _RIND_SPREAD = 0.6, 0.15  # the share of its shell that is solid; a necro
 _TYPICAL = 11.0  # the sum of the squared deviations at which it is as likely something else
 
 
-def find_gallbladder(scan: Volume, liver: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return the mask of the likeliest gallbladder in a coarse scan, and from 0 to 1 how likely it is.
+def find_gallbladder(scan: Volume, liver: np.ndarray) -> np.ndarray:
+    """Return an image that is 0 but in the likeliest gallbladder of a coarse scan, and there its chance.
 
     The liver's mask may be rough, and may hold the gallbladder.
     """
@@ -39,7 +39,7 @@ def find_gallbladder(scan: Volume, liver: np.ndarray) -> tuple[np.ndarray, float
     first, hu = np.array([part.start for part in box]), hu[box]
     found, least = np.zeros(liver.shape, bool), 2 * _TYPICAL
     if not hu.size:
-        return found, 0.0
+        return found.astype(np.float32)
     even = filters.gradient_magnitude(hu, scan.spacing) < _EVEN_HU_PER_MM
     for ceiling in np.unique(np.minimum(_BILE_HU, level - _BELOW_LIVER_HU)):
         labels, _ = morphology.components(morphology.erode((hu > _GAS_HU) & (hu < ceiling), 1, 1) & even)
@@ -56,7 +56,7 @@ def find_gallbladder(scan: Volume, liver: np.ndarray) -> tuple[np.ndarray, float
             rind = np.mean(hu[morphology.dilate(walled, GRID_MM, GRID_MM) & ~walled] > content + 5)
             if (total := total + (max(rind - _RIND, 0) / _RIND_SPREAD) ** 2) < least:
                 found[box], least = walled & (hu < (content + level) / 2), total
-    return found, float(np.interp(least, (_TYPICAL / 2, 2 * _TYPICAL), (1, 0)))
+    return found * np.float32(np.interp(least, (_TYPICAL / 2, 2 * _TYPICAL), (1, 0)))
 
 
 def _deviations(offsets: np.ndarray, to_liver: list[float], enclosure: float) -> float:

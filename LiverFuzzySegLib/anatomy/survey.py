@@ -51,5 +51,4 @@ class Anatomy:
     @cached_property
     def gallbladder(self) -> np.ndarray:
         """From 0 to 1, how surely each voxel is gallbladder."""
-        mask, chance = find_gallbladder(self.scan, self.liver)
-        return mask * np.float32(chance)
+        return find_gallbladder(self.scan, self.liver)

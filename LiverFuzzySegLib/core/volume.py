@@ -151,6 +151,11 @@ def union_on(grid: Grid, masks: Iterable[Volume]) -> np.ndarray:
     return union
 
 
+def share_within(mask: Volume, others: Iterable[Volume]) -> float:
+    """Return the share of a mask that lies in some others on its lattice. An empty one lies in none."""
+    return float(union_on(mask.grid, others)[mask.voxels].mean()) if mask.voxels.any() else 0.0
+
+
 def united(scan: Grid, *masks: Volume) -> Volume:
     """Return the union of some masks, on the part of `scan` that holds them all."""
     grid = scan.cropped(scan.box_around([mask.grid.corners() for mask in masks]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..anatomy.coarse import FACE_MM2, GRID_MM
 from ..core.source import Notice
-from ..core.volume import Volume, union_on
+from ..core.volume import Volume, share_within, union_on
 from ..imaging import filters, morphology
 from ..imaging.grading import ramp
 from ..imaging.resampling import resample
@@ -74,18 +74,14 @@ def masses_of(findings: Findings | None) -> list[Segment]:
     if findings is None:
         return []
     suggestions = (each for each in findings.with_role(Role.LESION) if each.state is State.SUGGESTED)
-    return [each for each in suggestions if _share_within(each.mask, [findings.liver.mask]) < 0.5]
+    return [each for each in suggestions if share_within(each.mask, [findings.liver.mask]) < 0.5]
 
 
 def with_suggestions(findings: Findings, masses: Iterable[Segment]) -> Findings:
     """Offer the masses that the liver and its lesions do not hold already. Accepting one takes it in."""
     taken = [findings.organ, *(each.mask for each in findings.with_role(Role.LESION))]
     for mass in masses:
-        if _share_within(mass.mask, taken) < 0.5:
+        if mass.mask.voxels.any() and share_within(mass.mask, taken) < 0.5:
             free = mass.mask.like(mass.mask.voxels & ~union_on(mass.mask.grid, taken[1:]))
             findings = findings.with_segments(replace(mass, mask=free, number=findings.next_lesion_number))
     return findings
-
-
-def _share_within(mask: Volume, others: list[Volume]) -> float:
-    return float(union_on(mask.grid, others)[mask.voxels].mean()) if mask.voxels.any() else 1.0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..anatomy.coarse import GRID_MM, windowed
+from ..core.jit import kernel
 from ..core.threads import voxelwise
 from ..core.volume import Volume, bounding_box
 from ..imaging import filters, morphology
@@ -15,11 +16,14 @@ from .walk import Evidence, Weights, weighed
 _MARGIN_MM = 7.5
 _FINEST_MM = 1.25  # finer pixels hold more noise, but no more of the capsule
 _SHAPE_SIGMA_MM = 2.5
+_DEEP_MM = 5.1  # further within, even a doubtful cyst is no part of the surface
 _INSIDE_MM, _INSIDE_SIGMA_MM = 3.6, 4.0  # the tissue's own HU is read clear of partial volume
 _OUTSIDE_MM = 11  # the width of the box in which the darkest neighbour is sought
 _CONTRAST_HU = (40, 130)  # fainter contrast is as much noise, and with stronger the edge is no further out
 _BRIGHTER_HU = 60  # a rib or a kidney
 _NOISE_SIGMA_MM = 1.0
+_STEP_MM, _STEPS = 1.5, 3  # a slip of diaphragm or the wall of the gut lies this near the capsule
+_LINE_HU = 30  # the depth of a plain fat plane at this resolution
 BAND = (0.03, 0.95)  # of the smoothed shape: about 5 mm to either side of its surface
 _DECIDED = 4.0  # log odds
 
@@ -31,7 +35,8 @@ class Capsule:
     Attributes
     ----------
     guides
-        The smoothed mask, the HU just inside it, their contrast to the outside, and the blurred scan.
+        The smoothed mask, the HU just inside it, their contrast to the outside, the blurred scan, and the
+        results of `_look_inwards`.
     """
 
     scan: Volume
@@ -49,11 +54,13 @@ class Capsule:
         inner = morphology.erode(coarse.voxels, GRID_MM, _INSIDE_MM) + np.float32(1e-3) * coarse.voxels
         inside = filters.masked_gaussian(hu, inner, GRID_MM, _INSIDE_SIGMA_MM)
         contrast = np.clip(inside - filters.minimum(hu, GRID_MM, _OUTSIDE_MM), *_CONTRAST_HU)
-        shape = filters.gaussian(chance[box], GRID_MM, _SHAPE_SIGMA_MM)
+        deep = morphology.erode(coarse.voxels, GRID_MM, _DEEP_MM)
+        shape = filters.gaussian(np.maximum(chance[box], deep), GRID_MM, _SHAPE_SIGMA_MM)
         blurred = filters.gaussian(hu, GRID_MM, _SHAPE_SIGMA_MM)
         guides = tuple(resample(coarse.like(each), fine) for each in (shape, inside, contrast, blurred))
         scan = filters.gaussian(resample(ct, fine, convert=windowed), fine.spacing, _NOISE_SIGMA_MM)
-        return cls(Volume(scan, fine.ijk_to_ras), guides)
+        inwards = _look_inwards(scan, guides[0], fine.spacing)
+        return cls(Volume(scan, fine.ijk_to_ras), (*guides, *inwards))
 
     def outline(self, ct: Volume, weights: Weights) -> Volume:
         """Return the mask on the lattice of the canonical CT."""
@@ -71,15 +78,48 @@ class Capsule:
 
 
 def capsule_evidence(
-    hu: np.ndarray, shape: np.ndarray, inside: np.ndarray, contrast: np.ndarray, blurred: np.ndarray
+    hu: np.ndarray,
+    shape: np.ndarray,
+    inside: np.ndarray,
+    contrast: np.ndarray,
+    blurred: np.ndarray,
+    next_hu: np.ndarray,
+    least_hu: np.ndarray,
 ) -> Evidence:
     """Return what speaks for and against voxels near the surface."""
     drop, rise = np.clip((inside - hu) / contrast, 0, 1.2), np.clip((hu - inside) / _BRIGHTER_HU, 0, 1.2)
     return {
-        "shape": shape,
+        "shape": np.log(shape / (1 - shape)),
         "darker": drop,
         "much darker": np.square(drop),
+        "unlike": np.clip((inside - hu) / _CONTRAST_HU[0], 0, 1),
+        "dark inwards": np.clip((inside - next_hu) / contrast, 0, 1),
+        "beyond a line": np.clip((np.minimum(hu, inside) - least_hu) / _LINE_HU, 0, 1),
         "darker outside": drop * (1 - shape),
         "brighter outside": rise * (1 - shape),
         "inside the edge": np.clip(3 * (hu - blurred) / contrast, -1, 1),
     }
+
+
+@kernel
+def _look_inwards(hu: np.ndarray, shape: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """Return, for the voxels of the band, the HU one step towards the liver and the least over all steps."""
+    seen, (depth, height, width) = np.zeros((2, *hu.shape), np.float32), hu.shape
+    for k in range(depth):
+        for j in range(height):
+            for i in range(width):
+                if not BAND[0] < shape[k, j, i] < BAND[1]:
+                    continue
+                up = (shape[min(k + 1, depth - 1), j, i] - shape[max(k - 1, 0), j, i]) / spacing[0]
+                back = (shape[k, min(j + 1, height - 1), i] - shape[k, max(j - 1, 0), i]) / spacing[1]
+                left = (shape[k, j, min(i + 1, width - 1)] - shape[k, j, max(i - 1, 0)]) / spacing[2]
+                unit, least = _STEP_MM / (np.sqrt(up * up + back * back + left * left) + 1e-9), np.inf
+                for step in range(_STEPS, 0, -1):
+                    z = min(max(k + step * unit * up / spacing[0], 0), depth - 1)
+                    y = min(max(round(j + step * unit * back / spacing[1]), 0), height - 1)
+                    x = min(max(round(i + step * unit * left / spacing[2]), 0), width - 1)
+                    lower = hu[int(z), y, x]  # only slices are thick enough to need interpolation
+                    seen[0, k, j, i] = lower + (z - int(z)) * (hu[min(int(z) + 1, depth - 1), y, x] - lower)
+                    least = min(least, seen[0, k, j, i])
+                seen[1, k, j, i] = least
+    return seen

@@ -8,17 +8,21 @@ from scipy.special import expit
 
 from ..anatomy.cava import draw_cava
 from ..anatomy.coarse import GRID_MM
+from ..anatomy.gallbladder import find_gallbladder
 from ..anatomy.survey import Anatomy
 from ..imaging import filters, morphology
 from .block import CoarseBlock
-from .evidence import border_evidence, context_evidence, own_evidence
+from .evidence import border_evidence, context_evidence, height_evidence, own_evidence, roof_evidence
 from .locating import NoLiverFound
 from .masses import Masses
 from .walk import Evidence, Walk, Weights, weighed
 
 _MOST_ODDS = 5.0  # beyond these, the first walk is no surer
+_SURE_ODDS = 1.0
+_FARTHEST = 3.0  # the square of 85 mm from the bulk: further out, a border is no less open
 _FOREIGN_DOUBT = 0.6  # the references often hold part of the cava, but the liver is to be without it
 _LEAST_CHANCE = 0.45  # under a half, for a tumour that is left out is worse than a sliver that is taken in
+_UNDECIDED = (0.4, 0.6)  # no voxel of `shape` lies between these, so smoothing keeps to the organ
 _VEIN_MM = 5.0  # the radius of a groove that a vein leaves
 
 
@@ -43,7 +47,7 @@ class Estimate:
     def first_evidence(self) -> tuple[Evidence, Evidence]:
         """On regions and on borders, with nothing known but where the bulk lies."""
         own = own_evidence(self.block)
-        return own, border_evidence(self.block, own | {"far": np.minimum(own["far"], 3)}, "far")
+        return own, border_evidence(self.block, own | {"far": np.minimum(own["far"], _FARTHEST)}, "far")
 
     @cached_property
     def first_odds(self) -> np.ndarray:
@@ -53,12 +57,12 @@ class Estimate:
     @cached_property
     def mass_evidence(self) -> Evidence:
         """On regions, with the first walk and the gallbladder that it reveals."""
+        own, liver = self.first_evidence[0], self._mask(self.first_odds > 0)
         return {
-            **self.first_evidence[0],
+            **own,
+            **height_evidence(self.block, own, expit(self.first_odds - _SURE_ODDS)),
             "first walk": self.first_odds.clip(-_MOST_ODDS, _MOST_ODDS),
-            "gallbladder": self.block.regions.mean(
-                Anatomy(self.block.scan, self._mask(self.first_odds > 0)).gallbladder
-            ),
+            "gallbladder": self.block.regions.mean(find_gallbladder(self.block.scan, liver)),
         }
 
     @cached_property
@@ -92,7 +96,8 @@ class Estimate:
             "other mass": (expit(-odds - 1) * ~joined).astype(np.float32)[masses.cores] * (masses.cores > 0),
             "cava": block.regions.mean(cava.mask),
         }
-        return regions, border_evidence(block, regions, "wall", "liver around", "visceral")
+        borders = border_evidence(block, regions, "wall", "liver around", "visceral")
+        return regions, borders | {"roof": roof_evidence(block, regions)}
 
     @cached_property
     def chance(self) -> np.ndarray:
@@ -114,9 +119,10 @@ class Estimate:
     @cached_property
     def shape(self) -> np.ndarray:
         """The chance of liver in each voxel, which is over a half in `organ` and nowhere else."""
-        chance = self.block.regions.paint(self.chance)
+        chance = self.block.regions.paint(self.chance * (1 - self.foreign))
         near = morphology.dilate(self.organ, GRID_MM, _VEIN_MM)
-        return np.where(self.organ, 0.6 + 0.4 * chance, np.minimum(0.5 * chance, 0.4) * near)
+        low, high = _UNDECIDED
+        return np.where(self.organ, high + (1 - high) * chance, np.minimum(chance / 2, low) * near)
 
     def _mask(self, regions: np.ndarray) -> np.ndarray:
         return _some(self.block.regions.paint(regions))

@@ -24,6 +24,11 @@ _BAY_MM, _POCKET_MM = (
     28,
     16,
 )  # the radii of balls that do not fit into the bed of a large tumour, and a small one
+_LUNG_HU, _WITHIN_WALL_MM = (-125, -145), 10  # darker than any fat, and within the ribs
+_LUNG_SHARES = (0.1, 0.45)  # of a slice through the trunk: at the recesses, and at the heart
+_MIDLINE_MM = (-45, -5)  # the right atrium reaches this far over the middle of the trunk
+_LOBE_MM = 15  # from the centre of the bulk: what lies further right is the right lobe
+_UNDER_DOME_MM, _OVER_DOME_MM = (-50, 0), (-10, 15)  # where the heart's floor lies, and where no lobe does
 _VISCERAL = np.array([0.85, 0, -0.5], np.float32)  # from the bowel, the liver is up and to the right
 _DENT_MM = (-1, 4)  # from the hull of the centres of voxels, which lies a little within the surface
 
@@ -36,7 +41,8 @@ def own_evidence(block: CoarseBlock) -> dict[str, np.ndarray]:
         block.region_hu - np.float32(block.fat_hu),
     )
     fat, cortex = halved(ramp(over_fat, 35, -15)), halved(bone(block.scan.voxels, block.slope))
-    wall = ramp(block.at_centres(depth_under_wall_mm(hu, HALF_MM)), _WALL_MM, 0)
+    under_wall = depth_under_wall_mm(hu, HALF_MM)
+    wall = ramp(block.at_centres(under_wall), _WALL_MM, 0)
     planes = (over_fat < 15) | (block.valley_hu > max(10, 1.5 * block.spread_hu))
     depth = filters.maximum(morphology.distance_to(planes, GRID_MM, _THICK_MM), GRID_MM, _THICK_MM)
     up, back, left = (((regions.centres - block.center) * GRID_MM - _CENTROID_MM) / _PLACE_MM).T.astype(
@@ -62,13 +68,32 @@ def own_evidence(block: CoarseBlock) -> dict[str, np.ndarray]:
         "spleen's place": ramp(left, 0.8, 2) * ramp(back, -0.6, 0.4),
         "bowel's place": ramp(left, -0.8, 0.2) * ramp(up, -0.3, -1.3),
     }
+    own["chest"] = _between_lungs(block, under_wall > _WITHIN_WALL_MM) * ramp(up, -0.2, 0.4) * own["thick"]
     core = np.square(own["solid"]) * np.exp(-own["far"])
     top_hu = np.quantile(block.region_hu, 0.85, weights=core * block.sizes + 1e-9, method="inverted_cdf")
+    flank = ramp(left, -0.2, -0.8) * ramp(up, -1, -0.4)  # no neighbour that enhances lies here
     return own | {
         "core": core,
         "tissue": tissue_odds(block, core),
-        "bright": ramp(block.region_hu - top_hu, 0, 50),
+        "bright": ramp(block.region_hu - top_hu, 0, 50) * (1 - flank * own["thick"] * (1 - own["wall"])),
     }
+
+
+def height_evidence(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> dict[str, np.ndarray]:
+    """Return how high the medial regions lie against the right dome of a first estimate of the liver."""
+    heights, _, lefts = block.regions.centres.T
+    right_lobe = liver * block.sizes * (lefts < block.center[2] + _LOBE_MM / GRID_MM) + 1e-9
+    over_mm = (heights - np.quantile(heights, 0.99, weights=right_lobe, method="inverted_cdf")) * GRID_MM
+    return {
+        "high": ramp(over_mm, *_UNDER_DOME_MM) * own["medial"],
+        "over dome": ramp(over_mm, *_OVER_DOME_MM) * own["medial"],
+    }
+
+
+def roof_evidence(block: CoarseBlock, regions: Evidence) -> np.ndarray:
+    """Return how much each border lies like the diaphragm under the heart: level, medial and high."""
+    across = np.square(np.subtract(*block.regions.centres[block.regions.pairs]))
+    return across[:, 0] / (across.sum(axis=1) + 1e-3) * regions["high"][block.regions.pairs].mean(axis=0)
 
 
 def border_evidence(block: CoarseBlock, regions: Evidence, *shared: str) -> dict[str, np.ndarray]:
@@ -96,6 +121,9 @@ def context_evidence(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> di
         "liver around": block.at_centres(filters.gaussian(image, HALF_MM, 10)),
         "excess": excess,
         "parenchyma": parenchyma,
+        "thin parenchyma": parenchyma * own["fat beside"],
+        "left tip": parenchyma * own["medial"] * ramp(-towards[2], 0.3, 0.8),
+        "beside gallbladder": block.at_centres(block.around(own["gallbladder"], 6)),
         "wall": own["wall"] * (1 - parenchyma),
         "visceral": visceral,
         "on top": own["medial"] * ramp(-towards[0], 0.2, 0.8) * (1 - liver),
@@ -104,6 +132,16 @@ def context_evidence(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> di
         "thick bay": _closed(block, near >= 0.4 * near.max(), _BAY_MM) * own["thick"] * (1 - liver),
         "dent": _dents(block, own, liver),
     }
+
+
+def _between_lungs(block: CoarseBlock, trunk: np.ndarray) -> np.ndarray:
+    """Return from 0 to 1 how plainly each region lies left of the right lung, in a slice with much lung."""
+    lung = halved(ramp(block.scan.voxels, *_LUNG_HU)) * trunk
+    shares = lung.sum(axis=(1, 2)) / (trunk.sum(axis=(1, 2)) + 1)
+    columns = np.arange(trunk.shape[2])
+    left_mm = (columns - np.average(columns, weights=trunk.sum(axis=(0, 1)) + 1e-9)) * HALF_MM
+    image = ramp(shares, *_LUNG_SHARES)[:, None, None] * ramp(left_mm, *_MIDLINE_MM)
+    return block.at_centres(np.broadcast_to(image, trunk.shape).astype(np.float32))
 
 
 def _dents(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> np.ndarray:

@@ -104,12 +104,10 @@ class Masses:
 
     def _means(self, own: Evidence) -> dict[str, np.ndarray]:
         """Return the evidence that does not depend on which masses have joined."""
-        names = "first walk", "wall", "medial", "gallbladder"
+        names = "first walk", "wall", "medial", "gallbladder", "high", "over dome", "chest"
         means = {name: self.mean(own[name]) for name in names}
-        heights = self.block.regions.centres[:, 0]
         return means | {
             "size": np.log(self.sizes / 1000),
-            "height": self.mean(heights),
             "hu": self.mean(self.block.region_hu),
         }
 
@@ -118,12 +116,7 @@ class Masses:
         block, liver = self.block, joined[self.rimmed].astype(np.float32)
         faces, open_faces, *sums = (each @ joined.astype(float) for each in self._contacts)
         dip, upwards, beside_hu = (each / np.maximum(faces, 1) for each in sums)
-        right_lobe = liver * block.sizes * (block.regions.centres[:, 2] < block.center[2] + 6) + 1e-9
-        dome = np.quantile(block.regions.centres[:, 0], 0.99, weights=right_lobe, method="inverted_cdf")
-        large, rise = (
-            ramp(means["size"], -1.5, 1.5),
-            ramp((means["height"] - dome) * GRID_MM, -40, 0) * means["medial"],
-        )
+        large = ramp(means["size"], -1.5, 1.5)
         evidence = {
             **means,
             "open contact": np.log((open_faces + 5) / 100),
@@ -132,7 +125,7 @@ class Masses:
             "darker": ramp(beside_hu - means["hu"], 5, 60),
             "on top": ramp(upwards, 0, 0.5) * means["medial"],
             "under": ramp(-upwards, 0, 0.4) * (0.3 + means["medial"]),
-            "heart": ramp(upwards, 0, 0.5) * rise * large,
+            "heart": ramp(upwards, 0, 0.5) * means["high"] * large,
             "liver around": self.mean(block.at_centres(block.around(liver, 10))),
             "liver far around": self.mean(block.at_centres(block.around(liver, 20))),
         }

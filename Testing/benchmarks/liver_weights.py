@@ -30,9 +30,10 @@ from LiverFuzzySegLib.liver.extraction import surroundings
 from LiverFuzzySegLib.liver.locating import locate, overview
 from LiverFuzzySegLib.liver.walk import Walk, weighed
 
-COPIES = 6  # of each scan that has a liver mask
+COPIES = 7  # of each scan that has a liver mask
 REAL = 4  # a real scan counts as this many copies
 CROPPED = 0.5  # a scan that is cropped to the liver is less like those that users bring
+TUMOUR_AT_CAPSULE = 5  # how much more than liver it counts there, for it is rare and looks like the outside
 USUAL_VOXELS = 110_000  # of a liver
 STEPS = 2400
 START = Model(
@@ -67,6 +68,7 @@ START = Model(
                 "high left": -2,
                 "tissue": -1,
             },
+            "heart": {"bias": -9, "chest": 4, "heart's place": 3},
         },
         {
             "within a tissue": {"bias": 4, "step": -1, "contrast": -2.5, "dark line": -3, "fat plane": -1},
@@ -87,6 +89,9 @@ START = Model(
             "on top",
             "under",
             "heart",
+            "medial",
+            "over dome",
+            "chest",
             "liver around",
             "liver far around",
         ],
@@ -101,7 +106,9 @@ START = Model(
                 "parenchyma": 1,
                 "first walk": 1,
                 "liver beside": 4,
-                "fat beside": -8,
+                "fat beside": -4,
+                "thin parenchyma": 5,
+                "left tip": 2,
                 "cava": -8,
             },
             "tumour": {
@@ -121,8 +128,9 @@ START = Model(
                 "rib": 7,
                 "fat beside": 5,
                 "fluid": 3,
-                "thick": -5,
+                "thick": -2,
                 "dent": -1,
+                "left tip": -3,
             },
             "organs": {
                 "bias": -9,
@@ -131,8 +139,11 @@ START = Model(
                 "bright below": 5,
                 "cava": 5,
                 "gallbladder": 10,
-                "dent": -1,
+                "beside gallbladder": 5,
+                "dent": -4,
+                "left tip": -2,
             },
+            "heart": {"bias": -10, "over dome": 5, "chest": 5, "high": 1},
         },
         {
             "within a tissue": {
@@ -142,10 +153,11 @@ START = Model(
                 "dark line": -3,
                 "fat plane": -2,
                 "wall": -5,
+                "roof": -6,
             },
-            "between tissues": {"bias": -2, "steep": -1, "liver around": 2, "visceral": -1},
+            "between tissues": {"bias": -2, "steep": -1, "liver around": 2, "visceral": -1, "roof": -2},
         },
-        {"bias": 0.5, "walk": 1, "uneven": -1, "wall": -3},
+        {"bias": 0.5, "walk": 1, "uneven": -1, "wall": -3, "over dome": -1},
     ),
     dict.fromkeys(
         [
@@ -153,6 +165,9 @@ START = Model(
             "shape",
             "darker",
             "much darker",
+            "unlike",
+            "dark inwards",
+            "beyond a line",
             "darker outside",
             "brighter outside",
             "inside the edge",
@@ -251,7 +266,7 @@ def capsule_row(example, rng):
     truth, tumour = (
         resample(each, capsule.scan.grid).flat[band] for each in (example.reference, example.tumour)
     )
-    return evidence, truth, example.weight * (1 + 2 * tumour)
+    return evidence, truth, example.weight * (1 + TUMOUR_AT_CAPSULE * tumour)
 
 
 def fit(examples, model):

@@ -22,7 +22,8 @@ class Copy:
         self.inside = np.argwhere(liver > 0.5) * GRID_MM
         self.middle = self.inside.mean(axis=0).astype(np.float32)[:, None, None, None]
         self.shift = np.zeros_like(self.place)
-        rng.choice([self.unenhanced, self.fatty, self.other_dose, tuple], p=[0.2, 0.3, 0.25, 0.25])()
+        kinds = [self.unenhanced, self.fatty, self.other_dose, self.delayed, tuple]
+        rng.choice(kinds, p=[0.15, 0.25, 0.2, 0.2, 0.2])()
         if rng.random() < 0.12:
             self.ascites()
         for _ in range(rng.choice([0, 1, 1, 2, 3])):
@@ -74,6 +75,11 @@ class Copy:
     def other_dose(self):
         self.hu += np.maximum(self.hu - 40, 0) * np.float32(self.rng.uniform(-0.3, 0.5))
 
+    def delayed(self):
+        """Let the blood in the heart and the veins measure nearly like the liver."""
+        over = np.clip(self.hu - self.level, 0, None) * ramp(self.smooth, 240, 200)
+        self.hu -= over * np.float32(self.rng.uniform(0.6, 0.95))
+
     def ascites(self):
         """Turn a layer on the right side into fluid."""
         offset = self.place - self.middle
@@ -94,7 +100,7 @@ class Copy:
         offset = self.place - center.astype(np.float32)[:, None, None, None]
         away = np.linalg.norm(offset, axis=0) / radius
         reach = away * (1 + 0.08 * self.field(radius))
-        hu = self.darker(12, 60) if chance() < 0.78 else self.level + uniform(10, 50)
+        hu = self.darker(12, 60) if chance() < 0.7 else self.level + uniform(10, 50)
         hu = hu + uniform(2, 10) * self.field(uniform(5, 14))
         if chance() < 0.3 and radius < 32:
             hu[:] = uniform(0, 15)
