@@ -46,7 +46,7 @@ _EXPORTS = {
     "settings": ["Settings"],
     "summary": ["measure"],
     "vessels.centrelines": ["centrelines"],
-    "vessels.editing": ["move_branch"],
+    "vessels.editing": ["move_branch", "rename_vein"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -125,7 +125,7 @@ def _within_liver(
     if parenchyma is None:
         findings = published.apply_recipe(findings)
     elif settings.detect:
-        findings = findings.with_segments(*detect_lesions(ct, parenchyma, settings))
+        findings = findings.with_segments(*detect_lesions(ct, parenchyma, settings, findings.phases))
         findings = with_suggestions(findings, masses_of(previous) if masses is None else masses)
     findings = _with_clicks(findings, lesion_points)
     if previous is not None:  # before the veins, which go around the lesions that count

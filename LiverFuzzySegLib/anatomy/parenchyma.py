@@ -70,6 +70,27 @@ def model_parenchyma(ct: Volume, liver: Volume, spacing_mm: float = WORKING_MM) 
     return Parenchyma(grid, liver, hu, inside, depth, expected, level, spread)
 
 
+def expected_in(parenchyma: Parenchyma, phase: Volume) -> Volume:
+    """Return what normal parenchyma would measure in another phase that is aligned with the CT.
+
+    Only what is normal in the CT counts, so that a large tumour is not taken for the liver.
+    """
+    grid, own = parenchyma.grid.with_spacing(_FIELD_GRID_MM), parenchyma.grid.ijk_to_ras
+    excess, depth = (
+        resample(Volume(each, own), grid)
+        for each in (parenchyma.hu - parenchyma.expected_hu, parenchyma.depth_mm)
+    )
+    hu, unusual = resample_ct(phase, grid), abs(excess) / _TYPICAL_HU + (depth < _INTERIOR_MM)
+    normal = unusual <= max(unusual.min(), 1)
+    level = _peak(hu[normal], near=float(np.median(hu[normal])))[0]
+    around = filters.masked_gaussian(abs(hu - level), depth > 0, grid.spacing, _FIELD_GRID_MM)
+    typical = normal & (
+        np.maximum(abs(hu - level), around) < _TYPICAL_HU
+    )  # nor the gaps in a speckled tumour
+    expected = trend(grid, hu - level, typical, _FIELD_GRID_MM, _FIELD_SIGMA_MM, 0.01) + np.float32(level)
+    return Volume(expected, grid.ijk_to_ras)
+
+
 def _parenchymal_peak(values: np.ndarray) -> tuple[float, float]:
     """Return the mode and sigma of the brightest tissue that is about as plentiful as any other.
 

@@ -1,7 +1,9 @@
 """Candidates: what the classes of the liver and the search for nodules propose, outlined and scored."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
 from scipy.special import expit
 
 from ..core.volume import Volume
@@ -12,6 +14,12 @@ from .outline import Outline, outline_mass, outline_nodule
 from .patches import PatchSource
 
 WHOLE_ODDS = 1.5  # the log odds that a candidate gains over a rival for each e-fold of its volume
+_VOTE_ODDS, _LEAST_VOTE = 1.5, 0.1  # a rival's vote falls e-fold for so many log odds, down to this
+_RIVAL_OFFSET, _RIVAL_RADII = (
+    1.2,
+    1.6,
+)  # in radii, and as a ratio: further off, it is another lesion or a part
+_VOTE_MM = 8.0  # so far off, a rival disagrees as much as it can
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +35,11 @@ class Candidate:
         """From 0 to 1."""
         return float(expit(self.log_odds))
 
+    @property
+    def standing(self) -> float:
+        """The log odds by which it compares with its rivals."""
+        return self.log_odds + WHOLE_ODDS * float(np.log(self.outline.mask.volume_ml))
+
 
 def examine(source: PatchSource, guess: Volume | Spot, settings: Settings) -> Candidate | None:
     """Outline and score a mass or a spot, or return None if nothing comes of it."""
@@ -37,4 +50,22 @@ def examine(source: PatchSource, guess: Volume | Spot, settings: Settings) -> Ca
     if outline is None:
         return None
     features = Features.of(outline, source.level_hu)
+    if source.liver is None:  # what bulges from the liver lies in fat, and is no fissure or rind for that
+        features = replace(features, fat_hu=0, rind=0)
     return Candidate(outline, features, features.log_odds)
+
+
+def consensus(best: Candidate, candidates: Sequence[Candidate]) -> Volume:
+    """Return the mean shape of a candidate and its close rivals, so that a near tie changes little."""
+    patch, radius, top = best.outline.patch, best.outline.radius_mm, best.standing
+    offsets = np.linalg.norm([each.outline.center - best.outline.center for each in candidates], axis=1)
+    votes = []
+    for rival in (candidates[n] for n in np.flatnonzero(offsets < _RIVAL_OFFSET * radius).tolist()):
+        vote = np.exp(min(rival.standing - top, 0) / _VOTE_ODDS)
+        if vote > _LEAST_VOTE and 1 / _RIVAL_RADII < rival.outline.radius_mm / radius < _RIVAL_RADII:
+            votes.append((vote, rival.outline.mask))
+    if len(votes) < 2:
+        return best.outline.mask
+    distance = sum(vote * patch.signed_distance(patch.place(mask), _VOTE_MM) for vote, mask in votes)
+    region = np.less(distance, 0) & patch.inside
+    return patch.volume(region).trimmed() if region.any() else best.outline.mask

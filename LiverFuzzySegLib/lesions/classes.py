@@ -8,8 +8,9 @@ import numpy as np
 from ..clustering.methods import Partition, fit
 from ..settings import Settings
 
-_MOST_LEVELS, _MOST_NODES = 96, 4096  # of the histogram: along one phase, and over all phases
-_STEP_HU = 1.5  # well under the noise that smoothing leaves
+_MOST_LEVELS, _MOST_BINS = 96, 100_000  # of the histogram: along one phase, and over all phases
+_STEP_HU = 1.5  # well under the noise that smoothing leaves; times the number of phases
+_CLASSES_A_PHASE = 2  # more for each further phase, in which tissue may be darker or brighter
 _TAILS = 0.02  # of the voxels lie beyond the outermost starting centres
 
 
@@ -37,7 +38,7 @@ class Classes:
 
         The counts of the histogram are raised to `flattening`: under 1, rare tissue gets classes too.
         """
-        counted = weight > 0
+        counted, count = weight > 0, count + _CLASSES_A_PHASE * (len(values) - 1)
         if not counted.any():
             return None
         nodes, codes = _binned(values, counted)
@@ -46,7 +47,7 @@ class Classes:
         if len(used) < count:
             return None
         samples, weights = nodes[used], counts[used] ** flattening
-        start = np.linspace(quantile(samples, weights, _TAILS), quantile(samples, weights, 1 - _TAILS), count)
+        start = _start(samples, weights, count)
         return cls(nodes, codes, fit(np.ascontiguousarray(samples.T), weights, count, settings, start))
 
     @property
@@ -89,14 +90,27 @@ def quantile(samples: np.ndarray, weights: np.ndarray, share: float) -> np.ndarr
     return np.array(found)
 
 
+def _start(samples: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """Return centres that are evenly spaced along each phase in turn, and typical in the others."""
+    lows, medians, highs = (quantile(samples, weights, each) for each in (_TAILS, 0.5, 1 - _TAILS))
+    start = np.tile(medians, (count, 1))
+    for phase, (low, high) in enumerate(zip(lows, highs, strict=True)):
+        own = start[phase :: len(medians), phase]
+        own[:] = np.linspace(low, high, len(own))
+    return start
+
+
 def _binned(values: np.ndarray, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the nodes of a lattice over the counted values, and the nearest node for every voxel."""
-    most = min(_MOST_LEVELS, round(_MOST_NODES ** (1 / len(values))))
+    """Return the occupied nodes of a lattice over the counted values, and the nearest for each voxel."""
+    most = min(_MOST_LEVELS, round(_MOST_BINS ** (1 / len(values))))
     axes, codes = [], np.zeros(counted.shape, np.intp)
     for phase in values:
         own = phase[counted]
-        step = max(_STEP_HU, float(np.ptp(own)) / most)
+        step = max(_STEP_HU * len(values), float(np.ptp(own)) / most)
         first, last = round(float(own.min()) / step), round(float(own.max()) / step)
         axes.append(step * np.arange(first, last + 1))
         codes = codes * len(axes[-1]) + (np.rint(phase / step).clip(first, last) - first).astype(np.intp)
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes)), codes
+    held = np.bincount(codes.ravel()) > 0
+    index = np.unravel_index(np.flatnonzero(held), [len(each) for each in axes])
+    nodes = np.column_stack([each[at] for each, at in zip(axes, index, strict=True)])
+    return nodes, (held.cumsum() - 1)[codes]

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.volume import Volume, united
+from ..core.grid import Grid
+from ..core.volume import Volume, share_within, united
 from ..errors import InputError
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample_mask
@@ -13,12 +14,12 @@ from ..result.findings import Findings, Role, Segment, State
 from ..result.markers import is_marker
 from .editing import bridged, source_of, with_outline
 from .outline import outline_nodule
-from .patches import Patch, ball
+from .patches import Patch, ball, offsets_from
 from .pointing import lesion_at
 from .refinement import refine
 
 _SAME_LESION = 0.6  # of a new outline lies in a known one
-_OVAL = 0.7  # a diameter is dragged along the long axis
+_USUAL_WIDTH = 0.75  # of a lesion across its long axis, along which a diameter is dragged
 _SPANNED = 0.7  # of a dragged diameter, for the clustered outline to be believed
 _DIAMETERS_MM = (2.0, 300.0)
 _ALIKE_HU, _ALIKE_SIGMA_MM = 12.0, 2.0  # around the values along a diameter
@@ -57,9 +58,9 @@ def outline_at(findings: Findings, point: ArrayLike) -> Findings:
 
 
 def outline_across(findings: Findings, start: ArrayLike, end: ArrayLike) -> Findings:
-    """Add a lesion within the ball of this diameter, or redraw the one at its middle.
+    """Add a lesion within the ball of this diameter, or redraw the one at its middle or within it.
 
-    Where clustering finds no outline that spans the line, the lesion is the ball itself. It leaves the
+    Where clustering finds no outline that spans the line, the lesion is an oval around it. It leaves the
     liver only where the line does, and then only for thick tissue like that along the line.
     """
     ends = np.array([findings.ct.grid.checked_point(each) for each in (start, end)])
@@ -74,13 +75,24 @@ def outline_across(findings: Findings, start: ArrayLike, end: ArrayLike) -> Find
         source = replace(source, liver=None)
         patch = source.around(center, length, np.clip(length / 40, 1.25, 3))
         allowed |= resample_mask(patch.volume(_tissue_along(patch, line, length / 2)), grid)
-    drawn = ball(grid, center, length / 2) & allowed
-    if outline := outline_nodule(source, center, _OVAL * length / 2, findings.settings):
+    allowed &= ball(grid, center, length / 2)
+    drawn = allowed & _oval(grid, ends)
+    if outline := outline_nodule(source, center, _USUAL_WIDTH * length / 2, findings.settings):
         mask = refine(source, outline.mask, findings.settings)
         if np.mean([mask.holds(each) for each in line]) >= _SPANNED:
-            drawn &= mask.on(grid)
+            drawn = allowed & mask.on(grid)
     drawn[grid.voxel_at(center)] = True
-    return with_outline(findings, Volume(drawn, grid.ijk_to_ras), _holding(findings, center))
+    mask = Volume(drawn, grid.ijk_to_ras)
+    inner = [each for each in findings.lesions if share_within(each.mask, [mask]) > _SAME_LESION]
+    known = _holding(findings, center) or max(inner, key=lambda each: each.mask.volume_ml, default=None)
+    return with_outline(findings, mask, known)
+
+
+def _oval(grid: Grid, ends: np.ndarray) -> np.ndarray:
+    """Return the spheroid that has this long axis and the proportions of a usual lesion."""
+    foci = ends.mean(axis=0) + (ends - ends.mean(axis=0)) * (1 - _USUAL_WIDTH**2) ** 0.5
+    first, second = (np.sqrt(sum(each**2 for each in offsets_from(grid, at))) for at in grid.to_index(foci))
+    return first + second <= np.linalg.norm(ends[1] - ends[0])
 
 
 def _tissue_along(patch: Patch, line: np.ndarray, radius_mm: float) -> np.ndarray:
@@ -103,6 +115,6 @@ def _holding(findings: Findings, point: np.ndarray) -> Segment | None:
 def _hidden_twin(findings: Findings, mask: Volume) -> Segment | None:
     """Return the suggested or rejected lesion that makes up most of an outline, as after a near miss."""
     for lesion in (each for each in findings.with_role(Role.LESION) if not each.counted):
-        if np.count_nonzero(lesion.mask.on(mask.grid) & mask.voxels) > _SAME_LESION * mask.voxels.sum():
+        if share_within(mask, [lesion.mask]) > _SAME_LESION:
             return lesion
     return None

@@ -10,137 +10,113 @@ from .outline import Outline
 from .patches import VEIN_MM
 
 WEIGHTS = {
-    "base": -3.38,
-    "size": 4.14,
-    "faintness": -6.33,
-    "edge": 0.71,
-    "solidity": 8.15,
-    "leak": -7.41,
-    "elongation": -7.13,
-    "run_through": -2.02,
-    "fat": -2.59,
-    "dark_speck": -0.47,
-    "fissure": -6.36,
-    "beyond_liver": -8.73,
-    "exposed_mass": -6.95,
-    "bright_size": 2.78,
-    "bright_run_on": -3.98,
-    "bright_elongation": -13.59,
+    "base": 0.94,
+    "size": 4.27,
+    "faintness": -5.18,
+    "solidity": 4.75,
+    "leak": -20.38,
+    "elongation": -5.73,
+    "run_through": -2.5,
+    "fat": -2.76,
+    "fissure": -2.63,
+    "beside_vein": -10.4,
+    "beyond_liver": -16.38,
+    "rind": -13.64,
+    "wedge": -5.07,
+    "bright": 0.48,
+    "bright_run_on": -4.57,
+    "bright_elongation": -6.45,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 
 _PLAIN_SIGMA_MM = 1.2
-_SHELL_MM = 3.5
+_SHELL_MM, _RIND_MM = 3.5, 3.0
 _VISIBLE_HU = 20.0  # four times the usual unevenness of parenchyma
-_EVENEST_HU = 4.0  # of a real liver
+_VEIN_HU = 25.0  # over the parenchyma
 _WATERY_HU = 45.0  # darker than this, a part may be averaged with fat
 _NODULE_MM, _MASS_MM, _LARGEST_MM = 20.0, 40.0, 50.0  # fissures and veins are thinner; size tells no more
+_BRIGHT_SHIFTS = (-0.2, 0.6)  # of the contrast: from 40% of it being brighter than liver to 80%
+_DARKEST = 0.06  # of a region: the fat in the middle of a fissure
 _CONE_COSINE = 0.85
+_PLAIN_BULGE = 0.8  # that of nearly half a ball
 
 
 @dataclass(frozen=True)
 class Features:
-    """What speaks for and against an outline. Shares run from 0 to 1, and docs/methods/lesions.md has more.
-
-    Attributes
-    ----------
-    contrast_hu, bright_share
-        How far it is from the parenchyma around it, negative if mainly darker, and how much is brighter.
-    edge_ratio
-        The step across its border, over the unevenness of its shell.
-    solidity, leak
-        The share of it that is abnormal but not fatty, and the membership of its shell in the lesion.
-    run_on, run_through
-        How much it goes on beyond one of its ends, and beyond both, as veins and ducts do.
-    fat_hu, dark_speck
-        How far its darkest tenth falls towards fat, and its darkest speck under its median, in contrasts.
-    fissure
-        The share of its shell that is thin and dark.
-    exposure, beyond_liver
-        The share of its shell that is not liver, and that also looks like it, as at the gallbladder.
-    """
+    """What speaks for and against an outline. Shares run from 0 to 1. docs/methods/lesions.md lists them."""
 
     diameter_mm: float
     contrast_hu: float
     bright_share: float
-    edge_ratio: float
     solidity: float
     leak: float
     roundness: float
     run_on: float
     run_through: float
     fat_hu: float
-    dark_speck: float
     fissure: float
-    exposure: float
+    beside_vein: float
+    rind: float
     beyond_liver: float
+    bulge: float
 
     @classmethod
     def of(cls, outline: Outline, level_hu: float) -> "Features":
         """Measure an outline in a liver whose parenchyma measures `level_hu`."""
         patch, region, membership = outline.patch, outline.region, outline.membership
-        spacing, gap = patch.spacing, gap_mm(patch)
-
-        def mean(values: np.ndarray, part: np.ndarray) -> float:
-            return float(np.average(values[part], weights=patch.weight[part] + 1e-9)) if part.any() else 0.0
-
+        classes, ground, spacing, gap = membership.classes, membership.ground, patch.spacing, gap_mm(patch)
         distance = morphology.distance_to(region, spacing, gap + _SHELL_MM + 1)
-        shell, skin = (distance > gap) & (distance < gap + _SHELL_MM), (distance > 0) & (distance <= gap + 1)
-        border = region & ~morphology.erode(region | ~patch.inside, spacing, max(gap, spacing.max()))
-        offset = membership.classes.paint(membership.classes.nodes[:, 0] - membership.ground[0])
-        contrast, shift = max(mean(abs(offset), region), 1), mean(offset, region)
-        step = np.clip(mean(abs(offset), border) - np.sign(shift) * mean(offset, skin), 1, 1.5 * _VISIBLE_HU)
-        unevenness = np.sqrt(max(mean(offset**2, shell) - mean(offset, shell) ** 2, _EVENEST_HU**2))
-        plain = filters.gaussian(patch.excess_hu[0], spacing, _PLAIN_SIGMA_MM)
-        core = region & patch.clear
-        median = float(np.median(plain[core if core.any() else region])) - membership.ground[0]
-        height = (plain - membership.ground[0]) / np.copysign(max(abs(median), 2), median)
+        shell = (distance > gap) & (distance < gap + _SHELL_MM)
+        own, offsets = classes.histogram(region, patch.weight + 1e-9), classes.nodes - ground
+        shift, contrast = np.einsum("n,np", own, offsets), max(own @ np.linalg.norm(offsets, axis=1), 1)
+        phases = np.array([filters.gaussian(each, spacing, _PLAIN_SIGMA_MM) for each in patch.excess_hu])
+        plain, core = phases[0], region & patch.clear
+        median = np.median(phases[:, core if core.any() else region], axis=1) - ground
+        height = (np.einsum("p...,p", phases, median) - ground @ median) / max(median @ median, 4)
         points = np.argwhere(region) * spacing
         axes = np.linalg.eigvalsh(np.cov(points.T, bias=True) + np.diag(spacing**2 / 12))
-        ends = _open_ends(
-            np.argwhere(shell) * spacing - points.mean(axis=0), ((height > 0.5) & patch.inside)[shell]
-        )
-        speck, tenth = np.quantile(plain[region], (0.03, 0.1)).tolist()
+        rays = np.argwhere(shell) * spacing - points.mean(axis=0)
+        ends = _open_ends(rays, ((height > 0.5) & patch.inside)[shell])
+        in_ct = min(contrast, max(own @ abs(offsets[:, 0]), _VISIBLE_HU))  # which shows the veins
+        darkest_hu = level_hu + float(np.quantile(plain[region], _DARKEST))
         return cls(
             diameter_mm=2 * outline.radius_mm,
-            contrast_hu=float(np.copysign(contrast, shift)),
-            bright_share=float(
-                np.clip(0.25 + 1.25 * shift / contrast, 0, 1)
-            ),  # none if under 40% is brighter
-            edge_ratio=float(step / unevenness),
+            contrast_hu=float(np.copysign(contrast, shift[abs(shift).argmax()])),
+            bright_share=float(np.interp(shift[0] / in_ct, _BRIGHT_SHIFTS, (0, 1))),
             solidity=_share((height > 0.5) & ~morphology.dilate(patch.fat & region, spacing, gap), region),
-            leak=mean(membership.values, shell),
+            leak=float(membership.values[shell] @ patch.weight[shell] / (patch.weight[shell].sum() + 1e-9)),
             roundness=float(np.sqrt(axes[0] / axes[2])),
             run_on=max(ends),
             run_through=min(ends),
-            fat_hu=max(min(_WATERY_HU, level_hu - _VISIBLE_HU) - level_hu - tenth, 0),
-            dark_speck=float(np.clip((median + membership.ground[0] - speck) / max(abs(median), 2), 0, 3)),
+            fat_hu=max(min(_WATERY_HU, level_hu - _VISIBLE_HU) - darkest_hu, 0),
             fissure=_share(-patch.opened(-plain, VEIN_MM) - plain > _VISIBLE_HU, shell & patch.inside),
-            exposure=_share(~patch.inside, shell),
+            beside_vein=_share(plain > _VEIN_HU, shell & patch.inside),
+            rind=_share(morphology.dilate(~patch.inside, spacing, _RIND_MM), region),
             beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
+            bulge=_bulge(outline) if 2 * outline.radius_mm > _NODULE_MM else 1.0,
         )
 
     @property
     def terms(self) -> dict[str, float]:
         """What `WEIGHTS` weigh. The signs of a fissure or a sliver count for less in what is large."""
         small, bright = min(_NODULE_MM / self.diameter_mm, 1), self.bright_share
-        size = np.log(min(self.diameter_mm, _LARGEST_MM) / 10)
+        large = float(np.interp(self.diameter_mm, (_NODULE_MM, _MASS_MM), (0, 1)))
+        faint = _VISIBLE_HU / abs(self.contrast_hu)
         return {
             "base": 1,
-            "size": size,
-            "faintness": np.log(max(_VISIBLE_HU / abs(self.contrast_hu), 1)),
-            "edge": np.log(self.edge_ratio),
+            "size": np.log(min(self.diameter_mm, _LARGEST_MM) / 10),
+            "faintness": np.log(max(faint, 1)),
             "solidity": self.solidity,
-            "leak": self.leak,
+            "leak": self.leak * small,
             "elongation": (1 - self.roundness) * small**0.5,
             "run_through": self.run_through,
             "fat": self.fat_hu / 30 * small,
-            "dark_speck": self.dark_speck * small * (1 - bright),
             "fissure": self.fissure**0.5 * small,
+            "beside_vein": self.beside_vein * small * (1 - bright),
             "beyond_liver": self.beyond_liver * small**0.5,
-            "exposed_mass": self.exposure
-            * float(np.interp(self.diameter_mm, (_NODULE_MM, _MASS_MM), (0, 1))),
-            "bright_size": bright * size,
+            "rind": (self.rind * min(faint, 2)) ** 0.5 * large,  # partial volume alone gives a faint rind
+            "wedge": max(_PLAIN_BULGE - self.bulge, 0) * min(faint, 1.5) ** 2 * large,
+            "bright": bright,
             "bright_run_on": bright * self.run_on,
             "bright_elongation": bright * (1 - self.roundness),
         }
@@ -149,6 +125,25 @@ class Features:
     def log_odds(self) -> float:
         """The weighted evidence: 0 is an even chance."""
         return float(sum(WEIGHTS[name] * term for name, term in self.terms.items()))
+
+
+def _bulge(outline: Outline) -> float:
+    """Return how convex the border with the liver is: 1 for a ball, 0 for a plane, less for a hollow.
+
+    A tumour pushes into the liver. Fat and perfusion follow its territories, whose borders are flat.
+    """
+    patch, region = outline.patch, outline.region
+    border = region & patch.clear & morphology.dilate(patch.tissue & ~region, 1, 1)
+    if not border.any():
+        return 0.0
+    shape = filters.masked_gaussian(region, patch.tissue, patch.spacing, outline.radius_mm / 5)
+    inwards = np.array([filters.derivative(shape, patch.spacing, axis)[border] for axis in range(3)]).T
+    inwards /= np.linalg.norm(inwards, axis=1, keepdims=True) + 1e-6
+    places = np.argwhere(border) * patch.spacing
+    places -= places.mean(axis=0)
+    return float(
+        -(inwards * places).sum(axis=1).mean() / np.sqrt(np.square(places).sum(axis=1).mean() + 1e-6)
+    )
 
 
 def _open_ends(rays: np.ndarray, abnormal: np.ndarray) -> list[float]:

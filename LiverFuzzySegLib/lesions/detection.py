@@ -1,5 +1,6 @@
 """Finding the lesions of a liver: propose, outline, score, choose and refine."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -9,9 +10,9 @@ from scipy.special import logit
 from ..anatomy.parenchyma import Parenchyma
 from ..core.threads import map_threads
 from ..core.volume import Volume, union_on
-from ..result.findings import Role, Segment, State
+from ..result.findings import PhaseScan, Role, Segment, State
 from ..settings import Settings
-from .candidates import WHOLE_ODDS, Candidate, examine
+from .candidates import WHOLE_ODDS, Candidate, consensus, examine
 from .masses import abnormal_tissue, propose_masses
 from .nodules import SEARCH_MM, distinct, find_spots
 from .patches import PatchSource, ball_radius_mm
@@ -19,7 +20,9 @@ from .refinement import refine
 
 _LEAST_MERIT = 4.0  # a healthy liver has some thirty such spots
 _MOST_SPOTS, _BATCH = 400, 8
-_PARTS_ODDS = 2.5  # for each e-fold of the number of equal parts: nodules that touch hide each other's edge
+_PARTS_ODDS = (
+    3.0  # for each e-fold of the number of equal parts that fill a whole: they hide each other's edge
+)
 _SURE = 2.0  # log odds from which the spots within an outline are not looked at
 _BURDEN_ODDS, _FULL_BURDEN = 0.7, 10  # the log odds for each e-fold of the other lesions, up to so many
 _SMALL_MM = (6.0, 12.0)  # radii from which the burden has less say, and none
@@ -29,16 +32,18 @@ _RIVALS = 0.4  # of one outline lies in the other; neighbours share less
 _SENSITIVITIES = (0.01, 0.95)  # even the extremes keep some judgement
 
 
-def detect_lesions(ct: Volume, parenchyma: Parenchyma, settings: Settings) -> list[Segment]:
+def detect_lesions(
+    ct: Volume, parenchyma: Parenchyma, settings: Settings, phases: Sequence[PhaseScan] = ()
+) -> list[Segment]:
     """Return the lesions, numbered from 1 by size, and then the suggestions, by confidence."""
-    source = PatchSource.of(ct, parenchyma)
+    source = PatchSource.of(ct, parenchyma, phases)
     return lesions_among(source, find_candidates(source, settings), settings)
 
 
 def find_candidates(source: PatchSource, settings: Settings) -> list[Candidate]:
     """Outline and score all that the classes of the liver and the search for nodules propose."""
     liver, look = source.whole_liver(SEARCH_MM), partial(examine, source, settings=settings)
-    masses = propose_masses(liver.volume(abnormal_tissue(liver, settings)))
+    masses = propose_masses(abnormal_tissue(liver, settings))
     found = [each for each in map_threads(look, masses) if each]
     spots = distinct([spot for spot in find_spots(liver) if spot.merit >= _LEAST_MERIT], _MOST_SPOTS)
     while spots:
@@ -58,7 +63,7 @@ def lesions_among(source: PatchSource, candidates: list[Candidate], settings: Se
     lesions = _chosen([each for each in candidates if each.log_odds >= cut])
     doubtful = _chosen([each for each in candidates if cut - _SUGGESTED <= each.log_odds < cut])
     chosen = lesions + [each for each in doubtful if _covered(each, lesions) < _RIVALS][:_MOST_SUGGESTIONS]
-    outlines = [each.outline.mask for each in chosen]
+    outlines = map_threads(partial(consensus, candidates=candidates), chosen)
 
     def refined(n: int) -> Volume:
         return refine(source, outlines[n], settings, outlines[:n] + outlines[n + 1 : len(lesions)])
@@ -91,7 +96,7 @@ def _chosen(candidates: list[Candidate]) -> list[Candidate]:
         if parts:
             ml = np.array([part.outline.mask.volume_ml for part in parts])
             odds = np.average([part.log_odds for part in parts], weights=ml)
-            odds += _PARTS_ODDS * np.log(ml.sum() ** 2 / np.square(ml).sum())
+            odds += _PARTS_ODDS * covered * np.log(ml.sum() ** 2 / np.square(ml).sum())
             if each.log_odds + WHOLE_ODDS * np.log(each.outline.mask.volume_ml / ml.sum()) > odds:
                 chosen = [*(other for other in chosen if other not in parts), each]
         elif covered < _RIVALS:

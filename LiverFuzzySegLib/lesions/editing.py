@@ -14,9 +14,10 @@ from ..errors import InputError
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_mask
 from ..result.findings import VESSEL_ROLES, Findings, LesionType, Role, Segment, State
+from .masses import depth_in
 from .membership import Membership, cluster_around
 from .patches import Patch, PatchSource, ball, expanded
-from .pointing import depth_in, largest_ball, lesion_at, nearest_voxel
+from .pointing import largest_ball, lesion_at, nearest_voxel
 from .refinement import arrival_times, patch_around, refine, sharper
 
 CUTS = (0.05, 0.95)
@@ -172,7 +173,7 @@ def source_of(findings: Findings) -> PatchSource:
     ct, organ = findings.ct.canonical(), findings.organ.canonical()
     near = ct.cropped(ct.grid.box_around(organ.grid.corners(), 2 * _MODEL_MM))
     model = model_parenchyma(_thinned(near), _thinned(organ), _MODEL_MM)
-    return PatchSource.of(ct, replace(model, liver=organ))
+    return PatchSource.of(ct, replace(model, liver=organ), findings.phases)
 
 
 def with_outline(findings: Findings, mask: Volume, known: Segment | None) -> Findings:

@@ -13,8 +13,8 @@ from ..settings import Settings
 from .classes import Classes, quantile
 from .patches import Patch
 
-_CLASSES = 5  # parenchyma, veins, the margin, and two kinds of tumour
-_DUCT_SIGMAS = 4.5  # smoothing would spread a duct or a fissure that is thinner than this
+_CLASSES = 6  # parenchyma, veins, a rim, the margin, and two kinds of tumour
+_DUCT_MM = 6.0  # the width of a dilated duct or a fissure, which smoothing would spread
 _GAP_MM = 1.5  # the blur of an edge
 _PARENCHYMA_HU = 40.0  # further from normal liver, tissue in the shell is rather another lesion or a vein
 _BORDER_MM = 8.0  # deeper tissue, such as necrosis, has no say in where the border lies
@@ -66,7 +66,7 @@ def cluster_around(patch: Patch, region: np.ndarray, settings: Settings) -> Memb
     distance = morphology.distance_to(region, patch.spacing, shell_mm(radius) + step)
     near = distance <= shell_mm(radius) + step / 2
     sigma = settings.smoothing_mm * min(0.6 + radius / 20, 1.5)  # less for small ones
-    smooth = patch.smoothed(sigma, min(radius / 2, _DUCT_SIGMAS * sigma))
+    smooth = patch.smoothed(sigma, min(radius / 2, _DUCT_MM))
     if (classes := Classes.fit(smooth, patch.weight * near, _CLASSES, settings)) is None:
         return None
     border = region & ~morphology.erode(region | ~patch.tissue, patch.spacing, max(_BORDER_MM, step))

@@ -26,7 +26,7 @@ _SIDES = np.array([each for each in itertools.product((-1, 0, 1), repeat=3) if a
 _SIDES /= np.linalg.norm(_SIDES, axis=1, keepdims=True)
 _RING_RADII = 1.5
 _OPEN_SIDES = 4  # of the 26: about as many as the two ends of a tube cover
-_SIGN_MERITS = (1.0, 0.5)  # dark and bright: most bright spots are forks of thick veins
+_BRIGHT_MERIT = 0.5  # most bright spots of the CT are forks of thick veins
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +49,9 @@ def find_spots(patch: Patch) -> list[Spot]:
     """Return the extremes of differences of Gaussians over the clear tissue, the most promising first."""
     if not patch.clear.any():
         return []
-    bright = patch.veinless.excess_hu[0]
-    signed = (-patch.excess_hu[0], bright - _median(bright[patch.clear]))
+    bright = [each - _median(each[patch.clear]) for each in patch.veinless.excess_hu]
+    others = [(bright if sign > 0 else -patch.excess_hu)[n] for n, sign in enumerate(patch.signs, 1) if sign]
+    signed = (-patch.excess_hu[0], bright[0], *others)
     fine = [patch.clear, *(np.clip(each, -_OPPOSITE_HU, _STRONGEST_HU) * patch.clear for each in signed)]
     grid = patch.grid.with_spacing(2 * patch.spacing)
     coarse = [resample(patch.volume(each), grid) for each in fine]
@@ -71,7 +72,7 @@ def distinct(spots: list[Spot], most: int) -> list[Spot]:
 
 
 def _octave(grid: Grid, images: list[np.ndarray], sigmas: np.ndarray) -> Iterator[Spot]:
-    """Search some scales. The images are the clear tissue, and its dark and its bright values."""
+    """Search some scales. The images are the clear tissue, its dark and bright values, and other phases."""
     clear, spacing = images[0] > 0.5, grid.spacing
 
     def smoothed(sigma: float) -> list[np.ndarray]:
@@ -81,12 +82,13 @@ def _octave(grid: Grid, images: list[np.ndarray], sigmas: np.ndarray) -> Iterato
     levels = map_threads(smoothed, sigmas)
     for n, sigma in enumerate(sigmas[:-1]):
         support, radius = levels[n][0], float(_RADIUS_SIGMAS * sigma)
-        for image, worth in enumerate(_SIGN_MERITS, 1):
+        for image in range(1, len(images)):
+            worth = _BRIGHT_MERIT if image == 2 else 1
             finer, center, surround = (levels[each][image] for each in (max(n - 1, 0), n, n + 1))
             strength = (center - surround) * np.sqrt(support) * clear
             strength /= max(1.48 * _median(abs(strength[clear & (center < _OPPOSITE_HU)])), _LEAST_SPREAD_HU)
             peaks = (
-                (strength > _LEAST_STRENGTH) & (center > 0) & (-strength <= filters.minimum(-strength, 1, 2))
+                (strength > _LEAST_STRENGTH) & (center > 0) & (strength >= filters.maximum(strength, 1, 2))
             )
             at = np.unravel_index(np.flatnonzero(peaks), grid.shape)
             ring = (np.transpose(at)[:, None] + _RING_RADII * radius * _SIDES / spacing).T

@@ -13,7 +13,7 @@ from .membership import Membership, cluster_around, shell_mm
 from .patches import Patch, PatchSource, ball, ball_radius_mm
 from .surface import fit_surface
 
-_ROUNDS = 3
+_ROUNDS = 2
 _SETTLED = 0.15  # of the volume changes sides
 _VOXELS_A_RADIUS = 7
 _FINEST_MM, _COARSEST_MM = 1.25, 3.0
@@ -34,6 +34,11 @@ class Outline:
     def radius_mm(self) -> float:
         """The radius of a ball of the same volume."""
         return self.patch.radius_mm(self.region)
+
+    @cached_property
+    def center(self) -> np.ndarray:
+        """The RAS centre of its box."""
+        return self.mask.grid.corners().mean(axis=0)
 
     @cached_property
     def mask(self) -> Volume:

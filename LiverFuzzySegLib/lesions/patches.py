@@ -8,11 +8,13 @@ from itertools import compress
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..anatomy.parenchyma import Parenchyma
+from ..anatomy.parenchyma import Parenchyma, expected_in
 from ..core.grid import Grid
 from ..core.volume import Volume
 from ..imaging import filters, morphology
+from ..imaging.grading import ramp
 from ..imaging.resampling import resample, resample_ct, resample_mask
+from ..result.findings import PhaseScan
 
 _FAT_HU = -20.0  # under any cyst or necrosis
 _FAT_UNDER_LIVER_HU = 50.0  # so that a very fatty liver is not taken for fat
@@ -23,6 +25,9 @@ _LINEAR_HU = (
 )
 _UNCLEAR_WEIGHT = 0.02
 _BLUR_MM, _BLUR_VOXELS = 2.0, 0.8  # how far partial volume reaches from a border, whichever is more
+_SLIP_MM = 3.0  # by which aligned phases may still differ
+_TELLING_SIGNS = {"arterial": 1, "portal": -1, "delayed": -1}  # hyperenhancement and washout
+_DUCT_HU = (15.0, 30.0)  # from a dip of noise to a plain duct
 VEIN_MM = 7.5  # the width of a segmental vein with its blur
 
 
@@ -40,6 +45,8 @@ class Patch:
         Fat and gas, inside the liver or not.
     blur_mm
         How far partial volume reaches along each axis.
+    signs
+        For each phase after the first: 1 if its lesions are bright, -1 if they are dark, 0 if it shows few.
     """
 
     grid: Grid
@@ -47,6 +54,7 @@ class Patch:
     inside: np.ndarray
     fat: np.ndarray
     blur_mm: np.ndarray
+    signs: tuple[int, ...] = ()
 
     @cached_property
     def spacing(self) -> np.ndarray:
@@ -84,12 +92,17 @@ class Patch:
         smooth = partial(filters.masked_gaussian, mask=self.weight, spacing=self.spacing)
         phases = list(compressed(self.excess_hu))
         if first is not None:
-            phases = [-self.opened(-smooth(each, sigma_mm=first), duct_mm) for each in phases]
+            phases = [self._ductless(smooth(each, sigma_mm=first), duct_mm) for each in phases]
         return np.array([smooth(each, sigma_mm=(sigma_mm**2 - (first or 0) ** 2) ** 0.5) for each in phases])
+
+    def _ductless(self, values: np.ndarray, duct_mm: float) -> np.ndarray:
+        """Fill the deep valleys only. To fill those of noise would lift flat tissue, and widen every edge."""
+        depth = -self.opened(-values, duct_mm) - values
+        return values + depth * ramp(depth, *_DUCT_HU)
 
     def opened(self, values: np.ndarray, width_mm: float) -> np.ndarray:
         """Return values without the peaks and ridges that a cube of this width does not fit into."""
-        return -filters.minimum(-filters.minimum(values, self.spacing, width_mm), self.spacing, width_mm)
+        return filters.maximum(filters.minimum(values, self.spacing, width_mm), self.spacing, width_mm)
 
     def covered_by(self, masks: Sequence[Volume]) -> np.ndarray:
         """Return where any of some masks lies, on whatever grids."""
@@ -106,6 +119,14 @@ class Patch:
         centers, radii = matrices[..., 3] + halves, np.linalg.norm(halves, axis=1)
         return np.linalg.norm(centers[1:] - centers[0], axis=1) < radii[1:] + radii[0]
 
+    def signed_distance(self, region: np.ndarray, limit_mm: float) -> np.ndarray:
+        """Return the distance to the border of a region with the rest of the liver, negative within."""
+        inner, outer = (
+            morphology.distance_to(each, self.spacing, limit_mm) - self.spacing.min() / 2
+            for each in (self.inside & ~region, region)
+        )
+        return np.where(region, -inner, outer)
+
     def radius_mm(self, region: np.ndarray) -> float:
         """Return the radius of a ball with the volume of a region."""
         return _radius_mm(np.count_nonzero(region) * self.grid.voxel_ml)
@@ -121,18 +142,26 @@ class Patch:
 
 @dataclass(frozen=True, eq=False)
 class PatchSource:
-    """What patches are cut from. Without `liver`, a lesion may lie in any soft tissue."""
+    """What patches are cut from. Without `liver`, a lesion may lie in any soft tissue.
+
+    Attributes
+    ----------
+    phases
+        The other phases, each with what its parenchyma would measure.
+    """
 
     ct: Volume
     liver: Volume | None
     expected_hu: Volume
     level_hu: float
+    phases: tuple[tuple[PhaseScan, Volume], ...] = ()
 
     @classmethod
-    def of(cls, ct: Volume, parenchyma: Parenchyma) -> "PatchSource":
+    def of(cls, ct: Volume, parenchyma: Parenchyma, phases: Sequence[PhaseScan] = ()) -> "PatchSource":
         """Take the liver and its normal values from a model of the parenchyma."""
         expected = Volume(parenchyma.expected_hu, parenchyma.grid.ijk_to_ras)
-        return cls(ct.canonical(), parenchyma.liver.canonical(), expected, parenchyma.level_hu)
+        others = tuple((each, expected_in(parenchyma, each.hu)) for each in phases)
+        return cls(ct.canonical(), parenchyma.liver.canonical(), expected, parenchyma.level_hu, others)
 
     def whole_liver(self, spacing_mm: float) -> Patch:
         """Cut a patch that holds all of the liver."""
@@ -144,14 +173,29 @@ class PatchSource:
         own = self.ct.grid.cropped(self.ct.grid.box_around(ras, margin_mm))
         grid = own if spacing_mm is None else own.with_spacing(spacing_mm)
         hu, spacing = resample_ct(self.ct, grid), grid.spacing
-        soft = filters.gaussian(np.maximum(hu, -100), spacing, _DENOISING_MM)
-        fat = soft < min(_FAT_HU, self.level_hu - _FAT_UNDER_LIVER_HU)
+        fat = self._fat(hu, spacing)
         if self.liver is None:
-            inside = hu < _BONE_HU
+            inside = (hu < _BONE_HU) & morphology.fill_holes(~fat)
         else:
             inside = resample(Volume(self.liver.on(own), own.ijk_to_ras), grid) > 0.5001
         blur = np.maximum(np.maximum(_BLUR_MM, _BLUR_VOXELS * own.spacing), spacing)
-        return Patch(grid, (hu - resample(self.expected_hu, grid))[None], inside, fat, blur)
+        excess = [hu - resample(self.expected_hu, grid)]
+        if self.phases:
+            trusted = morphology.erode(inside & ~fat, spacing, _SLIP_MM)
+            excess += [self._excess(*each, grid, trusted) for each in self.phases]
+        signs = tuple(_TELLING_SIGNS.get(phase.name, 0) for phase, _ in self.phases)
+        return Patch(grid, np.array(excess), inside, fat, blur, signs)
+
+    def _fat(self, hu: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+        soft = filters.gaussian(np.maximum(hu, -100), spacing, _DENOISING_MM)
+        return soft < min(_FAT_HU, self.level_hu - _FAT_UNDER_LIVER_HU)
+
+    def _excess(self, phase: PhaseScan, expected: Volume, grid: Grid, trusted: np.ndarray) -> np.ndarray:
+        """Return the excess of another phase. Where the capsule may have slipped, deeper tissue stands in."""
+        hu = resample_ct(phase.hu, grid)
+        excess = (hu - resample(expected, grid)) * resample(phase.covered, grid)
+        trusted = trusted & ~morphology.dilate(self._fat(hu, grid.spacing), grid.spacing, _SLIP_MM)
+        return np.where(trusted, excess, filters.masked_gaussian(excess, trusted, grid.spacing, _SLIP_MM))
 
 
 def compressed(excess_hu: np.ndarray) -> np.ndarray:

@@ -11,19 +11,18 @@ from ..core.volume import Volume
 from ..imaging import morphology
 from ..settings import Settings
 from .candidates import Candidate, examine
-from .masses import abnormal_tissue, propose_masses
+from .masses import abnormal_tissue, depth_in, propose_masses
 from .nodules import SEARCH_MM, Spot, distinct, find_spots
 from .patches import PatchSource, ball, offsets_from
 
 _SPOTS_MM, _MASSES_MM = 50.0, 120.0  # how far from the point each search reaches
 _SPOTS, _SPOT_RADII = 3, 1.3  # so many are tried, of those that lie within so many radii
 _LEAST_RADIUS_MM = 5.0  # is tried at the point itself, for a lesion that no search proposes
-_THICKEST_MM, _NECK = 50.0, 0.6  # the largest radius that is told apart, and the share of it that is a neck
+_NECK = 0.6  # of the radius of a mass
 _MISS_MM = 2.0
 _LEAST_ODDS, _LEAST_CONTRAST_HU = -7.0, 8.0  # the reader has seen something, so little evidence will do
-_WHOLE_ODDS = 1.0  # less than in detection: a point falls into a large outline by chance
 _CENTRAL = 0.65  # of an outline's thickness: a reader aims deep, and at the body
-_ASIDE_ODDS = (8.0, 25.0)  # against a point at the very border, and against one in a thin lobe
+_ASIDE_ODDS = (3.0, 15.0)  # against a point at the very border, and against one in a thin lobe
 _RUN_ON_ODDS, _BALL = 8.0, (0.84, 0.89)  # against a part of confluent disease, unless it is so round
 _KNOWN = 0.5  # of an outline lies in other lesions: it is one of them
 _CUT_OFF = 0.08  # of a lesion's surroundings look like it and lie outside the mask
@@ -72,18 +71,18 @@ def _best_at(
         shares = np.array([own, largest_ball(depth, point)[1]]) / depth.voxels.max()
         aim = np.maximum(_CENTRAL - shares, 0) @ _ASIDE_ODDS
         cut_short = _RUN_ON_ODDS * np.interp(features.roundness, _BALL, (features.run_on, 0))
-        return float(each.log_odds + _WHOLE_ODDS * np.log(each.outline.mask.volume_ml) - aim - cut_short)
+        return float(each.standing - aim - cut_short)
 
     wide = source.whole_liver(SEARCH_MM) if source.liver else source.around(point, _MASSES_MM, SEARCH_MM)
-    abnormal = wide.volume(abnormal_tissue(wide, settings)).trimmed()
-    masses = filter(holds, propose_masses(abnormal)) if source.liver else []
+    abnormal = abnormal_tissue(wide, settings)
+    proposed = propose_masses(abnormal) if source.liver else []
     spots = [
         each for each in find_spots(source.around(point, _SPOTS_MM, SEARCH_MM)) if offset(each) < _SPOT_RADII
     ]
     spots.sort(key=lambda spot: -spot.merit * np.exp(-(offset(spot) ** 2) / 2))
     guesses = [
-        *masses,
-        *_bulk_at(abnormal, point),
+        *(each for each in proposed if isinstance(each, Volume) and holds(each)),
+        *(guess for each in abnormal for guess in _bulk_at(each, point)),
         *distinct(spots, _SPOTS),
         Spot(point, _LEAST_RADIUS_MM, 0),
     ]
@@ -96,13 +95,6 @@ def largest_ball(depth: Volume, point: np.ndarray) -> tuple[tuple[np.intp, ...],
     squared = sum(each**2 for each in offsets_from(depth.grid, depth.grid.to_index(point)))
     reaching = depth.voxels * (depth.voxels**2 >= squared)
     return np.unravel_index(reaching.argmax(), reaching.shape), float(reaching.max())
-
-
-def depth_in(mask: Volume) -> Volume:
-    """Return each voxel's distance to the outside."""
-    return mask.like(
-        morphology.distance_to(~np.pad(mask.voxels, 1), mask.spacing, _THICKEST_MM)[1:-1, 1:-1, 1:-1]
-    )
 
 
 def _bulk_at(abnormal: Volume, point: np.ndarray) -> list[Volume | Spot]:
@@ -133,6 +125,7 @@ def _belongs(whole: Candidate, within: Candidate | None, liver: Volume) -> bool:
         )
     kept_ml = np.count_nonzero(region & inside) * patch.grid.voxel_ml
     rounder = whole.features.roundness - within.features.roundness
-    odds = max(replace(within.features, exposure=0, beyond_liver=0).log_odds, 0)
+    odds = max(replace(within.features, rind=0, beyond_liver=0).log_odds, 0)
     same = kept_ml < _SAME_VOLUME * within.outline.mask.volume_ml
-    return bool(same and rounder > 0 and whole.log_odds + _ROUND_ODDS * rounder > odds)
+    gain = _ROUND_ODDS * rounder - _RUN_ON_ODDS * max(whole.features.run_on - within.features.run_on, 0)
+    return bool(same and rounder > 0 and whole.log_odds + gain > odds)

@@ -14,11 +14,11 @@ from .patches import Patch, PatchSource, ball_radius_mm
 
 _ROOM_MM = 10.0  # holds a rim and the parenchyma beyond it
 _VOXELS_A_RADIUS, _FINEST_MM, _COARSEST_MM = 20, 1.0, 2.0
-_SMOOTHING = 0.7  # of the outliner's: the level set smooths too
+_SMOOTHING = 0.5  # of the outliner's: the level set smooths too
 _CORE_MM = 1.0  # under the first outline; the front may run as far again beyond it
 _STEPS = 4
-_EDGE_WEIGHT, _EDGE_SIGMA_MM = 4.0, 1.5
-_CURVATURE_SIGMA_MM = 1.8
+_EDGE_WEIGHT, _EDGE_SIGMA_MM = 6.0, 1.5
+_CURVATURE_SIGMA_MM = 2.3
 _SHARPENING = 1.3  # undoes each step's blur of the level function
 _UNCLEAR_FORCE = -0.1
 _RINGS_MM, _RIM_RINGS = np.arange(0.5, _ROOM_MM - 1), 5  # a rim is brightest within the first five
@@ -57,7 +57,7 @@ def refine(source: PatchSource, mask: Volume, settings: Settings, others: Sequen
         region, margin_mm = settled, _MARGIN_MM + _rim_mm(patch, settled)
     radius = patch.radius_mm(region)
     sigma = min(float(np.clip(_FINISH_SHARE * radius, *_FINISH_MM)), radius / 4)  # or a speck would melt
-    distance = filters.gaussian(_signed_distance(patch, region, abs(margin_mm) + 3), patch.spacing, sigma)
+    distance = filters.gaussian(patch.signed_distance(region, abs(margin_mm) + 3), patch.spacing, sigma)
     own = source.ct.grid.around(mask.grid, _ROOM_MM)
     drawn = resample(patch.volume(distance), own) < margin_mm
     if source.liver is not None:
@@ -119,15 +119,6 @@ def _evolved(patch: Patch, region: np.ndarray, first: np.ndarray, membership: Me
         level += force * (1 - level * level)
         np.clip(_SHARPENING * level, -1, 1, out=level)
     return morphology.fill_holes(morphology.connected_to(level > 0, region)) & patch.inside
-
-
-def _signed_distance(patch: Patch, region: np.ndarray, limit_mm: float) -> np.ndarray:
-    """Return the distance to the border of a region with the rest of the liver, negative within."""
-    inner, outer = (
-        morphology.distance_to(each, patch.spacing, limit_mm) - patch.spacing.min() / 2
-        for each in (patch.inside & ~region, region)
-    )
-    return np.where(region, -inner, outer)
 
 
 def _rim_mm(patch: Patch, region: np.ndarray) -> float:

@@ -127,7 +127,9 @@ def couinaud(case, findings):
     truth = case.truth["couinaud"][case.truth["couinaud"] > 0]
     mine = np.zeros_like(truth)
     for segment in findings.with_role(lfs.Role.COUINAUD):
-        mine[segment.mask.on(case.ct.grid)[case.truth["couinaud"] > 0]] = segment.number
+        mine[segment.mask.on(case.ct.grid)[case.truth["couinaud"] > 0]] = (
+            4 if segment.number > 8 else segment.number  # IVa and IVb
+        )
     yield "Couinaud Dice", np.mean([dice(mine == n, truth == n) or 0 for n in range(1, 9)])
     yield "Error in the right liver's share", abs(np.mean(mine >= 5) - np.mean(truth >= 5))
 

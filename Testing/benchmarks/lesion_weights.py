@@ -3,6 +3,7 @@
 CASES is laid out as for accuracy.py. A scan of the whole abdomen counts twice: with the liver that is
 found, and with its liver.nii.gz if it has one. Scans are of one patient if case.json names the other as
 "prior", or if the name of one folder holds that of the other. Voxels of doubtful.nii.gz count neither way.
+A study whose case.json lists "phases" counts with them and without. A real scan also counts with more noise.
 
 One logistic regression learns two things: whether an outline is lesion, and which of two rivals for
 one lesion is the better outline. Copy the weights that it prints to LiverFuzzySegLib/lesions/confidence.py.
@@ -28,14 +29,18 @@ from LiverFuzzySegLib.lesions.candidates import WHOLE_ODDS
 from LiverFuzzySegLib.lesions.confidence import WEIGHTS
 from LiverFuzzySegLib.lesions.detection import detect_lesions, find_candidates
 from LiverFuzzySegLib.lesions.patches import PatchSource
+from LiverFuzzySegLib.liver.extraction import find_liver
 from LiverFuzzySegLib.liver.given import whole_organ
+from LiverFuzzySegLib.phases.study import with_phases
 
 DRAWN_WEIGHT = 0.4  # drawn tumours are simpler than real ones, and their livers are counted already
 TRUE_SHARES = (0.25, 0.55)  # of an outline lies in the reference: from plainly false to plainly true
 FRAGMENT = 0.15  # an outline of less of a lesion counts neither way
-MISS_WEIGHT = 1.5  # a missed lesion costs more than a false one
+SIZE_POWER = 0.3  # of the volume: a mistake costs about as much as its diameter
+MISS_WEIGHT = 1.3  # a missed lesion costs more than a false one
 MOST_LESIONS = 25  # a scan with more true outlines counts no more for them
 RIVAL_WEIGHT, MOST_DICE_GAIN = 8, 0.4
+NOISE_HU = 6
 RIDGE = 0.3  # on weights in units of their term's spread
 
 
@@ -47,24 +52,24 @@ class Example:
     weight: float
 
 
-def examples_of(ct, liver, truth, doubtful):
+def examples_of(ct, liver, phases, truth, doubtful):
     """Yield an example for each candidate of a scan, and one for each pair of rivals."""
     labels, _ = ndimage.label(truth, np.ones((3, 3, 3)))
     sizes_ml = np.bincount(labels[truth], minlength=1) * ct.grid.voxel_ml
     with mock.patch.dict(WEIGHTS, dict.fromkeys(WEIGHTS, 0)):  # so that no sure lesion hides its rivals
-        candidates = find_candidates(PatchSource.of(ct, model_parenchyma(ct, liver)), lfs.Settings())
+        candidates = find_candidates(PatchSource.of(ct, model_parenchyma(ct, liver), phases), lfs.Settings())
     true, rivals = [], defaultdict(list)
     for each in candidates:
         mask, terms = each.outline.mask, np.array([each.features.terms[name] for name in WEIGHTS])
         index = np.rint(ct.grid.to_index(mask.grid.to_ras(np.argwhere(mask.voxels)))).astype(int)
         at = tuple(index.clip(0, np.array(truth.shape) - 1).T)
-        share, ml = truth[at].mean(), mask.volume_ml
-        lesion = np.bincount(labels[at], truth[at]).argmax()
-        if doubtful[at].mean() > TRUE_SHARES[0] or (
-            share > TRUE_SHARES[0] and ml < FRAGMENT * sizes_ml[lesion]
-        ):
+        if (judged := 1 - doubtful[at].mean()) < 0.5:
             continue
-        example = Example(terms, 0, np.interp(share, TRUE_SHARES, (0, 1)), max(2 * ml, 0.3) ** 0.25)
+        share, ml = truth[at].mean() / judged, mask.volume_ml * judged
+        lesion = np.bincount(labels[at], truth[at]).argmax()
+        if share > TRUE_SHARES[0] and ml < FRAGMENT * sizes_ml[lesion]:
+            continue
+        example = Example(terms, 0, np.interp(share, TRUE_SHARES, (0, 1)), max(2 * ml, 0.3) ** SIZE_POWER)
         if example.target > 0.5:
             true.append(example)
         else:
@@ -113,8 +118,8 @@ def fitted(examples):
     return dict(zip(WEIGHTS, best.round(2).tolist(), strict=True))
 
 
-def variants(folder):
-    """Yield the kind of outline, the CT, the liver, the reference lesions and the doubtful voxels."""
+def variants(folder, *, noisy=False):
+    """Yield a name, the CT, the liver, the phases, the reference lesions and the doubtful voxels."""
     ct = lfs.read_volume(folder / "ct.nii.gz")
     paths = (folder / f"{name}.nii.gz" for name in ("lesion", "doubtful"))
     masks = [
@@ -122,9 +127,18 @@ def variants(folder):
         for each in paths
     ]
     if (folder / "liver.nii.gz").exists():
-        yield "given", ct, whole_organ(ct, lfs.read_volume(folder / "liver.nii.gz")), *masks
+        liver = whole_organ(ct, lfs.read_volume(folder / "liver.nii.gz"))
+        yield "given", ct, liver, (), *masks
+        if noisy:
+            noise = np.random.default_rng(0).standard_normal(ct.grid.shape, np.float32)
+            yield "noisy", ct.like(ct.voxels + NOISE_HU * noise), liver, (), *masks
     if facts_of(folder).get("whole_abdomen", True):
-        yield "found", ct, lfs.segment(ct, detect=False).liver.mask, *masks
+        liver = lfs.Segment(lfs.Role.LIVER, find_liver(ct).mask)
+        yield "found", ct, liver.mask, (), *masks
+        if names := facts_of(folder).get("phases"):
+            scans = [lfs.read_volume(folder / f"{name}.nii.gz") for name in names]
+            study = with_phases(lfs.Findings(ct, (liver,)), scans)
+            yield "with phases", ct, liver.mask, study.phases, *masks
 
 
 def facts_of(folder):
@@ -136,8 +150,8 @@ def patient_of(folder, real):
     return next((facts_of(each).get("prior", name) for each in real if each.name == name), name)
 
 
-def figures_of(ct, liver, truth, doubtful):
-    lesions = detect_lesions(ct, model_parenchyma(ct, liver), lfs.Settings())
+def figures_of(ct, liver, phases, truth, doubtful):
+    lesions = detect_lesions(ct, model_parenchyma(ct, liver), lfs.Settings(), phases)
     found = union_on(ct.grid, (each.mask for each in lesions if each.counted)) & ~doubtful
     if truth.any():
         yield "Dice", voxel_figures(found, truth, 0, 1)["dice"]
@@ -162,7 +176,7 @@ def main():
     )
     examples = defaultdict(list)
     for folder in chain(real, *drawn):
-        scans = list(variants(folder))
+        scans = list(variants(folder, noisy=folder in real))
         for example in (each for _, *scan in scans for each in examples_of(*scan)):
             example.weight *= (1 if folder in real else DRAWN_WEIGHT) / len(scans)
             examples[patient_of(folder, real)].append(example)

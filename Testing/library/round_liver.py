@@ -7,7 +7,7 @@ from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
 from LiverFuzzySegLib.core.grid import Grid
 from LiverFuzzySegLib.core.volume import Volume, union_on
 from LiverFuzzySegLib.lesions.detection import detect_lesions
-from LiverFuzzySegLib.result.findings import Findings, Role, Segment
+from LiverFuzzySegLib.result.findings import Findings, PhaseScan, Role, Segment
 from LiverFuzzySegLib.settings import Settings
 
 
@@ -42,13 +42,17 @@ class Scan:
         blurred = ndimage.gaussian_filter(self.hu, 0.7 / self.grid.spacing)
         return self.volume(np.rint(blurred + self.noise).astype(np.int16))
 
-    def findings(self, **settings):
-        return Findings(self.ct, (Segment(Role.LIVER, self.volume(self.liver)),), Settings(**settings))
+    def findings(self, phases=(), **settings):
+        liver = Segment(Role.LIVER, self.volume(self.liver))
+        return Findings(self.ct, (liver,), Settings(**settings), phases=phases)
+
+    def as_phase(self, name):
+        return PhaseScan(name, self.ct, self.volume(np.ones(self.grid.shape, bool)))
 
     def detect(self, **settings):
         bare = self.findings(**settings)
         parenchyma = model_parenchyma(bare.ct, bare.liver.mask)
-        return bare.with_segments(*detect_lesions(bare.ct, parenchyma, bare.settings))
+        return bare.with_segments(*detect_lesions(bare.ct, parenchyma, bare.settings, bare.phases))
 
     def dice(self, truth, *segments):
         found = union_on(self.grid, (each.mask for each in segments))

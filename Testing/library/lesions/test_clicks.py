@@ -46,7 +46,7 @@ def test_a_lesion_against_muscle_does_not_run_into_it(scan):
 
 def test_a_click_takes_one_of_two_balls_that_touch(scan):
     first, _ = (scan.paint(scan.ball(*each), 52) for each in [((-10, 0, 0), 22), ((10, 0, 0), 20)])
-    assert scan.dice(first, *outline_at(scan.findings(), (-10, 0, 0)).lesions) > 0.8
+    assert scan.dice(first, *outline_at(scan.findings(), (-10, 0, 0)).lesions) > 0.85
 
 
 @pytest.mark.parametrize("point", [(20, -15, -20), (9, 0, 0), (-47, 0, 0), (55, 55, 55)])
@@ -108,19 +108,30 @@ def test_a_clicked_lesion_leaves_the_vessels(scan):
     assert (vessels.holds(CENTER), vessels.holds((30, 0, 0))) == (False, True)
 
 
-def test_a_diameter_across_nothing_makes_its_ball(scan):
+def oval(scan, long_mm, short_mm):
+    return np.linalg.norm(scan.ras / (long_mm, short_mm, short_mm), axis=-1) <= 0.5
+
+
+def test_a_diameter_across_nothing_makes_an_oval_of_that_length(scan):
     (lesion,) = outline_across(scan.findings(), (-10, 0, 0), (10, 0, 0)).lesions
-    assert scan.dice(scan.ball(CENTER, 20), lesion) > 0.97
+    assert scan.dice(oval(scan, 20, 15), lesion) > 0.97
     assert lesion.edited
 
 
 def test_a_diameter_follows_an_oval_lesion_and_bounds_a_larger_one(scan):
-    oval = scan.paint(np.linalg.norm(scan.ras / (15, 10, 10), axis=-1) <= 1, 85)
+    truth = scan.paint(oval(scan, 30, 20), 85)
     drawn = outline_across(scan.findings(), (-15, 0, 0), (15, 0, 0))
-    assert scan.dice(oval, *drawn.lesions) > 0.88
+    assert scan.dice(truth, *drawn.lesions) > 0.88
     (redrawn,) = outline_across(drawn, (-6, 0, 0), (6, 0, 0)).lesions
     assert redrawn.number == 1
-    assert scan.dice(scan.ball(CENTER, 12), redrawn) > 0.9
+    assert scan.dice(oval(scan, 12, 9), redrawn) > 0.9
+
+
+def test_a_diameter_redraws_a_small_outline_beside_its_middle(scan):
+    small = outline_across(scan.findings(), (4, 0, 0), (11, 0, 0))
+    (redrawn,) = outline_across(small, (-15, 0, 0), (15, 0, 0)).lesions
+    assert redrawn.number == 1
+    assert redrawn.mask.holds((-12, 0, 0))
 
 
 def test_a_diameter_makes_a_lesion_even_in_fat(scan):

@@ -9,8 +9,6 @@ from LiverFuzzySegLib.core.threads import set_thread_count, thread_count
 from LiverFuzzySegLib.core.volume import Volume, union_on
 from LiverFuzzySegLib.lesions import classes
 from LiverFuzzySegLib.lesions.detection import detect_lesions
-from LiverFuzzySegLib.lesions.editing import source_of
-from LiverFuzzySegLib.lesions.membership import cluster_around
 from LiverFuzzySegLib.measurements.axes import axes_of
 from LiverFuzzySegLib.pipeline import segment
 from LiverFuzzySegLib.result.findings import VESSEL_ROLES, Role, Segment, State
@@ -43,24 +41,8 @@ def test_the_outline_follows_the_fitted_centres_of_the_chosen_method(scan, monke
         monkeypatch.setattr(classes, "fit", stretched)
         return scan.dice(truth, *scan.detect(method="fcm", refine=refine).lesions)
 
-    assert dice_with(1) > 0.9 > 0.7 > dice_with(0.2)
+    assert dice_with(1) > 0.9 > 0.7 > dice_with(0.1)
     assert methods == {"fcm"}
-
-
-def test_the_outliner_joins_phases_in_each_of_which_only_a_part_shows(scan):
-    truth, right = scan.ball(CENTER, 30), scan.ras[..., 0] > 0
-    scan.paint(truth & right, 75)
-    portal = source_of(scan.findings()).around(CENTER, 30)
-    truth, guess = (portal.place(scan.volume(each)) for each in (truth, scan.ball(CENTER, 26)))
-    arterial = (
-        40.0 * portal.place(scan.volume(scan.ball(CENTER, 30) & ~right))
-        + portal.excess_hu[0, ::-1, :, ::-1] * ~truth
-    )
-    both = replace(portal, excess_hu=np.array([portal.excess_hu[0], arterial], np.float32))
-    alone, together = (cluster_around(each, guess, Settings()).values > 0.5 for each in (portal, both))
-    assert alone[truth].mean() < 0.6
-    assert together[truth].mean() > 0.85
-    assert truth[together].mean() > 0.85
 
 
 def test_a_large_calcified_and_necrotic_mass_is_one_whole_lesion(scan):
@@ -73,11 +55,9 @@ def test_a_large_calcified_and_necrotic_mass_is_one_whole_lesion(scan):
 
 
 def test_many_bright_lesions_are_found_and_are_no_veins(phantom):
-    depth = ndimage.distance_transform_edt(
-        phantom.liver.voxels & ~(phantom.ct.voxels > 140), phantom.ct.spacing
-    )
+    parenchyma = phantom.liver.voxels & (phantom.ct.voxels <= 140) & (phantom.lesions.voxels == 0)
+    depth, balls = ndimage.distance_transform_edt(parenchyma, phantom.ct.spacing), []
     ras = phantom.ct.grid.to_ras(np.moveaxis(np.indices(depth.shape), 0, -1))
-    depth[phantom.lesions.voxels > 0], balls = 0, []
     for _ in range(7):
         away = np.linalg.norm(ras - ras[np.unravel_index(depth.argmax(), depth.shape)], axis=-1)
         balls.append(away < 9)
@@ -89,7 +69,7 @@ def test_many_bright_lesions_are_found_and_are_no_veins(phantom):
         union_on(phantom.ct.grid, (one.mask for one in each))
         for each in (findings.lesions, findings.with_role(*VESSEL_ROLES))
     )
-    assert min(lesions[ball].mean() for ball in balls) > 0.7
+    assert min(lesions[ball].mean() for ball in balls) > 0.85
     assert max(veins[ball].mean() for ball in balls) < 0.05
 
 
@@ -115,8 +95,20 @@ def test_a_lesion_does_not_run_on_into_a_fissure_or_a_duct(scan):
     assert axes_of(lesion).long_mm < 32
 
 
+def test_a_tumour_is_told_from_the_starved_lobe_around_it(scan):
+    scan.hu -= 14 * (scan.ras[..., 0] > 0) * scan.liver
+    truth = scan.paint(scan.ball((22, 0, 0), 36), 55)
+    assert scan.dice(truth, *scan.detect().lesions) > 0.9
+
+
+def test_a_satellite_on_a_narrow_neck_is_a_lesion_of_its_own(scan):
+    parts = [scan.paint(scan.ball(*each), 60) for each in [((-14, 0, 0), 60), ((26, 0, 0), 24)]]
+    lesions = scan.detect().lesions
+    assert min(scan.dice(part, lesion) for part, lesion in zip(parts, lesions, strict=True)) > 0.85
+
+
 def test_a_fatty_lobe_is_no_mass(scan):
-    scan.hu -= 11 * (1 + np.tanh((scan.ras[..., 0] - 10) / 12)) * scan.liver
+    scan.hu -= 14 * (1 + np.tanh((scan.ras[..., 0] - 10) / 12)) * scan.liver
     assert scan.detect().lesions == ()
 
 
@@ -162,7 +154,7 @@ def test_a_slice_of_gallbladder_in_the_mask_is_no_lesion(scan):
 def test_each_kind_of_lesion_is_one_lesion(scan, layers):
     whole, *_ = [scan.paint(scan.ball(center, size) & scan.liver, hu) for center, size, hu in layers]
     (lesion,) = scan.detect().lesions
-    assert scan.dice(whole, lesion) > 0.88
+    assert scan.dice(whole, lesion) > 0.9
 
 
 def test_confluent_disease_is_found_whole(scan):
@@ -194,12 +186,12 @@ def test_sensitivity_moves_the_cut_and_keeps_a_suggestion_just_under_it(scan):
     assert (doubted.state, doubted.confidence) == (State.SUGGESTED, found.confidence)
 
 
-def test_the_prefilter_and_the_refinement_each_act_on_a_noisy_outline_and_neither_is_needed(make_scan):
+def test_the_prefilter_and_the_refinement_each_smooth_a_noisy_outline(make_scan):
     scan = make_scan(noise_hu=30)
     truth = scan.paint(scan.ball(CENTER, 30) | scan.ball((13, 0, 0), 14), 70)
-    lesions = [scan.detect(**each).lesions[0] for each in ({}, {"refine": False}, {"smoothing_mm": 0})]
-    assert len({each.digest for each in lesions}) == 3
-    assert min(scan.dice(truth, each) for each in lesions) > 0.9
+    default = scan.dice(truth, *scan.detect().lesions)
+    assert default > scan.dice(truth, *scan.detect(refine=False).lesions)
+    assert default > scan.dice(truth, *scan.detect(smoothing_mm=0).lesions)
 
 
 def test_the_result_ignores_axis_order_storage_and_threads(scan):
