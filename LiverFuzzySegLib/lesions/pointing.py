@@ -24,6 +24,7 @@ _LEAST_ODDS, _LEAST_CONTRAST_HU = -7.0, 8.0  # the reader has seen something, so
 _CENTRAL = 0.65  # of an outline's thickness: a reader aims deep, and at the body
 _ASIDE_ODDS = (3.0, 15.0)  # against a point at the very border, and against one in a thin lobe
 _RUN_ON_ODDS, _BALL = 8.0, (0.84, 0.89)  # against a part of confluent disease, unless it is so round
+_BALL_ODDS = 1.0  # for what is so round, against its union with a neighbour
 _KNOWN = 0.5  # of an outline lies in other lesions: it is one of them
 _CUT_OFF = 0.08  # of a lesion's surroundings look like it and lie outside the mask
 _ROUND_ODDS = 4.0  # for each unit of roundness that a lesion gains without the mask
@@ -70,7 +71,7 @@ def _best_at(
         own = depth.voxels[at] if (at := depth.grid.voxel_at(point)) else 0
         shares = np.array([own, largest_ball(depth, point)[1]]) / depth.voxels.max()
         aim = np.maximum(_CENTRAL - shares, 0) @ _ASIDE_ODDS
-        cut_short = _RUN_ON_ODDS * np.interp(features.roundness, _BALL, (features.run_on, 0))
+        cut_short = np.interp(features.roundness, _BALL, (_RUN_ON_ODDS * features.run_on, -_BALL_ODDS))
         return float(each.standing - aim - cut_short)
 
     wide = source.whole_liver(SEARCH_MM) if source.liver else source.around(point, _MASSES_MM, SEARCH_MM)
