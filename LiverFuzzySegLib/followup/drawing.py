@@ -17,8 +17,9 @@ from ..result.findings import Role, Segment
 
 _BAND_MM = 6.0  # outlines that are further apart are averaged as if they were this far
 _MOST_MARGIN_MM = 4.0  # with a nudge, this stays within the band
-_PULL_MM = 5.0  # for a whole contrast; it mainly settles the slices that only one sketch has
-_EDGE, _LEAST_CORE_HU = 0.4, 10.0  # readers draw a little outside the middle of an edge, if it can be seen
+_PULL_MM = 8.0  # for a whole contrast; it mainly settles the slices that only one sketch has
+_EDGE = 0.35  # of the contrast: readers draw outside the middle of an edge
+_CORE_HU = (10.0, 25.0)  # from a contrast whose edge is noise to one whose edge is plain
 _SMOOTHING_MM = (0, 1.2, 1.2)  # against noise, within each slice
 _IN_PLANE = (2, 1, 1)  # a spacing at which a ball of radius 1 stays in its slice
 _MOST_NUDGE_MM, _NUDGES, _CLOSE_MM = 1.0, 5, 0.2  # of the level, towards the long axis that is wanted
@@ -91,9 +92,9 @@ def _pull(patch: Patch, region: np.ndarray) -> np.ndarray:
     excess = filters.masked_gaussian(patch.excess_hu[0], patch.tissue, patch.spacing, _SMOOTHING_MM)
     excess *= np.sign(np.median(excess[region]))
     median, core = np.quantile(excess[region], (0.5, 0.75))
-    if core < _LEAST_CORE_HU or median < core / 2:
+    if core <= _CORE_HU[0] or median < core / 2:
         return np.zeros(region.shape)
-    return _PULL_MM * np.clip(_EDGE - excess / core, -0.5, 0.5) * patch.tissue
+    return np.interp(core, _CORE_HU, (0, _PULL_MM)) * np.clip(_EDGE - excess / core, -0.5, 0.5) * patch.tissue
 
 
 def _distance(mask: Volume, grid: Grid, spacing: ArrayLike) -> np.ndarray:
