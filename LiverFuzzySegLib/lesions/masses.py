@@ -50,12 +50,13 @@ def abnormal_tissue(liver: Patch, settings: Settings) -> list[Volume]:
     return [each for each in found if each.voxels.any()]
 
 
-def propose_masses(abnormal: list[Volume]) -> list[Volume | Spot]:
+def propose_masses(abnormal: list[Volume], neck: float = _NECK) -> list[Volume | Spot]:
     """Return the bodies of each abnormal tissue with all that they enclose, and the largest ball in each.
 
-    The ball stands for a round tumour in a lobe whose perfusion it has altered.
+    The ball stands for a round tumour in a lobe whose perfusion it has altered. A body ends where it
+    narrows to the share `neck` of its radius.
     """
-    bodies = [body for each in abnormal for body in islice(_bodies(each), _MOST_MASSES)]
+    bodies = [body for each in abnormal for body in islice(_bodies(each, neck), _MOST_MASSES)]
     return [*(mass for mass, _ in bodies), *distinct([spot for _, spot in bodies], len(bodies))]
 
 
@@ -66,15 +67,15 @@ def depth_in(mask: Volume) -> Volume:
     )
 
 
-def _bodies(abnormal: Volume) -> Iterator[tuple[Volume, Spot]]:
+def _bodies(abnormal: Volume, neck: float) -> Iterator[tuple[Volume, Spot]]:
     """Yield the thickest part first, as far as its necks. What hangs on it may be a body of its own."""
     grid = abnormal.grid.cropped(tuple(slice(-1, length + 1) for length in abnormal.voxels.shape))
     filled = Volume(morphology.fill_holes(abnormal.on(grid)), grid.ijk_to_ras)
     depth = depth_in(filled).voxels
     while (radius := float(depth.max())) > _CORE_MM:
-        neck = max(_CORE_MM, _NECK * radius)
-        core = morphology.connected_to(depth > neck, depth == radius)
-        body = morphology.dilate(core, grid.spacing, _REGROWTH * neck) & (depth > 0)
+        neck_mm = max(_CORE_MM, neck * radius)
+        core = morphology.connected_to(depth > neck_mm, depth == radius)
+        body = morphology.dilate(core, grid.spacing, _REGROWTH * neck_mm) & (depth > 0)
         center = grid.to_ras(morphology.peak_center(depth, _SUMMIT))
         yield filled.like(body).trimmed(), Spot(center, radius, 0)
         depth = depth * ~body

@@ -18,13 +18,14 @@ from .patches import PatchSource, ball, offsets_from
 _SPOTS_MM, _MASSES_MM = 50.0, 120.0  # how far from the point each search reaches
 _SPOTS, _SPOT_RADII = 3, 1.3  # so many are tried, of those that lie within so many radii
 _LEAST_RADIUS_MM = 5.0  # is tried at the point itself, for a lesion that no search proposes
-_NECK = 0.6  # of the radius of a mass
+_NECK = 0.6  # of the radius of a mass: where its lobe ends. All its lobes are tried too, down to half that
 _MISS_MM = 2.0
 _LEAST_ODDS, _LEAST_CONTRAST_HU = -7.0, 8.0  # the reader has seen something, so little evidence will do
 _CENTRAL = 0.65  # of an outline's thickness: a reader aims deep, and at the body
 _ASIDE_ODDS = (3.0, 15.0)  # against a point at the very border, and against one in a thin lobe
 _RUN_ON_ODDS, _BALL = 8.0, (0.84, 0.89)  # against a part of confluent disease, unless it is so round
-_BALL_ODDS = 1.0  # for what is so round, against its union with a neighbour
+_PAIR_ODDS, _PAIR = 1.0, (0.45, 0.6)  # against the roundness of two nodules that touch
+_CORE_ODDS, _CORE_HU = 3.0, (8.0, 24.0)  # against a part whose surroundings differ so much from parenchyma
 _KNOWN = 0.5  # of an outline lies in other lesions: it is one of them
 _CUT_OFF = 0.08  # of a lesion's surroundings look like it and lie outside the mask
 _ROUND_ODDS = 4.0  # for each unit of roundness that a lesion gains without the mask
@@ -71,12 +72,14 @@ def _best_at(
         own = depth.voxels[at] if (at := depth.grid.voxel_at(point)) else 0
         shares = np.array([own, largest_ball(depth, point)[1]]) / depth.voxels.max()
         aim = np.maximum(_CENTRAL - shares, 0) @ _ASIDE_ODDS
-        cut_short = np.interp(features.roundness, _BALL, (_RUN_ON_ODDS * features.run_on, -_BALL_ODDS))
-        return float(each.standing - aim - cut_short)
+        cut_short = _RUN_ON_ODDS * np.interp(features.roundness, _BALL, (features.run_on, 0))
+        united = np.interp(features.roundness, _PAIR, (_PAIR_ODDS, 0))
+        inner = np.interp(np.linalg.norm(each.outline.membership.ground), _CORE_HU, (0, _CORE_ODDS))
+        return float(each.standing - aim - cut_short - united - inner)
 
     wide = source.whole_liver(SEARCH_MM) if source.liver else source.around(point, _MASSES_MM, SEARCH_MM)
     abnormal = abnormal_tissue(wide, settings)
-    proposed = propose_masses(abnormal) if source.liver else []
+    proposed = propose_masses(abnormal, _NECK / 2) if source.liver else []
     spots = [
         each for each in find_spots(source.around(point, _SPOTS_MM, SEARCH_MM)) if offset(each) < _SPOT_RADII
     ]
