@@ -56,7 +56,8 @@ class LiverFuzzySegPhasesTest(SceneCase):
         self.assertIn("hyperenhancement with washout", self.review.selected.detailLabel.text)
         self.assertEqual(layoutFaults(self.widget), [])
 
-        self.selectLesion(1)
+        number = self.logic.lesionAt(node, ONLY_ARTERIAL[0])
+        self.selectLesion(number)
         arterial, portal = (side_by_side.sliceNodeOf(index) for index in range(2))
         self.assertEqual([each.GetLayoutLabel() for each in (arterial, portal)], ["Arterial", "Portal"])
         top, below = (np.add(ONLY_ARTERIAL[0], (0, 0, each)) for each in (7, -17))  # a breath would swap them
@@ -66,13 +67,14 @@ class LiverFuzzySegPhasesTest(SceneCase):
         lesionHu, liverHu = (
             slicer.util.arrayFromTableColumn(table, each) for each in ("Lesion", "Liver beside it")
         )
-        np.testing.assert_allclose(lesionHu - liverHu, (35, -55), atol=15)
+        np.testing.assert_allclose(lesionHu - liverHu, (55, 0), atol=15)
         scrolled = layouts.sliceWidget(side_by_side.viewName(0)).sliceLogic()
         scrolled.StartSliceOffsetInteraction()
         scrolled.SetSliceOffset(-20)
         scrolled.EndSliceOffsetInteraction()
         self.assertAlmostEqual(portal.GetSliceOffset(), -20)
 
+        node.GetSegmentation().RemoveSegment(f"lesion-{number}")
         slicer.mrmlScene.RemoveNode(early)
         node = self.saveAndReopen()
         self.assertEqual(layouts.layout, usual)
@@ -80,9 +82,10 @@ class LiverFuzzySegPhasesTest(SceneCase):
         transform = addTransform(np.eye(4) + np.outer([*shift, 0], [0, 0, 0, 1]))
         for each in (self.ct, node):
             each.SetAndObserveTransformNodeID(transform.GetID())
-        number = self.logic.addLesion(node, *(ONLY_ARTERIAL[0] + shift + (each, 0, 0) for each in (-11, 11)))
+        number = self.logic.addLesion(node, ONLY_ARTERIAL[0] + shift)
         self.settle()
         self.selectLesion(number)
+        self.assertAlmostEqual(float(self.rows()[number][1]), ONLY_ARTERIAL[1], delta=5)
         self.assertIn("arterial hyperenhancement", self.review.selected.detailLabel.text)
         self.assertGreater(shownAt(arterial, top + shift), shownAt(arterial, below + shift) + 30)
         choose(self.review.views.box, "The usual layout")
