@@ -1,7 +1,7 @@
 """Count the keys and clicks with which a reading in the panel comes to agree with a reference mask.
 
-The reader accepts a lesion whose outline is right and rejects any other. Then it clicks in each lesion that
-was missed, and draws a diameter across those that are still not right. Scrolling is not counted.
+The reader accepts a lesion whose outline is right and rejects any other. Then it draws a diameter across
+each lesion that is still missing. Scrolling is not counted.
 It runs in the Slicer that SLICER_EXECUTABLE names, or else in the test host.
 """
 
@@ -81,19 +81,16 @@ class Reading:
             (right if is_right else wrong if label else false).add(subject)
         return right - wrong, wrong, false
 
-    def add(self, key, labels, points_of):
-        if labels:
-            self.key(key)
+    def add(self):
+        """Draw a diameter across each lesion that has no right outline."""
+        if labels := sorted(self.missing()):
+            self.key("D")
             self.tools += 1
-        for label in sorted(labels):
-            for point in points_of(self.reference == label):
+        for label in labels:
+            for point in self.diameter(self.reference == label):
                 self.user.clickInSlice(point)
                 self.settle()
                 self.actions[label] += 1
-
-    def middle(self, mask):
-        depth = ndimage.distance_transform_edt(mask[box := ndimage.find_objects(mask.astype(int))[0]])
-        return [self.grid.cropped(box).to_ras(np.unravel_index(depth.argmax(), depth.shape))]
 
     def diameter(self, mask):
         indices = np.argwhere(mask)
@@ -111,8 +108,7 @@ def in_slicer(folder, names):
         reading = Reading(Path(folder) / name)
         right, wrong, false = reading.decide()
         missed = reading.labels - right - wrong
-        reading.add("N", missed, reading.middle)
-        reading.add("D", reading.missing(), reading.diameter)
+        reading.add()
         print(f"{name}: {len(reading.labels)} lesions in the reference")
         for what, subjects in {
             "Right": right,

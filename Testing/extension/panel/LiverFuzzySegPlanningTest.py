@@ -174,7 +174,10 @@ class LiverFuzzySegPlanningTest(PanelCase):
         )
         veins = self.planning.veins
         choose(veins.veinBox, "Middle hepatic vein")
-        self.assertGreater(slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode().GetSliceOffset(), 15)
+        view = slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode()
+        centre = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 3]
+        trueCourse = np.linspace([(36, 4, 50), (56, 32, 24)], [(56, 32, 24), (72, 48, -6)])
+        self.assertLess(np.linalg.norm(trueCourse - centre, axis=-1).min(), 3)
         choose(veins.nameBox, "No name")
         click(veins.renameButton)
         clickInSlice((56, 32, 24))
