@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..measurements import cache
-from ..measurements.distances import shared_voxels
+from ..measurements.distances import gap_mm, shared_voxels
 from ..result.findings import Findings, Role, Segment, State
 from ..result.markers import is_marker
 from .margins import margin_mm
@@ -56,6 +56,8 @@ def lesion_fates(findings: Findings) -> dict[str, Any]:
 def _fate(lesion: Segment, parts: tuple[Segment, ...]) -> tuple[str, float | None]:
     """A single voxel left behind counts."""
     holders = [each.role for each in parts if shared_voxels(lesion.mask, each.mask)]
+    if not holders and parts:  # a suggestion outside the liver would join the part that it lies against
+        holders = [min(parts, key=lambda each: gap_mm(lesion.mask, each.mask) or 0).role]
     if Role.RESECTED not in holders:
         return "remnant", None
     if Role.REMNANT in holders:

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..core.volume import Volume
-from ..errors import InputError
 from ..imaging import morphology
 from ..result.findings import Findings, Role
 from ..vessels.courses import Course, holds
@@ -17,6 +16,7 @@ CUFF_MM = 4.0  # of liver on the vein's wall
 _DETOUR_MM = 20.0  # where the vein strays further from the cut, it is a tributary or the cut is another
 _STEP_MM = 1.0
 _TRUNK_MM = 30.0  # from the cava: a vein that is divided within this is lost
+_DRAINED = frozenset({4, 5, 8})  # the segments on its two sides
 
 
 def around_middle_vein(organ: Volume, removed: np.ndarray, vein: Course, *, take: bool) -> np.ndarray:
@@ -41,18 +41,16 @@ def around_middle_vein(organ: Volume, removed: np.ndarray, vein: Course, *, take
     return changed
 
 
-def require_choice_met(findings: Findings, cut: Cut) -> None:
-    """Refuse a cut that could not keep or take the vein as it was asked to."""
+def unmet_choice(findings: Findings, cut: Cut) -> str:
+    """Return why the cut does not keep or take the vein as it was asked to, or nothing if it does."""
     if not cut.middle_vein:
-        return
+        return ""
     if not (vein := courses(findings).get("middle-hepatic")):
-        raise InputError(
-            "No vein is named as the middle hepatic vein. Name it first, or leave that choice out."
-        )
+        return "no vein has that name. Name it first"
+    if cut.middle_vein == "keep" and _DRAINED.issubset(cut.removed_segments):
+        return "the segments on both sides of the vein are removed"
     points = vein.evenly(_STEP_MM).points
     trunk = points[holds(findings.organ, points)][: int(_TRUNK_MM / _STEP_MM)]
-    if holds(findings[Role.RESECTED].mask, trunk).any() != (cut.middle_vein == "take"):
-        raise InputError(
-            f"This cut cannot {cut.middle_vein} the middle hepatic vein: it does not run along the vein, "
-            "or a wedge holds it. Leave that choice out."
-        )
+    is_taken = any(holds(each.mask, trunk).any() for each in findings.with_role(Role.RESECTED))
+    is_met = is_taken == (cut.middle_vein == "take")
+    return "" if is_met else "it does not run along the vein, or a wedge holds the vein"

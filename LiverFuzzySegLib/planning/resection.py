@@ -21,7 +21,7 @@ from . import partition
 from .boundaries import beyond_plane
 from .choices import HALVES_OF_IV, IV, Cut, within
 from .couinaud import divide, refresh_segments
-from .middle_vein import around_middle_vein, require_choice_met
+from .middle_vein import around_middle_vein, unmet_choice
 from .terms import HEIGHTS_CM, WEIGHTS_KG
 from .wedges import wedges
 
@@ -53,7 +53,11 @@ def plan_resection(findings: Findings, operation: str | None = None, **choices: 
         raise InputError(
             f"This cut removes {'none' if findings.with_role(Role.REMNANT) else 'all'} of the liver."
         )
-    require_choice_met(findings, cut)
+    if cause := unmet_choice(findings, cut):
+        raise InputError(
+            f"This cut cannot {cut.middle_vein} the middle hepatic vein: {cause}. "
+            "A new cut can leave that choice out."
+        )
     return findings
 
 

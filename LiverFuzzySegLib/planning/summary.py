@@ -12,8 +12,10 @@ from ..measurements import cache
 from ..measurements.distances import shared_voxels
 from ..result.findings import COUINAUD_NAMES, NUMERALS, VESSEL_ROLES, Findings, Role, Segment, scan_digest
 from ..vessels.names import refresh_names, renamings
+from ..vessels.summary import lesion_veins
 from .choices import HALVES_OF_IV, IV, Cut, revision
 from .fates import lesion_fates
+from .middle_vein import unmet_choice
 from .partition import largest_shares
 from .resection import ROLES, refresh_resection, wedged_lesions
 from .supply import cut_veins
@@ -124,9 +126,14 @@ def _resection(findings: Findings, tissue: _Tissue) -> dict[str, Any]:
         cut,
         repr(renamings(findings)),
     )
+    effects = cache.remembered(key, lambda: cut_veins(findings, cut, tissue.mask))
+    touching = _tumours_at_veins(findings)
     return {
         "description": describe_cut(
-            cut, [each.name for each in wedged_lesions(findings, cut)], state["painted"]
+            cut,
+            [each.name for each in wedged_lesions(findings, cut)],
+            state["painted"],
+            unmet_choice(findings, cut),
         ),
         "cut": state["cut"],
         "painted": state["painted"],
@@ -137,8 +144,20 @@ def _resection(findings: Findings, tissue: _Tissue) -> dict[str, Any]:
         "standardised": _standardised(findings.plan.get("body"), remnant),
         "measured_error": MEASURED_ERROR,
         **lesion_fates(findings),
-        **cache.remembered(key, lambda: cut_veins(findings, cut, tissue.mask)),
+        **effects,
+        "veins": [{**each, "touched_by": touching.get(each["vein"], [])} for each in effects["veins"]],
     }
+
+
+def _tumours_at_veins(findings: Findings) -> dict[str, list[str]]:
+    """Return the names of the tumours that touch each named vein."""
+    touching: dict[str, list[str]] = {}
+    for lesion in findings.lesions:
+        if lesion.mask.voxels.any() and not lesion.type.is_benign:
+            for row in lesion_veins(findings, lesion):
+                if row["contact_mm"]:
+                    touching.setdefault(row["vein"], []).append(lesion.name)
+    return touching
 
 
 def _standardised(body: Mapping[str, float] | None, remnant: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -62,7 +62,8 @@ def cut_veins(findings: Findings, cut: Cut, tissue: Volume) -> dict[str, Any]:
         # Removing segments spares these. A wedge or a plane takes all that it holds.
         needed = _needed(graph, ways, cut)
         on_the_cut = near_remnant.query(graph.points, distance_upper_bound=_ON_THE_CUT_MM)[0] < np.inf
-        spared = (needed | on_the_cut) & _in_segments(findings, cut.removed_segments, graph.points)
+        feeding = _feeding(graph, ways, resected) & (role is Role.PORTAL)
+        spared = (needed | feeding | on_the_cut) & _in_segments(findings, cut.removed_segments, graph.points)
         if cut.middle_vein == "take" and (middle := named.get("middle-hepatic")):
             spared |= needed & (middle.beyond_wall_mm(graph.points) < CUFF_MM)  # a trunk shared with the left
         lost = _lost(graph, resected & ~spared, needed if cut.removed_segments else np.zeros_like(needed))
@@ -107,6 +108,20 @@ def _needed(graph: Graph, ways: Mapping[str, np.ndarray], cut: Cut) -> np.ndarra
     return needed
 
 
+def _feeding(graph: Graph, ways: Mapping[str, np.ndarray], resected: np.ndarray) -> np.ndarray:
+    """Return the unnamed branches that mostly serve the remnant: its pedicles, whatever they cross."""
+    served = _served(graph)
+    feeding = graph.downstream(served * ~resected) > graph.downstream(served * resected)
+    for way in ways.values():
+        feeding[way] = False
+    return feeding
+
+
+def _served(graph: Graph) -> np.ndarray:
+    """Return how much tissue each node serves by itself."""
+    return graph.weight * (graph.downstream(np.ones(len(graph))) <= _TWIG_NODES)
+
+
 def _in_segments(findings: Findings, numbers: tuple[int, ...], points: np.ndarray) -> np.ndarray:
     held = (holds(each.mask, points) for each in findings.with_role(Role.COUINAUD) if each.number in numbers)
     return np.logical_or.reduce([np.zeros(len(points), bool), *held])
@@ -115,7 +130,7 @@ def _in_segments(findings: Findings, numbers: tuple[int, ...], points: np.ndarra
 def _lost(graph: Graph, taken: np.ndarray, needed: np.ndarray) -> np.ndarray:
     """Return the nodes that the cut parts from the root, with the needless stumps that then lead nowhere."""
     lost = graph.upstream(taken) > 0
-    served = graph.weight * (graph.downstream(np.ones(len(graph))) <= _TWIG_NODES)
+    served = _served(graph)
     stumps = graph.downstream(served * lost) > _ALL_LOST * graph.downstream(served)
     return graph.upstream(lost | (stumps & ~needed)) > 0
 

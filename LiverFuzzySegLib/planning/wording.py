@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..result.findings import COUINAUD_NAMES
+from ..vessels.wording import unidentified
 from .choices import HALVES_OF_IV, IV, Cut
 from .terms import LANDMARKS, OPERATIONS
 
@@ -24,8 +25,8 @@ _LEAST_PART_ML = 10  # the territories of the veins are no surer than this
 _AT_ORIGIN_MM = 15
 
 
-def describe_cut(cut: Cut, wedged: Sequence[str], painted: bool) -> str:
-    """Return one line that says what is removed."""
+def describe_cut(cut: Cut, wedged: Sequence[str], painted: bool, unmet: str) -> str:
+    """Return one line that says what is removed. `unmet` is why the choice of the middle vein fails."""
     label, standard = OPERATIONS[cut.operation] if cut.operation else ("", ())
     others = [each for each in cut.segments if (IV if each in HALVES_OF_IV else each) not in standard]
     parts = [
@@ -35,9 +36,14 @@ def describe_cut(cut: Cut, wedged: Sequence[str], painted: bool) -> str:
         wedged and f"a wedge with {cut.wedge_margin_mm:g} mm around {', '.join(wedged)}",
     ]
     text = " plus ".join(str(part) for part in parts if part) or "nothing"
-    if cut.middle_vein:
+    if cut.middle_vein and not unmet:
         text += f", {'keeping' if cut.middle_vein == 'keep' else 'taking'} the middle hepatic vein"
-    return text[0].upper() + text[1:] + ", then repainted" * painted
+    text = text[0].upper() + text[1:] + ", then repainted" * painted
+    return (
+        f"{text}. The choice to {cut.middle_vein} the middle hepatic vein is not met: {unmet}"
+        if unmet
+        else text
+    )
 
 
 def in_words(summary: Mapping[str, Any]) -> dict[str, Any]:
@@ -139,18 +145,22 @@ def _remnant_rows(summary: Mapping[str, Any]) -> list[list[str]]:
 
 def _vein_rows(veins: Sequence[Mapping[str, Any]]) -> list[list[str]]:
     def named(fate: str) -> str:
-        return "; ".join(
-            each["name"] + _where(each["divided_at_mm"]) for each in veins if each["fate"] == fate
-        )
+        return "; ".join(_vein_label(each) for each in veins if each["fate"] == fate)
 
     if not veins:
         return [["Veins divided", "Not assessed: no vein is named."]]
-    others = [["Veins at the cut, to be spared", named("exposed")], ["Veins kept", named("kept")]]
+    others = [
+        ["Veins at the cut, to be spared", named("exposed")],
+        ["Veins kept", named("kept")],
+        ["Veins not identified", "; ".join(unidentified(each["vein"] for each in veins))],
+    ]
     return [["Veins divided", named("divided") or "No named vein."], *(row for row in others if row[1])]
 
 
-def _where(along_mm: float | None) -> str:
-    return f", {along_mm:.0f} mm from its origin" if along_mm and along_mm > _AT_ORIGIN_MM else ""
+def _vein_label(vein: Mapping[str, Any]) -> str:
+    along_mm, tumours = vein["divided_at_mm"] or 0, ", ".join(vein["touched_by"])
+    where = f", {along_mm:.0f} mm from its origin" * (along_mm > _AT_ORIGIN_MM)
+    return vein["name"] + where + f" (touched by {tumours})" * bool(tumours)
 
 
 def _parted(part: Mapping[str, Any] | None, vein: str) -> str:

@@ -9,7 +9,7 @@ from ..result.findings import LesionType, State
 from ..result.signature import Signature
 from ..settings import DESCRIPTIONS, Settings
 from ..summary.phrases import Report, Row, amount, counted, joined, listed, phase_name
-from ..vessels.wording import describe_contacts
+from ..vessels.wording import describe_contacts, unidentified
 
 RESEARCH_ONLY = "Research software, not a medical device. It makes no diagnosis."
 _NEAR_VEIN_MM = 10.0  # a usual margin of resection or ablation; a vein further away needs no mention
@@ -129,6 +129,8 @@ def limitations(report: Report) -> list[str]:
         caveats.append("One contrast phase cannot characterise a lesion.")
     if any(row["enhancement"] for row in rows):
         caveats.append("Enhancement is given as measured. No LI-RADS category is assigned.")
+    if rows and (unseen := unidentified(each["vein"] for each in report["vessels"]["named"])):
+        caveats.append(f"Not identified, so a lesion's contact is not assessed: {', '.join(unseen).lower()}.")
     if report["targets"]["names"] or report["follow_up"]:
         caveats.append("RECIST 1.1 is applied to the liver alone, not to the patient.")
     return caveats

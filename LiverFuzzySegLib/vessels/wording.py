@@ -1,7 +1,17 @@
-"""A lesion's contacts with the named veins, in words. It imports nothing of the library."""
+"""The named veins and a lesion's contacts with them, in words. It needs no other package."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+from .terms import GIVEN_NAMES, VEINS
+
+
+def unidentified(named: Iterable[str]) -> list[str]:
+    """Return the labels of the veins that have no name. A trifurcation has no right portal vein to miss."""
+    seen = set(named)
+    if seen >= {"right-anterior", "right-posterior"}:
+        seen.add("right-portal")
+    return [VEINS[name] for name in GIVEN_NAMES if name not in seen]
 
 
 def describe_contacts(veins: Sequence[Mapping[str, Any]]) -> str:

@@ -10,7 +10,8 @@ from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.phantom.shapes import ellipsoid
 from LiverFuzzySegLib.planning.resection import plan_resection
 from LiverFuzzySegLib.planning.summary import summarise
-from LiverFuzzySegLib.result.findings import Role, Segment
+from LiverFuzzySegLib.result.findings import Role, Segment, State
+from LiverFuzzySegLib.vessels.editing import rename_vein
 
 ALONG_THE_MIDDLE_VEIN = ((40, 10, 45), (56, 32, 24), (64, 40, 9))
 
@@ -86,11 +87,45 @@ def test_a_missing_tree_is_not_assessed(divided):
     )
     assert rows["Parted from outflow"].startswith("Not assessed")
     assert rows["Veins divided"] == "Right portal vein"
+    assert rows["Veins not identified"].startswith(
+        "Right hepatic vein; Middle hepatic vein; Left hepatic vein"
+    )
+
+
+def test_a_choice_that_an_edit_undoes_is_no_longer_claimed(divided):
+    unnamed = rename_vein(
+        plan_resection(divided, "right", middle_vein="keep"), ALONG_THE_MIDDLE_VEIN[1], None
+    )
+    description = summarise(unnamed)["resection"]["description"]
+    assert "keeping" not in description
+    assert "The choice to keep the middle hepatic vein is not met" in description
+
+
+def test_a_tumour_at_a_vein_that_stays_is_named(divided):
+    ball = ellipsoid(divided.ct.grid, ALONG_THE_MIDDLE_VEIN[1], [8] * 3) <= 1
+    findings = divided.with_segments(Segment(Role.LESION, divided.ct.like(ball), 9))
+    rows = dict(summarise(plan_resection(findings, "right", middle_vein="keep"))["text"]["resection"])
+    assert "Middle hepatic vein (touched by Lesion 9)" in rows["Veins kept"]
+
+
+def test_a_pedicle_of_the_remnant_is_spared_where_it_crosses_the_plane(findings):
+    assert resection(findings, "left-lateral")["without_inflow"]["functional_ml"] < 60
+
+
+def test_a_suggestion_outside_the_liver_goes_with_the_part_beside_it(solids):
+    beside = Segment(Role.LESION, solids.ball((38, 0, 0), 6), 1, state=State.SUGGESTED)
+    findings = solids.findings(solids.block(-30, 30)).with_segments(beside)
+    fates = [resection(findings, plane=((0, 0, 0), (side, 0, 0)))["lesions"][0]["fate"] for side in (1, -1)]
+    assert fates == ["resected", "remnant"]
 
 
 @pytest.mark.parametrize(
     "cut",
-    [{"segments": [6], "middle_vein": "take"}, {"segments": [2, 3, 4, 5, 7, 8, 1], "middle_vein": "keep"}],
+    [
+        {"segments": [6], "middle_vein": "take"},
+        {"segments": [2, 3, 4, 5, 7, 8, 1], "middle_vein": "keep"},
+        {"operation": "extended-right", "middle_vein": "keep"},
+    ],
 )
 def test_a_cut_far_from_the_middle_vein_cannot_keep_or_take_it(divided, cut):
     with pytest.raises(InputError, match="cannot"):
