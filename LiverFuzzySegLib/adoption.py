@@ -16,8 +16,8 @@ from .liver.checks import check_outline
 from .liver.given import require_liver, whole_organ
 from .measurements.distances import gap_mm, shared_voxels
 from .phases.names import Stated
+from .phases.scans import records_of
 from .phases.study import with_phases
-from .phases.summary import study_rows
 from .result import codec
 from .result.codec import Record
 from .result.findings import VESSEL_ROLES, Findings, Role, State
@@ -91,7 +91,7 @@ def _keeping_figures(stored: Findings, aligned: Findings) -> Findings:
     """Keep the stored figures, which may be signed, if the phases are those that they were measured on."""
 
     def scans(findings: Findings) -> list[tuple[object, ...]]:
-        return [(row["phase"], row["series_number"], row["used"]) for row in study_rows(findings)]
+        return [(each.phase, each.digest, not each.left_out) for each in records_of(findings)]
 
     if scans(stored) != scans(aligned):
         return aligned

@@ -21,11 +21,13 @@ from .liver.checks import check_outline
 from .liver.correction import correct_liver
 from .liver.doubts import masses_of, with_suggestions
 from .liver.given import whole_organ
+from .phases.earlier import earlier_veins, with_earlier_lesions
 from .phases.enhancement import with_enhancement
-from .phases.names import Stated
+from .phases.names import VENOUS, Stated
 from .phases.notices import NO_VEINS, absence_notices
 from .phases.outline import find_liver_in_study
-from .phases.study import prepare_phases, venous_scan, with_phases
+from .phases.scans import absent_phases
+from .phases.study import beside_venous, prepare_phases, venous_scan, with_phases
 from .planning.couinaud import divide
 from .planning.summary import refresh
 from .result.findings import Findings, Point, Role, Segment
@@ -122,17 +124,24 @@ def _within_liver(
     findings = findings.with_notices("run", absence_notices(findings))
     progress("Finding lesions", 0)
     parenchyma = None if settings.as_published else model_parenchyma(ct, liver)
+    venous = None if parenchyma is None else _venous(findings, parenchyma)
     if parenchyma is None:
         findings = published.apply_recipe(findings)
     elif settings.detect:
-        findings = findings.with_segments(*detect_lesions(ct, parenchyma, settings, findings.phases))
+        findings = findings.with_segments(*_detected(findings, parenchyma, venous))
         findings = with_suggestions(findings, masses_of(previous) if masses is None else masses)
+    if previous is not None and absent_phases(findings):
+        findings = with_earlier_lesions(previous, findings)
     findings = _with_clicks(findings, lesion_points)
     if previous is not None:  # before the veins, which go around the lesions that count
         findings = review.keep_lesions(previous, findings)
-    if parenchyma is not None:
+    if venous is not None:
         progress("Tracing vessels", 0.45)
-        findings = _with_vessels(findings, parenchyma, anatomy)
+        findings = _with_vessels(findings, *venous, anatomy)
+    elif previous is not None and set(VENOUS).intersection(absent_phases(findings)):
+        findings = findings.with_segments(*earlier_veins(previous, findings))
+    elif parenchyma is not None:
+        findings = findings.with_notices("vessels", [NO_VEINS])
     if previous is not None:
         findings = review.keep_vessels_and_plan(previous, findings)
     findings = refresh(name_veins(findings, anatomy), anatomy)
@@ -144,6 +153,22 @@ def _within_liver(
     return findings
 
 
+def _venous(findings: Findings, parenchyma: Parenchyma) -> tuple[Volume, Parenchyma] | None:
+    """Return the scan that shows the veins, if there is one, with the model of its parenchyma."""
+    if (scan := venous_scan(findings)) is None:
+        return None
+    return scan, parenchyma if scan is findings.ct else model_parenchyma(scan, parenchyma.liver)
+
+
+def _detected(
+    findings: Findings, parenchyma: Parenchyma, venous: tuple[Volume, Parenchyma] | None
+) -> list[Segment]:
+    """Detect with a venous phase in the lead: before it the hepatic veins are as dark as tumours."""
+    if venous and venous[0] is not findings.ct and (others := beside_venous(findings, venous[0])):
+        return detect_lesions(*venous, findings.settings, others)
+    return detect_lesions(findings.ct, parenchyma, findings.settings, findings.phases)
+
+
 def _divided(findings: Findings, anatomy: Anatomy) -> Findings:
     """Add the Couinaud segments. A liver that cannot be divided costs a warning, not the whole result."""
     try:
@@ -152,11 +177,9 @@ def _divided(findings: Findings, anatomy: Anatomy) -> Findings:
         return findings.with_notices("planning", [Notice("planning-undivided", str(refusal))])
 
 
-def _with_vessels(findings: Findings, parenchyma: Parenchyma, anatomy: Anatomy) -> Findings:
+def _with_vessels(findings: Findings, ct: Volume, parenchyma: Parenchyma, anatomy: Anatomy) -> Findings:
     """Trace the veins. They are named by their places, so a body that lies reversed is first put right."""
-    ct, turn = venous_scan(findings), anatomy.orientation.reflection
-    if ct is None:
-        return findings.with_notices("vessels", [NO_VEINS])
+    turn = anatomy.orientation.reflection
 
     def turned(segments: Iterable[Segment]) -> list[Segment]:
         return [each if usual else replace(each, mask=each.mask.moved(turn)) for each in segments]
@@ -164,8 +187,6 @@ def _with_vessels(findings: Findings, parenchyma: Parenchyma, anatomy: Anatomy) 
     if not (usual := anatomy.orientation.is_usual):
         ct, liver = ct.moved(turn), parenchyma.liver.moved(turn)
         parenchyma, anatomy = model_parenchyma(ct, liver), Anatomy.around(ct, liver)
-    elif ct is not findings.ct:
-        parenchyma = model_parenchyma(ct, parenchyma.liver)
     vessels, notices = extract_vessels(ct, parenchyma, anatomy, turned(findings.lesions), findings.settings)
     return findings.with_segments(*turned(vessels)).with_notices("vessels", notices)
 

@@ -8,19 +8,18 @@ from typing import Any
 import numpy as np
 
 from ..result.findings import Findings, Role, Segment
-from .scans import used_records
+from .scans import absent_phases, used_records
 
 _KEY = "enhancement"
 
 
 def lesion_enhancement(findings: Findings, lesion: Segment) -> dict[str, Any] | None:
     """Return a lesion's figures, or None with one phase, or if a new outline lacks the other scans."""
-    others = len(used_records(findings)) - 1
-    if others < 1 or not lesion.mask.voxels.any():
+    if len(used_records(findings)) < 2 or not lesion.mask.voxels.any():
         return None
     if (stored := lesion.attributes.get(_KEY, {})).get("of") == _fingerprint(findings, lesion):
         return stored["figures"]
-    if len(findings.phases) < others:
+    if absent_phases(findings):
         return None
     from .curves import measure_enhancement
 
@@ -41,5 +40,7 @@ def with_enhancement(findings: Findings) -> Findings:
 def _fingerprint(findings: Findings, lesion: Segment) -> int:
     """Return a checksum of what the figures were measured on: the outline, its place, and the scans."""
     first = np.rint(findings.ct.canonical().grid.to_index(lesion.mask.ijk_to_ras[:3, 3])).astype(int)
-    scans = [(name, each.shift_mm, each.liver_hu) for name, each in used_records(findings).items()]
+    scans = [
+        (name, each.digest, each.shift_mm, each.liver_hu) for name, each in used_records(findings).items()
+    ]
     return zlib.crc32(json.dumps([lesion.digest, first.tolist(), scans]).encode())

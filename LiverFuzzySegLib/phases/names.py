@@ -1,6 +1,6 @@
 """The four contrast phases. It needs only numpy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from ..errors import InputError
@@ -30,7 +30,7 @@ def in_time(name: str | None) -> int:
 
 def stated_names(stated: Stated, scans: int) -> list[str | None]:
     """Return for each scan a phase, `AUTO` or None, and refuse what is no phase."""
-    names = [stated] if stated is None or isinstance(stated, str) else list(stated)
+    names = list(stated) if isinstance(stated, Iterable) and not isinstance(stated, str) else [stated]
     if len(names) > scans:
         raise InputError(f"{len(names)} phases are named, but the scans are only {scans}.")
     for name in names:

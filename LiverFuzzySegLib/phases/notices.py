@@ -3,12 +3,13 @@
 from ..core.source import Notice
 from ..result.findings import Findings
 from .names import VENOUS, Phase
-from .scans import ScanRecord, records_of, used_records
+from .scans import ScanRecord, absent_phases, records_of, used_records
 
 _DEEPEST_BREATH_MM = 30  # two breath-holds seldom differ by more, and two dates often do
 NO_VEINS = Notice(
     "vessels-not-enhanced",
-    "The liver's veins are enhanced only in a portal or delayed phase, so no vessels were segmented.",
+    "The liver's veins are enhanced only in a portal or delayed phase, so no vessels were segmented. "
+    "If the phase is named wrongly, state it and run again.",
 )
 
 
@@ -40,9 +41,8 @@ def phase_notices(findings: Findings) -> list[Notice]:
 
 def absence_notices(findings: Findings) -> list[Notice]:
     """Warn that a second run lacks phases that the first one had."""
-    at_hand = {each.name for each in findings.phases}
-    absent = [name for name, each in used_records(findings).items() if not each.is_ct and name not in at_hand]
-    text = f"This run lacked the {' and '.join(absent)} phase, and misses what shows only there."
+    absent = absent_phases(findings)
+    text = f"This run lacked the {' and '.join(absent)} phase. The earlier lesions were kept as they were."
     return [Notice("run-lacks-phases", text)] if absent else []
 
 

@@ -23,6 +23,8 @@ class ScanRecord:
         Why it was not used, if so.
     shift_mm
         How far the liver had moved from its place in the CT, on average.
+    digest
+        Tells its images from any other scan's.
     """
 
     phase: str | None = None
@@ -35,6 +37,7 @@ class ScanRecord:
     covered_percent: float = 100.0
     liver_hu: float | None = None
     blood_hu: float | None = None
+    digest: str = ""
 
     @property
     def is_short(self) -> bool:
@@ -50,6 +53,12 @@ def records_of(findings: Findings) -> list[ScanRecord]:
 def used_records(findings: Findings) -> dict[str, ScanRecord]:
     """Return the scans that were used, the CT too, by their phases."""
     return {each.phase: each for each in records_of(findings) if each.phase and not each.left_out}
+
+
+def absent_phases(findings: Findings) -> list[str]:
+    """Return the phases that the result was made with, and whose scans are not at hand."""
+    at_hand = {each.name for each in findings.phases}
+    return [name for name, each in used_records(findings).items() if not each.is_ct and name not in at_hand]
 
 
 def with_records(findings: Findings, records: Iterable[ScanRecord]) -> Findings:

@@ -12,14 +12,14 @@ from ..errors import InputError
 from ..imaging.resampling import resample
 from ..liver.extraction import find_liver
 from ..measurements.axes import slice_mm
-from ..result.findings import Findings
-from .aligned import with_aligned
+from ..result.findings import Findings, PhaseScan, scan_digest
+from .aligned import phase_scan, with_aligned
 from .alignment import Alignment, align
 from .identity import require_one_study
 from .names import AUTO, MOST_SCANS, VENOUS, Stated, stated_names
 from .naming import Bolus
 from .notices import phase_notices
-from .scans import ScanRecord, records_of, used_records, with_records
+from .scans import ScanRecord, absent_phases, records_of, used_records, with_records
 
 
 def prepare_phases(ct: Volume, scans: Sequence[Volume], phase: Stated) -> list[Volume]:
@@ -66,6 +66,18 @@ def venous_scan(findings: Findings) -> Volume | None:
     return None
 
 
+def beside_venous(findings: Findings, venous: Volume) -> tuple[PhaseScan, ...] | None:
+    """Return the phases other than `venous_scan`, the CT too, or None if that one ends within the liver."""
+    used = used_records(findings)
+    name = next(each for each in VENOUS if each in used and each not in absent_phases(findings))
+    if used[name].is_short:
+        return None
+    own = findings.ct.canonical()
+    own = own.cropped(own.grid.box_around(venous.grid.corners()))
+    others = (each for each in findings.phases if each.name != name)
+    return (*others, *(phase_scan(each, own) for each in used.values() if each.is_ct))
+
+
 def _with_scans(
     findings: Findings, scans: list[Volume], stated: list[str | None], anatomy: Anatomy
 ) -> Findings:
@@ -101,7 +113,9 @@ def _bolus(scan: Volume, outcome: Alignment | str, anatomy: Anatomy) -> Bolus | 
 
 
 def _named(scan: Volume, bolus: Bolus | None, stated: str | None, study: list[Bolus]) -> ScanRecord:
-    record = ScanRecord(series_number=scan.source.series_number, slice_mm=round(slice_mm(scan), 1))
+    record = ScanRecord(
+        series_number=scan.source.series_number, slice_mm=round(slice_mm(scan), 1), digest=scan_digest(scan)
+    )
     if bolus is not None:
         liver_hu, blood_hu = round(bolus.liver_hu, 1), round(bolus.blood_hu, 1)
         record = replace(record, phase=str(bolus.phase_among(study)), liver_hu=liver_hu, blood_hu=blood_hu)

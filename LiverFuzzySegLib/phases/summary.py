@@ -5,7 +5,7 @@ from typing import Any
 
 from ..result.findings import Findings
 from .enhancement import lesion_enhancement
-from .scans import records_of, used_records
+from .scans import absent_phases, records_of
 
 __all__ = ["enhancement_warnings", "lesion_enhancement", "scan_phase", "study_rows"]
 
@@ -17,12 +17,13 @@ def scan_phase(findings: Findings) -> str | None:
 
 def study_rows(findings: Findings) -> list[dict[str, Any]]:
     """Return a row for each scan, in the order of time."""
-    return [{**asdict(each), "used": not each.left_out} for each in records_of(findings)]
+    rows = [{**asdict(each), "used": not each.left_out} for each in records_of(findings)]
+    return [{key: value for key, value in row.items() if key != "digest"} for row in rows]
 
 
 def enhancement_warnings(findings: Findings) -> list[str]:
     """Name the lesions that were outlined or changed while the other phases were not at hand."""
-    if len(findings.phases) >= len(used_records(findings)) - 1:
+    if not absent_phases(findings):
         return []
     drawn = (lesion for lesion in findings.lesions if lesion.mask.voxels.any())
     names = ", ".join(lesion.name for lesion in drawn if lesion_enhancement(findings, lesion) is None)

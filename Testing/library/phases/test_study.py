@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 import LiverFuzzySegLib as lfs
+from LiverFuzzySegLib.adoption import adopt
 from LiverFuzzySegLib.core.source import Source
 from LiverFuzzySegLib.imaging.resampling import resample
 from LiverFuzzySegLib.phantom.study import BREATHS_MM
 from LiverFuzzySegLib.phases.aligned import aligned_volumes, with_aligned
 from LiverFuzzySegLib.phases.study import with_phases
-from LiverFuzzySegLib.phases.summary import scan_phase, study_rows
+from LiverFuzzySegLib.phases.summary import lesion_enhancement, scan_phase, study_rows
+from LiverFuzzySegLib.result import codec
 from LiverFuzzySegLib.result.findings import VESSEL_ROLES
 
 QUICK = {"detect": False, "couinaud": False}
@@ -92,9 +94,37 @@ def test_an_arterial_ct_takes_its_liver_and_its_veins_from_the_portal_phase(stud
     assert "phase-not-venous" not in codes(found)
 
 
-def test_a_second_run_without_the_other_scans_says_so(study_findings):
-    quick = replace(study_findings, settings=lfs.Settings(**QUICK), phases=())
-    assert any("lacked the unenhanced and arterial phase" in text for text in lfs.update(quick).warnings)
+@pytest.fixture(scope="module")
+def on_arterial(study):
+    phantom, (arterial, _) = study
+    return lfs.segment(arterial, phases=[phantom.ct], couinaud=False)
+
+
+def test_the_dark_veins_of_an_arterial_ct_are_no_lesions(study, on_arterial):
+    drawn = study[0].findings().lesions
+    assert len(on_arterial.lesions) == len(drawn)
+    assert sum(each.mask.volume_ml for each in on_arterial.lesions) == pytest.approx(
+        sum(each.mask.volume_ml for each in drawn), rel=0.1
+    )
+
+
+def test_a_second_run_without_the_other_scans_says_so_and_loses_nothing(on_arterial):
+    again = lfs.update(replace(on_arterial, phases=()))
+    assert any("lacked the portal phase" in text for text in again.warnings)
+    assert "vessels-not-enhanced" not in codes(again)
+    for lesion in on_arterial.lesions:
+        assert again[lesion.id].digest == lesion.digest
+        assert lesion_enhancement(again, again[lesion.id]) == lesion_enhancement(on_arterial, lesion)
+    portal = lfs.Role.PORTAL
+    assert again[portal].mask.volume_ml == pytest.approx(on_arterial[portal].mask.volume_ml, rel=0.05)
+
+
+def test_another_scan_of_the_same_phase_renews_the_figures(study, on_arterial):
+    portal = study[0].ct
+    brighter = portal.like(np.where(portal.voxels > 0, portal.voxels + 20, portal.voxels))
+    again = adopt(on_arterial.ct, codec.encode(on_arterial), phases=[brighter])
+    old, new = (lesion_enhancement(each, each.lesion(1))["curve"][1] for each in (on_arterial, again))
+    assert new["liver_hu"] - old["liver_hu"] == pytest.approx(20, abs=2)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +135,7 @@ def test_a_second_run_without_the_other_scans_says_so(study_findings):
         (Source(patient_id="a-1", patient_name="QUIXOTE ALONSO", study_date="20190601"), None, "another day"),
         (Source(modality="MR"), None, "other phases: This is an MR"),
         (Source(), "venous", "no phase 'venous'"),
+        (Source(), 3, "no phase 3"),
         (Source(), ["portal", "portal"], "same phase"),
         (Source(), ["portal", "arterial", "delayed"], "3 phases are named"),
     ],
