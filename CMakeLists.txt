@@ -179,6 +179,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/phases/alignment.py
   LiverFuzzySegLib/phases/choice.py
   LiverFuzzySegLib/phases/curves.py
+  LiverFuzzySegLib/phases/earlier.py
   LiverFuzzySegLib/phases/enhancement.py
   LiverFuzzySegLib/phases/identity.py
   LiverFuzzySegLib/phases/names.py
