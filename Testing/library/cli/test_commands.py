@@ -8,7 +8,7 @@ from PIL import Image
 
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.cli.main import main
-from LiverFuzzySegLib.phantom.abdomen import LESIONS
+from LiverFuzzySegLib.phantom.abdomen import ARTERIAL_LESION, LESIONS
 
 
 def run(*words):
@@ -31,7 +31,8 @@ def test_the_demo_finds_the_phantoms_liver_and_lesions(tmp_path, true_findings):
     report = json.loads((tmp_path / "out/report.json").read_text())
     assert report["liver"]["volume_ml"] == pytest.approx(true_findings.organ.volume_ml, rel=0.04)
     diameters = [lesion["long_axis_mm"] for lesion in report["lesions"]]
-    assert diameters == pytest.approx([lesion.diameter_mm for lesion in LESIONS], abs=3)
+    drawn = sorted((lesion.diameter_mm for lesion in (*LESIONS, ARTERIAL_LESION)), reverse=True)
+    assert diameters == pytest.approx(drawn, abs=3)
 
 
 def test_segment_outlines_only_the_lesion_pointed_at_and_replaces_only_on_request(
