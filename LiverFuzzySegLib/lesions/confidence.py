@@ -10,22 +10,22 @@ from .outline import Outline
 from .patches import VEIN_MM
 
 WEIGHTS = {
-    "base": 0.94,
-    "size": 4.27,
-    "faintness": -5.18,
-    "solidity": 4.75,
-    "leak": -20.38,
-    "elongation": -5.73,
-    "run_through": -2.5,
-    "fat": -2.76,
-    "fissure": -2.63,
-    "beside_vein": -10.4,
-    "beyond_liver": -16.38,
-    "rind": -13.64,
-    "wedge": -5.07,
-    "bright": 0.48,
-    "bright_run_on": -4.57,
-    "bright_elongation": -6.45,
+    "base": -0.36,
+    "size": 4.26,
+    "faintness": -5.08,
+    "solidity": 5.81,
+    "leak": -17.27,
+    "elongation": -5.04,
+    "run_through": -3.43,
+    "fat": -2.7,
+    "fissure": -2.79,
+    "beside_vein": -11.08,
+    "beyond_liver": -16.75,
+    "rind": -13.59,
+    "wedge": -4.11,
+    "bright": -0.38,
+    "bright_run_on": -4.91,
+    "bright_elongation": -3.31,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 

@@ -25,6 +25,8 @@ _NOISE_SIGMA_MM = 1.0
 _STEP_MM, _STEPS = 1.5, 3  # a slip of diaphragm or the wall of the gut lies this near the capsule
 _LINE_HU = 30  # the depth of a plain fat plane at this resolution
 BAND = (0.03, 0.95)  # of the smoothed shape: about 5 mm to either side of its surface
+_NOTCH_MM = 4.0  # the radius of the dents and holes that small lesions under the capsule would leave
+_NOTCH_SHAPE = 0.2  # where the smoothed shape is less, a dent is the groove of a neighbour
 _DECIDED = 4.0  # log odds
 
 
@@ -71,7 +73,10 @@ class Capsule:
             return odds.clip(-_DECIDED, _DECIDED)
 
         odds = voxelwise(voted, np.float32, self.scan.voxels, *self.guides)
-        field = self.scan.like(filters.gaussian(odds, self.scan.spacing, _NOISE_SIGMA_MM))
+        odds = filters.gaussian(odds, self.scan.spacing, _NOISE_SIGMA_MM)
+        dents = morphology.closing(odds > 0, self.scan.spacing, _NOTCH_MM) & (odds < 0)
+        odds[dents & (self.guides[0] > _NOTCH_SHAPE)] = _DECIDED / 4
+        field = self.scan.like(odds)
         box = bounding_box(field.voxels > 0)
         place = ct.grid.around((field if box is None else field.cropped(box)).grid, _FINEST_MM)
         return Volume(resample(field, place) > 0, place.ijk_to_ras).trimmed()
