@@ -11,6 +11,7 @@ from .core.labels import LEAST_CONTACT, LESION, contact
 from .core.source import Notice
 from .core.volume import Volume, union_on
 from .errors import InputError
+from .followup.links import unfollowed
 from .imaging.morphology import pieces_of
 from .liver.checks import check_outline
 from .liver.given import require_liver, whole_organ
@@ -72,6 +73,7 @@ def adopt(
         notices += _barely_attached(findings)
     if codec.is_of_another_scan(ct, records):
         findings = replace(_unconfirmed(findings), study={}, history={})
+        findings = findings.with_segments(*map(unfollowed, findings.with_role(Role.LESION)))
         findings = findings.with_notices("phase", ()).with_notices("followup", ())
         notices.append(_OTHER_SCAN)
     if left_out:

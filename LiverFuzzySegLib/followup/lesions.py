@@ -11,6 +11,7 @@ from .history import History
 from .links import Link, priors_of, settled, unfollowed
 from .overlaps import without
 from .search import Search
+from .views import VIEW
 
 
 def follow_lesions(prior: Findings, fresh: Findings, history: History) -> Findings:
@@ -50,8 +51,9 @@ def _decided(fresh: Findings, history: History) -> tuple[list[Segment], Iterator
     """Return the lesions that the reader has decided on, and the numbers that no date has used.
 
     They keep their numbers and links if those come from the same prior, and it has not taken them since.
+    Their pictures of the prior go, as its outlines may have been corrected.
     """
-    decided = [each for each in fresh.with_role(Role.LESION) if each.decided]
+    decided = [each.without_attributes(VIEW) for each in fresh.with_role(Role.LESION) if each.decided]
     earlier = History.of(fresh)
     if earlier is None or earlier.prior != history.prior:
         numbers = count(history.last_number + 1)

@@ -10,12 +10,11 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from ..errors import InputError
-from ..result.findings import Findings, LesionType, Role, Segment, State
+from ..result.findings import LINK, Findings, LesionType, Role, Segment, State
 from ..result.markers import as_marker, center_of, is_marker
 from .history import Entry, History
 from .views import VIEW, with_view_of
 
-_LINK = "follow_up"
 REACH_MM = 6.0  # the registration misses a lesion's centre by less
 
 
@@ -43,19 +42,17 @@ class Link:
     @classmethod
     def of(cls, lesion: Segment) -> "Link | None":
         """Read the link of a lesion."""
-        stored = lesion.attributes.get(_LINK)
+        stored = lesion.attributes.get(LINK)
         return None if stored is None else cls(**{**stored, "priors": tuple(stored["priors"])})
 
     def on(self, lesion: Segment) -> Segment:
         """Return the lesion with this link."""
-        return replace(lesion, attributes={**lesion.attributes, _LINK: asdict(self)})
+        return replace(lesion, attributes={**lesion.attributes, LINK: asdict(self)})
 
 
 def unfollowed(lesion: Segment) -> Segment:
     """Return a lesion as it would be outside a follow-up."""
-    return replace(
-        lesion, attributes={key: each for key, each in lesion.attributes.items() if key not in (_LINK, VIEW)}
-    )
+    return lesion.without_attributes(LINK, VIEW)
 
 
 def expected_places(history: History) -> dict[int, np.ndarray]:
@@ -99,7 +96,8 @@ def link(findings: Findings, number: int, prior_number: int | None) -> Findings:
     if prior_number is None and priors:
         raise InputError(f"{lesion.name} is linked to a lesion of the prior. Unlink it first.")
     added = () if prior_number is None else (prior_number,)
-    stated = Link(tuple(sorted({*priors, *added})), unlisted=not added, stated=True)
+    cut_off = (Link.of(lesion) or Link()).cut_off
+    stated = Link(tuple(sorted({*priors, *added})), unlisted=not added, cut_off=cut_off, stated=True)
     lesion = stated.on(replace(lesion, state=lesion.state if lesion.counted else State.UNREVIEWED))
     return settled(findings.with_segments(lesion), history, added)
 
@@ -148,7 +146,9 @@ def _with_marks(lesion: Segment, earlier: Entry | Segment) -> Segment:
 
 
 def _reach_mm(entry: Entry) -> float:
-    return max(((entry.volume_ml or 0) * 750 / np.pi) ** (1 / 3), REACH_MM)
+    """Return the radius of a ball of a lesion's volume, or the registration's error if that is more."""
+    volume_mm3 = 1000 * (entry.volume_ml or 0)
+    return max((3 * volume_mm3 / (4 * np.pi)) ** (1 / 3), REACH_MM)
 
 
 def _history_and_lesion(findings: Findings, number: int) -> tuple[History, Segment]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 
 from ..measurements.axes import MOST_TARGETS
 from ..result.findings import LesionType
@@ -12,7 +13,8 @@ _PROGRESSION, _PROGRESSION_MM = 1.2, 5.0  # of the nadir, and over it
 _PARTIAL = 0.7  # of the baseline
 _SMALLEST_MM = 5.0  # what a target counts that is seen but too small to measure
 _MUCH_MORE = 1.73  # the volume that goes with a fifth more diameter
-_NEW, _UNLISTED = -1, 0  # the origins of lesions that the baseline does not have
+# The origins of lesions that the baseline does not have: new, only marked by place, and overlooked.
+_NEW, _MARKED, _UNLISTED = -2, -1, 0
 
 
 class Response(StrEnum):
@@ -57,20 +59,19 @@ class Course:
 
     def __init__(self, visits: Sequence[Visit]) -> None:
         self.visits = visits
-        self._origins = [{entry.number: {entry.number} for entry in visits[0].lesions}]
+        self._origins = [{each.number: {_origin(each, each.number)} for each in visits[0].lesions}]
         for visit in visits[1:]:
             before = self._origins[-1]
             self._origins.append(
                 {
                     entry.number: set().union(*(before[number] for number in entry.links))
-                    or {_NEW if entry.status is Status.NEW else _UNLISTED}
+                    or {_origin(entry, _NEW if entry.status is Status.NEW else _UNLISTED)}
                     for entry in visit.lesions
                 }
             )
-        # What turns out to be a cyst was one all along.
-        self._benign = self._origins_of([each for each in visits[-1].lesions if each.type.is_benign], -1)
-        self._benign -= self._origins_of([each for each in visits[-1].lesions if not each.type.is_benign], -1)
-        self._benign -= {_NEW, _UNLISTED}
+        self._benign = [{each.number for each in visits[-1].lesions if each.type.is_benign}]
+        for visit, later in reversed(list(pairwise(visits))):
+            self._benign.insert(0, _benign_in_hindsight(visit, later, self._benign[0]))
         self._marked = [each.number for each in self.tumours(0) if each.target and each.long_mm][
             :MOST_TARGETS
         ]
@@ -78,9 +79,7 @@ class Course:
 
     def tumours(self, date: int) -> list[Entry]:
         """Return the lesions of a date that are not benign."""
-        origins = self._origins[date]
-        lesions = self.visits[date].lesions
-        return [each for each in lesions if not each.type.is_benign and origins[each.number] - self._benign]
+        return [each for each in self.visits[date].lesions if each.number not in self._benign[date]]
 
     def in_sum(self, date: int) -> list[Entry]:
         """Return the targets as they are on a date: all parts of a split one, and merged ones as one."""
@@ -106,6 +105,8 @@ class Course:
             return Verdict(of_targets, of_targets, reason)
         if new:
             return Verdict(Response.PROGRESSIVE, of_targets, _said(new, "new since the baseline"))
+        if holding := self._holding_new(date):
+            return Verdict(Response.PROGRESSIVE, of_targets, _said(holding, "merged with a new lesion"))
         if seen and any(self._all_gone(earlier) for earlier in range(1, date)):
             return Verdict(Response.PROGRESSIVE, of_targets, _said(seen, "back after a complete response"))
         if of_targets is Response.COMPLETE and (seen or unmeasured):
@@ -113,8 +114,8 @@ class Course:
             return Verdict(Response.PARTIAL, of_targets, f"{reason} {remaining}")
         if of_targets is not None:
             return Verdict(of_targets, of_targets, reason + self._others_growth(date))
-        if unmeasured or not self.tumours(0):
-            reason = _said(unmeasured, Status.OUTSIDE) if unmeasured else "The baseline has no tumour."
+        if unmeasured or not self._has_disease:
+            reason = _said(unmeasured, Status.OUTSIDE) if unmeasured else "The baseline shows no tumour."
             return Verdict(Response.NOT_EVALUABLE, None, reason)
         if seen:
             reason = "No lesion was measurable on the baseline."
@@ -169,29 +170,57 @@ class Course:
         )
 
     def _new(self, date: int) -> list[Entry]:
-        origins = self._origins[date]
-        return [each for each in self.tumours(date) if each.long_mm and origins[each.number] == {_NEW}]
+        """Return what is seen and was not on the baseline, be it at the place of a marker."""
+        origins, unseen = self._origins[date], {_NEW, _MARKED}
+        return [each for each in self.tumours(date) if each.long_mm and origins[each.number] <= unseen]
+
+    def _holding_new(self, date: int) -> list[Entry]:
+        """Return the older lesions that have grown together with a new one."""
+        origins, new = self._origins[date], self._new(date)
+        seen = (each for each in self.tumours(date) if each.long_mm and each not in new)
+        return [each for each in seen if _NEW in origins[each.number]]
+
+    @property
+    def _has_disease(self) -> bool:
+        return any(each.long_mm for each in self.tumours(0))
 
     def _all_gone(self, date: int) -> bool:
         gone = (each.long_mm == 0 or (each.dropped and not each.target) for each in self.tumours(date))
-        return any(each.long_mm for each in self.tumours(0)) and all(gone)
+        return self._has_disease and all(gone)
 
     def _waiting(self, date: int) -> list[Entry]:
         """Return the unreviewed lesions on which the verdict of a date rests."""
-        decisive = [*self.in_sum(date), *self._new(date)]
+        decisive = [*self.in_sum(date), *self._new(date), *self._holding_new(date)]
         all_count = not self.targets or self._all_gone(date) or not self.sum_mm(date)
         return [each for each in self.tumours(date) if not each.reviewed and (all_count or each in decisive)]
-
-    def _origins_of(self, entries: list[Entry], date: int) -> set[int]:
-        return set().union(*(self._origins[date][each.number] for each in entries))
 
     def _stand_ins(self) -> list[int]:
         least_mm = self.visits[0].measurable_from_mm
         measurable = [each for each in self.tumours(0) if (each.long_mm or 0) >= least_mm]
-        marked = self._origins_of([each for each in self.visits[-1].lesions if each.target], -1)
+        marked = set().union(
+            *(self._origins[-1][each.number] for each in self.visits[-1].lesions if each.target)
+        )
         chosen = [each for each in measurable if each.number in marked] or measurable
         largest = sorted(chosen, key=lambda each: -(each.long_mm or 0))[:MOST_TARGETS]
         return sorted(each.number for each in largest)
+
+
+def _origin(entry: Entry, if_seen: int) -> int:
+    return _MARKED if entry.long_mm == 0 else if_seen
+
+
+def _benign_in_hindsight(visit: Visit, later: Visit, benign_later: set[int]) -> set[int]:
+    """Return the numbers of a date's benign lesions. What a lesion proves to be, it was all along."""
+
+    def is_benign(entry: Entry) -> bool:
+        heirs = {each.number: each for each in later.lesions if entry.number in each.links}
+        if heirs and heirs.keys() <= benign_later:
+            return True
+        itself = heirs.get(entry.number)
+        retyped = itself is not None and len(itself.links) == 1 and itself.number not in benign_later
+        return entry.type.is_benign and not retyped
+
+    return {each.number for each in visit.lesions if is_benign(each)}
 
 
 def _sum_mm(targets: list[Entry]) -> float:

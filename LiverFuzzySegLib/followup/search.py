@@ -81,7 +81,9 @@ class Search:
             return self._link(number).on(Segment(Role.LESION, masks[0], number, **marks)) if masks else None
         if (seen := self._tracker.find(earlier, near)) is None:
             return None
-        return self._link(number).on(Segment(Role.LESION, seen.mask, number, calipers=seen.calipers, **marks))
+        link = self._link(number)
+        calipers = () if link.cut_off else seen.calipers  # only the reader can measure half a lesion
+        return link.on(Segment(Role.LESION, seen.mask, number, calipers=calipers, **marks))
 
     def _merged(self, first: Segment, second: Segment) -> Segment | None:
         """Return two lesions as one if they lie in the same place, or have grown together."""

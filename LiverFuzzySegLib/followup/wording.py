@@ -19,7 +19,7 @@ def describe_change(row: Mapping[str, Any]) -> str:
         return f"seen again, {row['long_axis_mm']:.1f} mm"
     together = " in all" * (row["status"] == "split")
     now = before + row["change_mm"]
-    return f"{status}, {before:.1f} to {now:.1f} mm{together} ({row['change_percent']:+.0f}%)"
+    return f"{status}, {before:.1f} to {now:.1f} mm{together} ({row['change_percent']:+z.0f}%)"
 
 
 def describe_response(summary: Mapping[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..result.findings import Findings, Mark, State
+from ..result.findings import Findings, State
 from ..summary import measure
 from ..summary.phrases import (
     Report,
@@ -83,7 +83,5 @@ def _section(heading: str, *lines: str) -> str:
 
 
 def _label(row: Row) -> str:
-    states = joined(
-        "target" * (row["mark"] == Mark.TARGET), "unreviewed" * (row["state"] == State.UNREVIEWED)
-    )
+    states = joined("target" * row["is_target"], "unreviewed" * (row["state"] == State.UNREVIEWED))
     return f"{row['name']} ({states})" if states else row["name"]

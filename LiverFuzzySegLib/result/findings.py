@@ -23,6 +23,9 @@ NUMERALS = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII")
 COUINAUD_NAMES = (*NUMERALS, "IVa", "IVb")
 """By a Couinaud segment's number, from 1."""
 
+LINK = "follow_up"
+"""The attribute of a lesion that follows an earlier date. `followup` owns its meaning."""
+
 
 class Role(StrEnum):
     """What a segment is, whatever it is called."""
@@ -168,7 +171,7 @@ class Segment:
     @property
     def settled(self) -> bool:
         """Whether its outline is the user's own or follows an earlier date, and so overrules detection."""
-        return self.edited or "follow_up" in self.attributes
+        return self.edited or LINK in self.attributes
 
     @property
     def decided(self) -> bool:
@@ -181,6 +184,12 @@ class Segment:
         """A fingerprint of the mask's shape, not of its position."""
         assert isinstance(self.mask, _StoredMask)
         return self.mask.digest
+
+    def without_attributes(self, *keys: str) -> "Segment":
+        """Return the segment without some of its attributes."""
+        return replace(
+            self, attributes={key: each for key, each in self.attributes.items() if key not in keys}
+        )
 
 
 class _StoredMask(Volume):

@@ -182,11 +182,15 @@ def _tumour(findings: Findings, organ: Segment, rows: list[dict[str, Any]]) -> d
 def _targets(
     rows: list[dict[str, Any]], follow_up: dict[str, Any] | None
 ) -> tuple[dict[str, Any], list[str]]:
-    """Return the sum, and warnings where an edit in another editor has broken the rules for targets."""
+    """Return the sum, and warnings where the marks break the rules for targets."""
+    marked = [row for row in rows if row["mark"] == Mark.TARGET]
     if follow_up:  # the baseline has fixed them, and they may shrink or vanish
         names = [row["name"] for row in follow_up["lesions"] if row["is_target"]]
-        return {"names": names, "sum_mm": follow_up["sum_mm"]}, []
-    marked = [row for row in rows if row["mark"] == Mark.TARGET]
+        return {"names": names, "sum_mm": follow_up["sum_mm"]}, [
+            f"{row['name']} is left out of the sum: RECIST 1.1 keeps the targets of the baseline."
+            for row in marked
+            if not row["is_target"]
+        ]
     targets = marked[:MOST_TARGETS]
     doubts = [
         f"{row['name']} is a target, but its outline is now too small to be measurable by RECIST 1.1."

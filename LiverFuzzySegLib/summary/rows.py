@@ -33,7 +33,9 @@ def rows_of(
         row["couinaud"] = parts["planning"].get("lesion_segments", {}).get(lesion.id, "")
         row["enhancement"] = None if row["marker"] else lesion_enhancement(findings, lesion)
         row["veins"] = _veins(findings, lesion)
-        rows.append(row | {key: changes.get(lesion.id, {}).get(key) for key in _CHANGES})
+        change = changes.get(lesion.id, {})
+        row["is_target"] = change.get("is_target", lesion.target)  # in a follow-up, the baseline decides
+        rows.append(row | {key: change.get(key) for key in _CHANGES})
     return rows
 
 

@@ -70,8 +70,19 @@ def test_the_prior_is_pictured_through_a_lesion_and_at_the_place_of_a_new_one(la
 
 def test_a_second_run_keeps_the_readers_work(prior, second, later):
     worked = lfs.review.reject(lfs.link(later, 5, 3), 4)
-    again = lfs.follow_up(prior, second.ct, second.liver, previous=worked, **QUICK)
-    assert summarise(again)["lesions"] == summarise(worked)["lesions"]
+    points = np.array(prior_view(later.lesion(1)).calipers)
+    corrected = lfs.review.move_calipers(prior, 1, (points + points.mean(axis=0)) / 2)
+    again = lfs.follow_up(corrected, second.ct, second.liver, previous=worked, **QUICK)
+    (first, *rest), (old, *old_rest) = summarise(again)["lesions"], summarise(worked)["lesions"]
+    assert (first["long_axis_mm"], rest) == (old["long_axis_mm"], old_rest)
+    pictured_mm = np.linalg.norm(np.subtract(*prior_view(again.lesion(1)).calipers[:2]))
+    assert pictured_mm == pytest.approx(first["prior_long_axis_mm"], abs=0.1)
+    assert pictured_mm == pytest.approx(old["prior_long_axis_mm"] / 2, abs=0.1)
+
+
+def test_on_another_scan_no_picture_of_the_prior_is_left(later):
+    opened = adopt(later.ct.like(later.ct.voxels + 5), codec.encode(later))
+    assert not any(map(prior_view, opened.lesions))
 
 
 def test_the_command_chains_saved_results(tmp_path, later, second, capsys):

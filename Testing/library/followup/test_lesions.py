@@ -5,6 +5,7 @@ import pytest
 from LiverFuzzySegLib import review
 from LiverFuzzySegLib.followup.history import deformation_of
 from LiverFuzzySegLib.followup.lesions import unlisted_notices
+from LiverFuzzySegLib.followup.links import link
 from LiverFuzzySegLib.followup.summary import summarise
 from LiverFuzzySegLib.result.findings import Role, State
 from LiverFuzzySegLib.result.markers import is_marker, place_marker
@@ -113,8 +114,11 @@ def test_a_lesion_beyond_the_scan_is_found_again_on_the_next(dates):
 
 def test_a_lesion_that_the_scan_cuts_is_neither_measured_nor_new(dates):
     balls = [((0, 0, 14), 36)]
-    later = dates.follow(dates.prior(balls), balls, slices=slice(0, 31))
-    assert statuses(later) == {1: "outside the scan"}
+    prior = review.move_calipers(dates.prior(balls), 1, [(-17, 0, 14), (17, 0, 14), (0, -9, 14), (0, 9, 14)])
+    later = dates.follow(prior, balls, slices=slice(0, 31))
+    assert statuses(later) == statuses(link(later, 1, 1)) == {1: "outside the scan"}
+    measured = review.move_calipers(later, 1, [(-16, 0, 8), (16, 0, 8), (0, -9, 8), (0, 9, 8)])
+    assert rows(measured)[1]["long_axis_mm"] == 32
 
 
 def test_a_marker_follows_and_names_what_comes_back_there(dates):

@@ -56,6 +56,12 @@ def response(*dates):
         ([(lesion(3, 8),), (lesion(3, 6),)], Response.NEITHER),
         ([(lesion(3, 8),), (lesion(3, 0),)], Response.COMPLETE),
         ([(), ()], Response.NOT_EVALUABLE),
+        ([(lesion(3, 0),), (lesion(3, 0),)], Response.NOT_EVALUABLE),  # a marker is no disease
+        ([(lesion(3, 0),), (lesion(3, 9),)], Response.PROGRESSIVE),
+        ([(30, 20, 0), (30, 20, 9)], Response.PROGRESSIVE),
+        ([(30, 20), (30, 20, lesion(3, 0, (), status=Status.NOT_SEEN)), (30, 20, 9)], Response.PROGRESSIVE),
+        ([(30, 20, 0), (lesion(1, 32, (1, 3)), 20)], Response.STABLE),
+        ([(30, 20, 9), (30, 20, 9, lesion(4, 7, ())), (30, 20, lesion(3, 12, (3, 4)))], Response.PROGRESSIVE),
         ([(), (lesion(1, 9, ()),)], Response.PROGRESSIVE),
     ],
 )
@@ -72,6 +78,16 @@ def test_what_the_targets_count():
 def test_a_target_that_proves_a_cyst_leaves_the_baseline_too():
     dates = course((30, 20), (30, lesion(2, 20, type=LesionType.CYST, target=False)))
     assert (dates.sum_mm(0), dates.sum_mm(1)) == (30, 30)
+
+
+def test_the_latest_type_holds_for_every_date():
+    cyst = {"type": LesionType.CYST, "target": False}
+    doubted = course((30, 20), (30, lesion(2, 20, **cyst)), (30, 20))
+    assert (doubted.nadir_mm(2), doubted.verdict(2).response) == (50, Response.STABLE)
+    cleared = course((30, 20), (30, 20, lesion(3, 7, ())), (30, 20, lesion(3, 7, **cyst)))
+    assert cleared.verdict(1).response is Response.STABLE
+    engulfed = course((30, 20, lesion(3, 9, **cyst)), (lesion(1, 33, (1, 3)), 20))
+    assert [each.number for each in engulfed.tumours(0)] == [1, 2]
 
 
 def test_without_targets_the_largest_stand_in_provisionally():

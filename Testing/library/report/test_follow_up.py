@@ -84,6 +84,12 @@ def test_a_follow_up_is_signed_once_reviewed_and_its_lesions_are_tracked(prior, 
     assert tracking(opened, opened.lesion(2)) == tracking(prior, prior.lesion(2))
 
 
+def test_the_report_names_the_baselines_targets_whatever_is_marked_later(later):
+    text = plain_text(review.mark(review.mark(later, 2, "none"), 5, "target"))
+    assert re.findall(r"Lesion (\d) \(target", text) == ["1", "2"]
+    assert "Lesion 5 is left out of the sum" in text
+
+
 def test_a_marker_is_a_place_and_no_tumour(true_findings):
     rest = true_findings.without(true_findings.lesion(2))
     marked = place_marker(true_findings, number=2)
