@@ -92,10 +92,10 @@ def link(findings: Findings, number: int, prior_number: int | None) -> Findings:
     if prior_number is not None and prior_number not in history.priors:
         numbers = ", ".join(map(str, history.priors)) or "none"
         raise InputError(f"The prior has no lesion {prior_number!r}. Its lesions are: {numbers}.")
-    priors = priors_of(findings.with_role(Role.LESION), history).get(number, ())
+    priors = priors_of(findings.with_role(Role.LESION), history).get(lesion.number, ())
     if prior_number is None and priors:
         raise InputError(f"{lesion.name} is linked to a lesion of the prior. Unlink it first.")
-    added = () if prior_number is None else (prior_number,)
+    added = () if prior_number is None else (int(prior_number),)
     cut_off = (Link.of(lesion) or Link()).cut_off
     stated = Link(tuple(sorted({*priors, *added})), unlisted=not added, cut_off=cut_off, stated=True)
     lesion = stated.on(replace(lesion, state=lesion.state if lesion.counted else State.UNREVIEWED))
@@ -105,12 +105,12 @@ def link(findings: Findings, number: int, prior_number: int | None) -> Findings:
 def unlink(findings: Findings, number: int) -> Findings:
     """Say that a lesion is new. It gets a new number, and what it was taken for is then not seen."""
     history, lesion = _history_and_lesion(findings, number)
-    priors = priors_of(findings.with_role(Role.LESION), history).get(number, ())
+    priors = priors_of(findings.with_role(Role.LESION), history).get(lesion.number, ())
     new = Link(stated=True).on(replace(lesion, state=State.UNREVIEWED, target=False))
-    if number in history.priors:
+    if lesion.number in history.priors:
         new = replace(new, number=findings.next_lesion_number, own_name="", type=LesionType.NONE, note="")
     findings = settled(findings.without(lesion).with_segments(new), history, priors)
-    markers = (each for each in findings.lesions if each.number == number and is_marker(each))
+    markers = (each for each in findings.lesions if each.number == lesion.number and is_marker(each))
     return findings.with_segments(*(with_view_of(lesion, marker) for marker in markers))
 
 

@@ -4,6 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 
+def status_of(row: Mapping[str, Any]) -> str:
+    """Return the status of a lesion of the summary. What the reader took out has not vanished."""
+    return "rejected or deleted" if row["status"] == "not seen" and not row["has_segment"] else row["status"]
+
+
 def describe_change(row: Mapping[str, Any]) -> str:
     """Return, say, ``persisting, 36.0 to 40.1 mm (+11%)`` for a lesion of the summary."""
     status, numbers, before = row["status"], row["prior_numbers"], row["prior_long_axis_mm"]

@@ -12,6 +12,7 @@ import numpy as np
 from markupsafe import Markup
 
 from ..core.threads import map_threads
+from ..followup.wording import status_of
 from ..measurements.lesion import slice_at
 from ..result import appearance
 from ..result.findings import VESSEL_ROLES, Findings, Role, Segment, State
@@ -50,6 +51,7 @@ def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
         report=report,
         words=wording,
         course=course,
+        status_of=status_of,
         overview=_scene(findings, [findings.liver], contents, _LIVER_OPACITY, ("front", "below")),
         segments=segments and _scene(findings, segments, (), 1, ("front", "back", "below")),
         parts=parts and _scene(findings, parts, contents, _PART_OPACITY, ("front", "below")),

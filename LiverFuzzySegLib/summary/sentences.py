@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..followup.history import Status
-from ..followup.wording import describe_response
+from ..followup.wording import describe_response, status_of
 from ..result.findings import NUMERALS, LesionType
 from ..vessels.terms import VEINS
 from .phrases import (
@@ -102,7 +102,9 @@ def _types(rows: Sequence[Row]) -> str:
 def _changes(report: Report) -> str:
     """Count the lesions that persist, and name the others."""
     rows = report["follow_up"]["lesions"] if report["follow_up"] else []
-    groups = {status: [row for row in rows if row["status"] == status] for status in Status}
+    groups: dict[str, list[Row]] = {status: [] for status in Status}
+    for row in rows:
+        groups.setdefault(status_of(row), []).append(row)
     persisting = len(groups.pop(Status.PERSISTING))
     parts = [f"{counted(persisting, 'lesion')} persisting"] * bool(persisting)
     parts += [f"{names(group)} {status}" for status, group in groups.items() if group]

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -50,7 +52,7 @@ def test_further_links_split_and_merge(later):
     assert statuses(link(later, 3, 1)) == {1: "split", 2: "not seen", 3: "split"}
     assert statuses(link(later, 1, 2)) == {1: "merged", 3: "new"}
     assert statuses(unlink(link(later, 3, 1), 1)) == {1: "persisting", 2: "not seen", 4: "new"}
-    row = summarise(link(later, 1, 2))["lesions"][0]
+    row = json.loads(json.dumps(summarise(link(later, np.int64(1), np.int64(2)))))["lesions"][0]
     assert describe_change(row).startswith(f"merged from 1 and 2, {row['prior_long_axis_mm']} to ")
 
 

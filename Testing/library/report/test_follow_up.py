@@ -90,6 +90,10 @@ def test_the_report_names_the_baselines_targets_whatever_is_marked_later(later):
     assert "Lesion 5 is left out of the sum" in text
 
 
+def test_a_rejected_lesion_is_not_reported_as_vanished(later):
+    assert "Lesion 3 not seen; Lesion 4 rejected or deleted." in plain_text(review.reject(later, 4))
+
+
 def test_a_marker_is_a_place_and_no_tumour(true_findings):
     rest = true_findings.without(true_findings.lesion(2))
     marked = place_marker(true_findings, number=2)
