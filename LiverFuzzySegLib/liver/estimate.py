@@ -94,7 +94,7 @@ class Estimate:
             "joined": held,
             "mass": expit(odds + 1).astype(np.float32)[masses.rimmed],
             "other mass": (expit(-odds - 1) * ~joined).astype(np.float32)[masses.cores] * (masses.cores > 0),
-            "cava": block.regions.mean(cava.mask),
+            "cava": block.regions.mean(cava.mask) * (1 - self.mass_evidence["fluid"]),  # no cyst at its place
         }
         borders = border_evidence(block, regions, "wall", "liver around", "visceral")
         return regions, borders | {"roof": roof_evidence(block, regions)}

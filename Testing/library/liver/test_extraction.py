@@ -69,6 +69,11 @@ def test_a_large_tumour_under_the_ribs_is_inside(coarse, contrast_hu):
     assert dice(found, coarse.liver.voxels) > 0.96
 
 
+def test_a_cyst_where_the_cava_runs_is_inside(coarse):
+    cyst = ellipsoid(coarse.ct.grid, (28, -22, 5), (18, 18, 24)) < 1
+    assert outline(coarse.ct.like(np.where(cyst, np.int16(5), coarse.ct.voxels)))[cyst].mean() > 0.85
+
+
 def test_lesions_darker_than_water_in_a_fatty_liver_are_inside():
     phantom = make_phantom(SPACING_MM, liver_hu=30)
     assert outline(phantom.ct)[phantom.lesions.voxels > 0].mean() > 0.9
