@@ -29,6 +29,7 @@ _LUNG_SHARES = (0.1, 0.45)  # of a slice through the trunk: at the recesses, and
 _MIDLINE_MM = (-45, -5)  # the right atrium reaches this far over the middle of the trunk
 _LOBE_MM = 15  # from the centre of the bulk: what lies further right is the right lobe
 _UNDER_DOME_MM, _OVER_DOME_MM = (-50, 0), (-10, 15)  # where the heart's floor lies, and where no lobe does
+_NECROSIS_HU = (35, 70)  # under the top class. What encloses such tissue is its viable rim
 _VISCERAL = np.array([0.85, 0, -0.5], np.float32)  # from the bowel, the liver is up and to the right
 _DENT_MM = (-1, 4)  # from the hull of the centres of voxels, which lies a little within the surface
 
@@ -116,6 +117,8 @@ def context_evidence(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> di
     excess = block.region_hu - expected
     parenchyma = bell(excess, 2.5 * block.spread_hu) * ramp(abs(expected - _MUSCLE_HU), 5, 30)
     visceral = _visceral(towards)
+    necrosis = liver * ramp(block.top_hu - block.region_hu, *_NECROSIS_HU)
+    necrosis *= own["thick"] * (1 - own["gallbladder"])
     return {
         "liver beside": block.at_centres(near),
         "liver around": block.at_centres(filters.gaussian(image, HALF_MM, 10)),
@@ -130,6 +133,7 @@ def context_evidence(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> di
         "bright below": ramp(excess, 5, 70) * visceral,
         "dark mass": ramp(-excess, 5, 60) * np.sqrt(own["solid"]),
         "thick bay": _closed(block, near >= 0.4 * near.max(), _BAY_MM) * own["thick"] * (1 - liver),
+        "around necrosis": np.sqrt(block.at_centres(block.around(necrosis, 8))) * (1 - own["fluid"]),
         "dent": _dents(block, own, liver),
     }
 

@@ -120,6 +120,7 @@ START = Model(
                 "mass": 4,
                 "thick bay": 3,
             },
+            "rim": {"bias": -11, "around necrosis": 10, "thick": 3, "wall": -5, "fat beside": -4},
             "dent": {"bias": -12, "dent": 5, "liver around": 8, "cava": -3},
         },
         {
@@ -141,6 +142,8 @@ START = Model(
                 "gallbladder": 10,
                 "beside gallbladder": 5,
                 "dent": -4,
+                "thick bay": -2,
+                "around necrosis": -3,
                 "left tip": -2,
             },
             "heart": {"bias": -10, "over dome": 5, "chest": 5, "high": 1},
