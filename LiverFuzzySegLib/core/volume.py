@@ -151,6 +151,11 @@ def union_on(grid: Grid, masks: Iterable[Volume]) -> np.ndarray:
     return union
 
 
+def equivalent_radius_mm(volume_ml: float) -> float:
+    """Return the radius of a ball of this volume."""
+    return float(volume_ml * 750 / np.pi) ** (1 / 3)
+
+
 def share_within(mask: Volume, others: Iterable[Volume]) -> float:
     """Return the share of a mask that lies in some others on its lattice. An empty one lies in none."""
     return float(union_on(mask.grid, others)[mask.voxels].mean()) if mask.voxels.any() else 0.0

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from ..core.volume import equivalent_radius_mm
 from ..errors import InputError
 from ..result.findings import LINK, Findings, LesionType, Role, Segment, State
 from ..result.markers import as_marker, center_of, is_marker
@@ -147,8 +148,7 @@ def _with_marks(lesion: Segment, earlier: Entry | Segment) -> Segment:
 
 def _reach_mm(entry: Entry) -> float:
     """Return the radius of a ball of a lesion's volume, or the registration's error if that is more."""
-    volume_mm3 = 1000 * (entry.volume_ml or 0)
-    return max((3 * volume_mm3 / (4 * np.pi)) ** (1 / 3), REACH_MM)
+    return max(equivalent_radius_mm(entry.volume_ml or 0), REACH_MM)
 
 
 def _history_and_lesion(findings: Findings, number: int) -> tuple[History, Segment]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..anatomy.parenchyma import Parenchyma, expected_in
 from ..core.grid import Grid
-from ..core.volume import Volume
+from ..core.volume import Volume, equivalent_radius_mm
 from ..imaging import filters, morphology
 from ..imaging.grading import ramp
 from ..imaging.resampling import resample, resample_ct, resample_mask
@@ -129,7 +129,7 @@ class Patch:
 
     def radius_mm(self, region: np.ndarray) -> float:
         """Return the radius of a ball with the volume of a region."""
-        return _radius_mm(np.count_nonzero(region) * self.grid.voxel_ml)
+        return equivalent_radius_mm(np.count_nonzero(region) * self.grid.voxel_ml)
 
     def place(self, mask: Volume) -> np.ndarray:
         """Return a mask from any grid on this one."""
@@ -210,11 +210,7 @@ def expanded(values: np.ndarray) -> np.ndarray:
 
 def ball_radius_mm(mask: Volume) -> float:
     """Return the radius of a ball with the volume of a mask."""
-    return _radius_mm(mask.volume_ml)
-
-
-def _radius_mm(volume_ml: float) -> float:
-    return float(volume_ml * 750 / np.pi) ** (1 / 3)
+    return equivalent_radius_mm(mask.volume_ml)
 
 
 def offsets_from(grid: Grid, index: np.ndarray) -> list[np.ndarray]:

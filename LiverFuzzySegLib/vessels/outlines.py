@@ -13,6 +13,7 @@ from .network import Pieces, indices
 from .trees import Trees
 
 _THREAD_MEMBERSHIP = 0.9  # for the faint stretches that join a thin vein to its tree
+_DECIMALS = 6  # of an index, so that the rounding error of a far origin breaks no tie
 _CRUMB_ML = 0.05  # left where two trees meet, or where a lesion or the gap between slices cuts a vein
 
 
@@ -22,7 +23,7 @@ def outline(ct: Volume, grid: Grid, trees: Trees, lesions: Sequence[Segment]) ->
         return []
     scan = ct.canonical().grid.around(grid.cropped(box), grid.spacing[0])
     placed = _place(trees.labels, trees.membership, grid, scan)
-    ends = scan.to_index(grid.to_ras(trees.links))
+    ends = scan.to_index(grid.to_ras(trees.links)).round(_DECIMALS)
     labels = trees.labels[tuple(trees.links[:, 0].T)]
     for share in np.linspace(0, 1, int(grid.spacing[0] / scan.spacing.min()) + 2):
         between = np.rint(ends[:, 0] + share * (ends[:, 1] - ends[:, 0])).astype(int)
@@ -47,7 +48,7 @@ def _place(labels: np.ndarray, membership: np.ndarray, grid: Grid, scan: Grid) -
     at = tuple(veins.T)
     field = membership * (membership <= 0.5)
     field[at] = np.where(membership[at] > 0.5, membership[at], _THREAD_MEMBERSHIP)
-    first, last = grid.to_index(scan.corners()[[0, -1]])
+    first, last = grid.to_index(scan.corners()[[0, -1]]).round(_DECIMALS)
     places = [np.linspace(*each) for each in zip(first, last, scan.shape, strict=True)]
     placed = _with_fringe(labels, veins)
     for axis in (2, 1, 0):
