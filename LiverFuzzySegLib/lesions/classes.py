@@ -1,6 +1,6 @@
 """Fuzzy classes of the voxels of a patch, each of which is a vector with a value for every phase."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..settings import Settings
 _MOST_LEVELS, _MOST_BINS = 96, 100_000  # of the histogram: along one phase, and over all phases
 _STEP_HU = 1.5  # well under the noise that smoothing leaves; times the number of phases
 _CLASSES_A_PHASE = 2  # more for each further phase, in which tissue may be darker or brighter
+_VECTOR_TOLERANCE_HU = 0.02  # far under the step of the histogram, whose many bins make each round slow
 _TAILS = 0.02  # of the voxels lie beyond the outermost starting centres
 
 
@@ -47,6 +48,8 @@ class Classes:
         if len(used) < count:
             return None
         samples, weights = nodes[used], counts[used] ** flattening
+        if len(values) > 1:
+            settings = replace(settings, tolerance=max(settings.tolerance, _VECTOR_TOLERANCE_HU))
         start = _start(samples, weights, count)
         return cls(nodes, codes, fit(np.ascontiguousarray(samples.T), weights, count, settings, start))
 

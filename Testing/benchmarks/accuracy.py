@@ -164,7 +164,8 @@ def main():
             with mock.patch.object(classes, "fit", with_fixed_centres if "fixed" in variant else fit):
                 for figure, value in figures_of(case, VARIANTS[variant]):
                     table[figure][variant].append(float(value))
-    table["Liver Dice, worst"] = {variant: [min(values)] for variant, values in table["Liver Dice"].items()}
+    for variant, values in table.get("Liver Dice", {}).items():
+        table["Liver Dice, worst"][variant] = [min(values)]
     print("| Figure | n |", " | ".join(args.variants), "|\n|---|---|" + "---|" * len(args.variants))
     for figure, row in sorted(table.items()):
         cells = (f"{np.mean(row[variant]):.3f}" if variant in row else "" for variant in args.variants)
