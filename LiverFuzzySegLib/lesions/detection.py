@@ -20,9 +20,7 @@ from .refinement import refine
 
 _LEAST_MERIT = 4.0  # a healthy liver has some thirty such spots
 _MOST_SPOTS, _BATCH = 400, 8
-_PARTS_ODDS = (
-    3.0  # for each e-fold of the number of equal parts that fill a whole: they hide each other's edge
-)
+_PARTS_ODDS = 3.0  # for each e-fold of the equal parts that fill a whole, which hide each other's edge
 _SURE = 2.0  # log odds from which the spots within an outline are not looked at
 _BURDEN_ODDS, _FULL_BURDEN = 0.7, 10  # the log odds for each e-fold of the other lesions, up to so many
 _SMALL_MM = (6.0, 12.0)  # radii from which the burden has less say, and none
