@@ -134,6 +134,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/lesions/confidence.py
   LiverFuzzySegLib/lesions/detection.py
   LiverFuzzySegLib/lesions/editing.py
+  LiverFuzzySegLib/lesions/features.py
   LiverFuzzySegLib/lesions/masses.py
   LiverFuzzySegLib/lesions/membership.py
   LiverFuzzySegLib/lesions/nodules.py

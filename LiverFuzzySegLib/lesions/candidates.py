@@ -8,7 +8,8 @@ from scipy.special import expit
 
 from ..core.volume import Volume
 from ..settings import Settings
-from .confidence import Features
+from .confidence import log_odds
+from .features import Features
 from .nodules import Spot
 from .outline import Outline, outline_mass, outline_nodule
 from .patches import PatchSource
@@ -50,7 +51,7 @@ def examine(source: PatchSource, guess: Volume | Spot, settings: Settings) -> Ca
     features = Features.of(outline, source.level_hu)
     if source.liver is None:  # what bulges from the liver lies in fat, and is no fissure or rind for that
         features = replace(features, fat_hu=0, rind=0)
-    return Candidate(outline, features, features.log_odds)
+    return Candidate(outline, features, log_odds(features))
 
 
 def consensus(best: Candidate, candidates: Sequence[Candidate]) -> Volume:

@@ -1,13 +1,8 @@
-"""How much an outline looks like a lesion: one score, from features that a reader can check by eye."""
-
-from dataclasses import dataclass
+"""How much an outline looks like a lesion: one score from its features."""
 
 import numpy as np
 
-from ..imaging import filters, morphology
-from .membership import gap_mm
-from .outline import Outline
-from .patches import VEIN_MM
+from .features import NODULE_MM, VISIBLE_HU, Features
 
 WEIGHTS = {
     "base": -0.36,
@@ -29,129 +24,35 @@ WEIGHTS = {
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 
-_PLAIN_SIGMA_MM = 1.2
-_SHELL_MM, _RIND_MM = 3.5, 3.0
-_VISIBLE_HU = 20.0  # four times the usual unevenness of parenchyma
-_VEIN_HU = 25.0  # over the parenchyma
-_WATERY_HU = 45.0  # darker than this, a part may be averaged with fat
-_NODULE_MM, _MASS_MM, _LARGEST_MM = 20.0, 40.0, 50.0  # fissures and veins are thinner; size tells no more
-_BRIGHT_SHIFTS = (-0.2, 0.6)  # of the contrast: from 40% of it being brighter than liver to 80%
-_DARKEST = 0.06  # of a region: the fat in the middle of a fissure
-_CONE_COSINE = 0.85
+_MASS_MM, _LARGEST_MM = 40.0, 50.0  # plainly a mass; and so large that size tells no more
 _PLAIN_BULGE = 0.8  # that of nearly half a ball
 
 
-@dataclass(frozen=True)
-class Features:
-    """What speaks for and against an outline. Shares run from 0 to 1. docs/methods/lesions.md lists them."""
-
-    diameter_mm: float
-    contrast_hu: float
-    bright_share: float
-    solidity: float
-    leak: float
-    roundness: float
-    run_on: float
-    run_through: float
-    fat_hu: float
-    fissure: float
-    beside_vein: float
-    rind: float
-    beyond_liver: float
-    bulge: float
-
-    @classmethod
-    def of(cls, outline: Outline, level_hu: float) -> "Features":
-        """Measure an outline in a liver whose parenchyma measures `level_hu`."""
-        patch, region, membership = outline.patch, outline.region, outline.membership
-        classes, ground, spacing, gap = membership.classes, membership.ground, patch.spacing, gap_mm(patch)
-        distance = morphology.distance_to(region, spacing, gap + _SHELL_MM + 1)
-        shell = (distance > gap) & (distance < gap + _SHELL_MM)
-        own, offsets = classes.histogram(region, patch.weight + 1e-9), classes.nodes - ground
-        shift, contrast = np.einsum("n,np", own, offsets), max(own @ np.linalg.norm(offsets, axis=1), 1)
-        phases = np.array([filters.gaussian(each, spacing, _PLAIN_SIGMA_MM) for each in patch.excess_hu])
-        plain, core = phases[0], region & patch.clear
-        median = np.median(phases[:, core if core.any() else region], axis=1) - ground
-        height = (np.einsum("p...,p", phases, median) - ground @ median) / max(median @ median, 4)
-        points = np.argwhere(region) * spacing
-        axes = np.linalg.eigvalsh(np.cov(points.T, bias=True) + np.diag(spacing**2 / 12))
-        rays = np.argwhere(shell) * spacing - points.mean(axis=0)
-        ends = _open_ends(rays, ((height > 0.5) & patch.inside)[shell])
-        in_ct = min(contrast, max(own @ abs(offsets[:, 0]), _VISIBLE_HU))  # which shows the veins
-        darkest_hu = level_hu + float(np.quantile(plain[region], _DARKEST))
-        return cls(
-            diameter_mm=2 * outline.radius_mm,
-            contrast_hu=float(np.copysign(contrast, shift[abs(shift).argmax()])),
-            bright_share=float(np.interp(shift[0] / in_ct, _BRIGHT_SHIFTS, (0, 1))),
-            solidity=_share((height > 0.5) & ~morphology.dilate(patch.fat & region, spacing, gap), region),
-            leak=float(membership.values[shell] @ patch.weight[shell] / (patch.weight[shell].sum() + 1e-9)),
-            roundness=float(np.sqrt(axes[0] / axes[2])),
-            run_on=max(ends),
-            run_through=min(ends),
-            fat_hu=max(min(_WATERY_HU, level_hu - _VISIBLE_HU) - darkest_hu, 0),
-            fissure=_share(-patch.opened(-plain, VEIN_MM) - plain > _VISIBLE_HU, shell & patch.inside),
-            beside_vein=_share(plain > _VEIN_HU, shell & patch.inside),
-            rind=_share(morphology.dilate(~patch.inside, spacing, _RIND_MM), region),
-            beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
-            bulge=_bulge(outline) if 2 * outline.radius_mm > _NODULE_MM else 1.0,
-        )
-
-    @property
-    def terms(self) -> dict[str, float]:
-        """What `WEIGHTS` weigh. The signs of a fissure or a sliver count for less in what is large."""
-        small, bright = min(_NODULE_MM / self.diameter_mm, 1), self.bright_share
-        large = float(np.interp(self.diameter_mm, (_NODULE_MM, _MASS_MM), (0, 1)))
-        faint = _VISIBLE_HU / abs(self.contrast_hu)
-        return {
-            "base": 1,
-            "size": np.log(min(self.diameter_mm, _LARGEST_MM) / 10),
-            "faintness": np.log(max(faint, 1)),
-            "solidity": self.solidity,
-            "leak": self.leak * small,
-            "elongation": (1 - self.roundness) * small**0.5,
-            "run_through": self.run_through,
-            "fat": self.fat_hu / 30 * small,
-            "fissure": self.fissure**0.5 * small,
-            "beside_vein": self.beside_vein * small * (1 - bright),
-            "beyond_liver": self.beyond_liver * small**0.5,
-            "rind": (self.rind * min(faint, 2)) ** 0.5 * large,  # partial volume alone gives a faint rind
-            "wedge": max(_PLAIN_BULGE - self.bulge, 0) * min(faint, 1.5) ** 2 * large,
-            "bright": bright,
-            "bright_run_on": bright * self.run_on,
-            "bright_elongation": bright * (1 - self.roundness),
-        }
-
-    @property
-    def log_odds(self) -> float:
-        """The weighted evidence: 0 is an even chance."""
-        return float(sum(WEIGHTS[name] * term for name, term in self.terms.items()))
+def terms_of(features: Features) -> dict[str, float]:
+    """Return what `WEIGHTS` weigh. The signs of a fissure or a sliver count for less in what is large."""
+    small, bright = min(NODULE_MM / features.diameter_mm, 1), features.bright_share
+    large = float(np.interp(features.diameter_mm, (NODULE_MM, _MASS_MM), (0, 1)))
+    faint = VISIBLE_HU / abs(features.contrast_hu)
+    return {
+        "base": 1,
+        "size": np.log(min(features.diameter_mm, _LARGEST_MM) / 10),
+        "faintness": np.log(max(faint, 1)),
+        "solidity": features.solidity,
+        "leak": features.leak * small,
+        "elongation": (1 - features.roundness) * small**0.5,
+        "run_through": features.run_through,
+        "fat": features.fat_hu / 30 * small,
+        "fissure": features.fissure**0.5 * small,
+        "beside_vein": features.beside_vein * small * (1 - bright),
+        "beyond_liver": features.beyond_liver * small**0.5,
+        "rind": (features.rind * min(faint, 2)) ** 0.5 * large,  # partial volume alone gives a faint rind
+        "wedge": max(_PLAIN_BULGE - features.bulge, 0) * min(faint, 1.5) ** 2 * large,
+        "bright": bright,
+        "bright_run_on": bright * features.run_on,
+        "bright_elongation": bright * (1 - features.roundness),
+    }
 
 
-def _bulge(outline: Outline) -> float:
-    """Return how convex the border with the liver is: 1 for a ball, 0 for a plane, less for a hollow.
-
-    A tumour pushes into the liver. Fat and perfusion follow its territories, whose borders are flat.
-    """
-    patch, region = outline.patch, outline.region
-    border = region & patch.clear & morphology.dilate(patch.tissue & ~region, 1, 1)
-    if not border.any():
-        return 0.0
-    shape = filters.masked_gaussian(region, patch.tissue, patch.spacing, outline.radius_mm / 5)
-    inwards = np.array([filters.derivative(shape, patch.spacing, axis)[border] for axis in range(3)]).T
-    inwards /= np.linalg.norm(inwards, axis=1, keepdims=True) + 1e-6
-    places = np.argwhere(border) * patch.spacing
-    places -= places.mean(axis=0)
-    return float(
-        -(inwards * places).sum(axis=1).mean() / np.sqrt(np.square(places).sum(axis=1).mean() + 1e-6)
-    )
-
-
-def _open_ends(rays: np.ndarray, abnormal: np.ndarray) -> list[float]:
-    """Return the abnormal share of two opposite cones of the shell, along its most abnormal axis."""
-    rays = rays / (np.linalg.norm(rays, axis=1, keepdims=True) + 1e-6)
-    along = np.einsum("ni,i", rays, np.linalg.eigh(rays[abnormal].T @ rays[abnormal])[1][:, -1])
-    return [_share(abnormal, side * along > _CONE_COSINE) for side in (-1, 1)]
-
-
-def _share(condition: np.ndarray, among: np.ndarray) -> float:
-    return float(condition[among].mean()) if among.any() else 0.0
+def log_odds(features: Features) -> float:
+    """Return the weighted evidence: 0 is an even chance."""
+    return float(sum(WEIGHTS[name] * term for name, term in terms_of(features).items()))

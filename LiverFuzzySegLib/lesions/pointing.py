@@ -11,6 +11,7 @@ from ..core.volume import Volume
 from ..imaging import morphology
 from ..settings import Settings
 from .candidates import Candidate, examine
+from .confidence import log_odds
 from .masses import abnormal_tissue, depth_in, propose_masses
 from .nodules import SEARCH_MM, Spot, distinct, find_spots
 from .patches import PatchSource, ball, offsets_from
@@ -129,7 +130,7 @@ def _belongs(whole: Candidate, within: Candidate | None, liver: Volume) -> bool:
         )
     kept_ml = np.count_nonzero(region & inside) * patch.grid.voxel_ml
     rounder = whole.features.roundness - within.features.roundness
-    odds = max(replace(within.features, rind=0, beyond_liver=0).log_odds, 0)
+    odds = max(log_odds(replace(within.features, rind=0, beyond_liver=0)), 0)
     same = kept_ml < _SAME_VOLUME * within.outline.mask.volume_ml
     gain = _ROUND_ODDS * rounder - _RUN_ON_ODDS * max(whole.features.run_on - within.features.run_on, 0)
     return bool(same and rounder > 0 and whole.log_odds + gain > odds)

@@ -26,7 +26,7 @@ from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
 from LiverFuzzySegLib.core.volume import union_on
 from LiverFuzzySegLib.evaluation.scores import FOUND_SHARE, lesion_figures, voxel_figures
 from LiverFuzzySegLib.lesions.candidates import WHOLE_ODDS
-from LiverFuzzySegLib.lesions.confidence import WEIGHTS
+from LiverFuzzySegLib.lesions.confidence import WEIGHTS, terms_of
 from LiverFuzzySegLib.lesions.detection import detect_lesions, find_candidates
 from LiverFuzzySegLib.lesions.patches import PatchSource
 from LiverFuzzySegLib.liver.extraction import find_liver
@@ -60,7 +60,7 @@ def examples_of(ct, liver, phases, truth, doubtful):
         candidates = find_candidates(PatchSource.of(ct, model_parenchyma(ct, liver), phases), lfs.Settings())
     true, rivals = [], defaultdict(list)
     for each in candidates:
-        mask, terms = each.outline.mask, np.array([each.features.terms[name] for name in WEIGHTS])
+        mask, terms = each.outline.mask, np.array([terms_of(each.features)[name] for name in WEIGHTS])
         index = np.rint(ct.grid.to_index(mask.grid.to_ras(np.argwhere(mask.voxels)))).astype(int)
         at = tuple(index.clip(0, np.array(truth.shape) - 1).T)
         if (judged := 1 - doubtful[at].mean()) < 0.5:
