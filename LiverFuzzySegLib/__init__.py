@@ -7,7 +7,7 @@ use `Volume`, `Findings` and `Settings`.
 import importlib
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _EXPORTS = {
     "batch.cohort": ["run_batch"],
