@@ -12,7 +12,7 @@ from ..imaging import filters, morphology
 from ..imaging.resampling import resample_mask
 from ..result.findings import Findings, Role, Segment, State
 from ..result.markers import is_marker
-from .editing import bridged, source_of, with_outline
+from .editing import bridged, source_of, with_marks_of_all, with_outline
 from .outline import outline_nodule
 from .patches import Patch, ball, offsets_from
 from .pointing import lesion_at
@@ -62,6 +62,7 @@ def outline_across(findings: Findings, start: ArrayLike, end: ArrayLike) -> Find
 
     Where clustering finds no outline that spans the line, the lesion is an oval around it. It leaves the
     liver only where the line does, and then only for thick tissue like that along the line.
+    It replaces every unreviewed outline within it. Other accepted lesions keep their voxels.
     """
     ends = np.array([findings.ct.grid.checked_point(each) for each in (start, end)])
     center, length = ends.mean(axis=0), float(np.linalg.norm(ends[1] - ends[0]))
@@ -82,10 +83,26 @@ def outline_across(findings: Findings, start: ArrayLike, end: ArrayLike) -> Find
         if np.mean([mask.holds(each) for each in line]) >= _SPANNED:
             drawn = allowed & mask.on(grid)
     drawn[grid.voxel_at(center)] = True
-    mask = Volume(drawn, grid.ijk_to_ras)
-    inner = [each for each in findings.lesions if share_within(each.mask, [mask]) > _SAME_LESION]
-    known = _holding(findings, center) or max(inner, key=lambda each: each.mask.volume_ml, default=None)
-    return with_outline(findings, mask, known)
+    return _replacing(findings, Volume(drawn, grid.ijk_to_ras), center)
+
+
+def _replacing(findings: Findings, mask: Volume, center: np.ndarray) -> Findings:
+    """Give an outline to the lesion that it redraws, and merge into that the unreviewed ones within it."""
+    lesions = findings.with_role(Role.LESION)
+    inner = [each for each in lesions if share_within(each.mask, [mask]) > _SAME_LESION]
+    largest = max(
+        (each for each in inner if each.counted), key=lambda each: each.mask.volume_ml, default=None
+    )
+    known = _holding(findings, center) or largest
+    parts = [
+        each for each in inner if each.state in (State.UNREVIEWED, State.SUGGESTED) and each is not known
+    ]
+    if known:
+        marked = [known, *(each for each in parts if each.counted and each.decided)]
+        marked.sort(key=lambda each: (each.state is not State.ACCEPTED, not each.counted, each.number))
+        parts, known = parts + marked, with_marks_of_all(marked)
+    new = known or Segment(Role.LESION, mask, findings.next_lesion_number, state=State.ACCEPTED)
+    return with_outline(findings.without(*parts), mask, new)
 
 
 def _oval(grid: Grid, ends: np.ndarray) -> np.ndarray:

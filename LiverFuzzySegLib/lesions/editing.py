@@ -127,14 +127,18 @@ def merge_lesions(findings: Findings, numbers: Sequence[int]) -> Findings:
             )
         point = grid.to_ras(np.unravel_index(gaps[nearest].argmin(), grid.shape))
         whole = united(scan, whole, rest.pop(nearest), bridged(scan, whole, point))
+    return with_outline(findings.without(*lesions[1:]), whole, with_marks_of_all(lesions))
+
+
+def with_marks_of_all(lesions: Sequence[Segment]) -> Segment:
+    """Return the first of some lesions that become one, with what the reader has said of them."""
     types = {each.type for each in lesions}
-    merged = replace(
+    return replace(
         lesions[0],
         target=any(each.target for each in lesions),
         type=types.pop() if len(types) == 1 else LesionType.NONE,
         note=" ".join(each.note for each in lesions if each.note),
     )
-    return with_outline(findings.without(*lesions[1:]), whole, merged)
 
 
 def extend_lesion(findings: Findings, number: int, point: ArrayLike) -> Findings:

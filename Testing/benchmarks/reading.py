@@ -1,7 +1,8 @@
 """Count the keys and clicks with which a reading in the panel comes to agree with a reference mask.
 
-The reader accepts a lesion whose outline is right and rejects any other. Then it draws a diameter across
-each lesion that is still missing. Scrolling is not counted.
+The reader accepts a right outline and rejects a false one. It merges the pieces of one lesion, draws a diameter
+across one whose outline is otherwise wrong, and accepts what comes of it. Then it draws a diameter across
+each lesion that was missed. Scrolling is not counted.
 It runs in the Slicer that SLICER_EXECUTABLE names, or else in the test host.
 """
 
@@ -49,21 +50,24 @@ class Reading:
         self.user.waitUntil(lambda: not self.queue.jobs and (state.report or not state.result))
         state.refresh()
 
+    def counted(self):
+        return [number for number, each in self.state.result.lesions().items() if each.counted]
+
+    def voxels(self, number):
+        node, segment = self.state.resultNode, self.state.result.segmentId(number)
+        return self.slicer.util.arrayFromSegmentBinaryLabelmap(node, segment, self.ct) > 0
+
     def match(self, number):
         """Return the reference lesion that a lesion overlaps most, or 0, and whether its outline is right."""
-        node, segment = self.state.resultNode, self.state.result.segmentId(number)
-        under = self.reference[self.slicer.util.arrayFromSegmentBinaryLabelmap(node, segment, self.ct) > 0]
+        under = self.reference[self.voxels(number)]
         shared = np.bincount(under, minlength=2)[1:]
         label = int(shared.argmax()) + 1 if shared.any() else 0
         return label, 2 * shared.max() >= RIGHT_DICE * (
             under.size + np.count_nonzero(self.reference == label)
         )
 
-    def matches(self):
-        return [self.match(number) for number, each in self.state.result.lesions().items() if each.counted]
-
     def missing(self):
-        return self.labels - {label for label, is_right in self.matches() if is_right}
+        return self.labels - {label for label, is_right in map(self.match, self.counted()) if is_right}
 
     def key(self, name):
         self.user.pressKey(self.panel.review.table, name)
@@ -73,24 +77,40 @@ class Reading:
         """Return the right lesions, those with a wrong outline, and the false ones."""
         right, wrong, false = set(), set(), set()
         while self.state.report["review"]["unreviewed"]:
-            number = self.state.lesion.number
-            label, is_right = self.match(number)
-            self.key("A" if is_right else "X")
-            subject = label or f"lesion {number}"
-            self.actions[subject] += 1
+            lesion = self.state.lesion
+            label, is_right = self.match(lesion.number)
+            subject = label or f"lesion {lesion.number}"
+            if label and not is_right and label not in right | wrong and label in self.missing():
+                self.mend(label, lesion.number)
+            else:
+                self.key("A" if is_right or lesion.edited else "X")
+                self.actions[subject] += 1
             (right if is_right else wrong if label else false).add(subject)
         return right - wrong, wrong, false
 
-    def add(self):
-        """Draw a diameter across each lesion that has no right outline."""
-        if labels := sorted(self.missing()):
+    def mend(self, label, number):
+        """Merge the selected outline with another piece of its lesion, or else draw the lesion anew."""
+        others = (each for each in self.counted() if each != number and self.match(each)[0] == label)
+        if (piece := next(others, None)) is None:
+            return self.draw(label)
+        if self.panel.lesion.box.collapsed:
+            self.user.expand(self.panel.lesion.box)
+            self.tools += 1
+        depth = ndimage.distance_transform_cdt(self.voxels(piece))
+        self.user.click(self.panel.lesion.mergeButton)
+        self.user.clickInSlice(self.grid.to_ras(np.unravel_index(depth.argmax(), depth.shape)))
+        self.actions[label] += 2
+        return self.settle()
+
+    def draw(self, label):
+        """Draw a diameter across a lesion. The tool stays armed."""
+        if not self.panel.review.diameterButton.checked:
             self.key("D")
             self.tools += 1
-        for label in labels:
-            for point in self.diameter(self.reference == label):
-                self.user.clickInSlice(point)
-                self.settle()
-                self.actions[label] += 1
+        for point in self.diameter(self.reference == label):
+            self.user.clickInSlice(point)
+            self.settle()
+            self.actions[label] += 1
 
     def diameter(self, mask):
         indices = np.argwhere(mask)
@@ -108,7 +128,8 @@ def in_slicer(folder, names):
         reading = Reading(Path(folder) / name)
         right, wrong, false = reading.decide()
         missed = reading.labels - right - wrong
-        reading.add()
+        for label in sorted(reading.missing() - wrong):
+            reading.draw(label)
         print(f"{name}: {len(reading.labels)} lesions in the reference")
         for what, subjects in {
             "Right": right,
@@ -118,10 +139,10 @@ def in_slicer(folder, names):
         }.items():
             counts = [reading.actions[each] for each in subjects]
             print(f"  {what}: {len(counts)}; {sum(counts)} actions, at most {max(counts, default=0)} each")
-        print(f"  Keys that choose a tool: {reading.tools}")
+        print(f"  Choosing a tool, or opening its section: {reading.tools}")
         print(f"  Actions in all: {reading.actions.total() + reading.tools}")
         found = len(reading.labels - reading.missing())
-        print(f"  At the end: {len(reading.matches())} lesions, {found} with a right outline", flush=True)
+        print(f"  At the end: {len(reading.counted())} lesions, {found} with a right outline", flush=True)
 
 
 def main():

@@ -134,6 +134,29 @@ def test_a_diameter_redraws_a_small_outline_beside_its_middle(scan):
     assert redrawn.mask.holds((-12, 0, 0))
 
 
+def test_a_diameter_replaces_the_unreviewed_outlines_within_it_but_no_accepted_one(scan):
+    truth = scan.paint(scan.ball(CENTER, 40), 60)
+    outlines = {
+        1: ((-11, 0, 0), {"target": True, "note": "As in March."}),
+        2: (CENTER, {}),
+        3: ((11, 0, 0), {"state": State.SUGGESTED}),
+        4: ((0, 12, 0), {"state": State.ACCEPTED}),
+        5: ((0, -12, 0), {}),
+        6: ((0, 0, 32), {}),
+    }
+    before = scan.findings().with_segments(
+        *(
+            Segment(Role.LESION, scan.volume(scan.ball(at, 9)), n, **said)
+            for n, (at, said) in outlines.items()
+        )
+    )
+    whole, *others = outline_across(before, (-20, 0, 0), (20, 0, 0)).with_role(Role.LESION)
+    assert others == [before.lesion(4), before.lesion(6)]
+    assert (whole.number, whole.target, whole.note) == (1, True, "As in March.")
+    assert scan.dice(truth, whole) > 0.9
+    assert [whole.mask.holds(at) for at, _ in outlines.values()] == [True, True, True, False, True, False]
+
+
 def test_a_diameter_makes_a_lesion_even_in_fat(scan):
     assert outline_across(scan.findings(), (50, 50, 0), (54, 50, 0)).lesions[0].mask.holds((52, 50, 0))
 
