@@ -1,8 +1,8 @@
 """Count the keys and clicks with which a reading in the panel comes to agree with a reference mask.
 
-The reader accepts a right outline and rejects a false one. It merges the pieces of one lesion, draws a diameter
-across one whose outline is otherwise wrong, and accepts what comes of it. Then it draws a diameter across
-each lesion that was missed. Scrolling is not counted.
+The reader accepts a right outline and rejects a false one. It merges the pieces of one lesion, draws a
+diameter across one whose outline is otherwise wrong, and accepts what comes of it. Then it draws a
+diameter across each lesion that was missed. Scrolling is not counted.
 It runs in the Slicer that SLICER_EXECUTABLE names, or else in the test host.
 """
 
