@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and its settings are the library's."""
+"""The manual's examples run, its links lead somewhere, and its names are the program's."""
 
 import re
 import shlex
@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from LiverFuzzySegLib import Settings
+import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.cli.main import main
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
 def examples(page, language):
@@ -61,4 +62,40 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_table_of_settings_has_every_default():
     page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8").partition("## Settings")[2]
     listed = dict(re.findall(r"^\| `(\w+)` \| (\S+) \|", page, re.MULTILINE))
-    assert listed == {name: str(value) for name, value in asdict(Settings()).items()}
+    assert listed == {name: str(value) for name, value in asdict(lfs.Settings()).items()}
+
+
+def test_the_readme_leads_to_every_page():
+    linked = re.findall(r"\]\(([^)#]*)", PAGES[0].read_text(encoding="utf-8"))
+    assert set(PAGES[1:]) <= {ROOT / path for path in linked}
+
+
+def test_the_changelog_begins_with_this_version():
+    changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert re.findall(r"^## (\S+)", changelog, re.MULTILINE)[0] == lfs.__version__
+
+
+def test_every_function_of_the_library_is_documented():
+    functions = [name for name in lfs.__all__ if name.islower()]
+    assert [name for name in functions if not re.search(rf"[`.]{name}\(", MANUAL)] == []
+
+
+def test_every_option_in_the_manual_exists(capsys):
+    page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
+    for command in re.findall(r"^\| `([a-z-]+)[ `]", page.partition("\n## ")[0], re.MULTILINE):
+        with pytest.raises(SystemExit, match="0"):
+            main([command, "--help"])
+    known = set(re.findall(r"--[a-z-]+", capsys.readouterr().out))
+    of_others = {"--additional-module-paths", "--without"}  # Slicer's, and a benchmark's
+    assert set(re.findall(r"`(--[a-z-]+)", MANUAL)) - of_others <= known
+
+
+def test_every_key_of_a_report_and_its_lesions_is_documented(study_findings):
+    report = lfs.measure(study_findings)
+    lesion, page = report["lesions"][0], (ROOT / "docs/outputs.md").read_text(encoding="utf-8")
+    parts = [report[key] for key in ("scan", "liver", "vessels", "tumour", "targets", "review", "reading")]
+    keys = {
+        key for part in (report, *parts, report["phases"][0], lesion, lesion["enhancement"]) for key in part
+    }
+    assert keys - set(re.findall(r"`(\w+)`", page)) == set()
+    assert [name for name in lesion["features"] if f"`{name}`" not in MANUAL] == []
