@@ -5,7 +5,7 @@ import numpy as np
 from ..core.grid import Grid
 from ..core.volume import Volume, hounsfield
 from ..imaging import filters
-from ..imaging.resampling import resample
+from ..imaging.resampling import resample_ct
 
 GRID_MM = 2.5  # the fat planes between organs still show as dark lines
 FACE_MM2, VOXEL_MM3 = GRID_MM**2, GRID_MM**3
@@ -29,7 +29,7 @@ def coarse_scan(ct: Volume, region: Grid, anchor: np.ndarray) -> Volume:
     corners = lattice.to_index(region.corners())
     first, last = np.rint([corners.min(axis=0), corners.max(axis=0)])
     grid = Grid.from_steps(last - first + 1, lattice.steps, lattice.to_ras(first))
-    return Volume(resample(ct, grid, convert=windowed), grid.ijk_to_ras)
+    return Volume(resample_ct(ct, grid, WINDOW_HU), grid.ijk_to_ras)
 
 
 def halved(voxels: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.grid import Grid
 from ..core.source import MAY_BE_CT, Notice
 from ..core.threads import slabs
-from ..core.volume import AIR_HU, DENSEST_HU, Volume, hounsfield, require_volume
+from ..core.volume import AIR_HU, DENSEST_HU, Volume, require_volume
 from ..errors import InputError
 
 LEAST_SLICES = 3
@@ -129,7 +129,7 @@ def _is_window_above_fat(sample: np.ndarray, low: float, high: float) -> bool:
 
 def _straightened(ct: Volume, outside_hu: float) -> Volume:
     """Resample to an orthogonal grid that keeps the axial planes, so a tilted slice only slides."""
-    from ..imaging.resampling import resample  # needs numba, which the checks do not
+    from ..imaging.resampling import resample_ct  # needs numba, which the checks do not
 
     sheared = ct.canonical()
     grid = _orthogonal(sheared.grid)
@@ -138,7 +138,7 @@ def _straightened(ct: Volume, outside_hu: float) -> Volume:
         across = (slice(0, length) for length in sheared.voxels.shape[1:])
         part = grid.cropped((slab, slice(0, grid.shape[1]), slice(0, grid.shape[2])))
         source = sheared.cropped((slab, *across))
-        voxels[slab] = np.rint(resample(source, part, outside=outside_hu, convert=hounsfield))
+        voxels[slab] = np.rint(resample_ct(source, part, outside_hu=outside_hu))
     straight = Volume(voxels, grid.ijk_to_ras).oriented_like(ct.grid)
     text = (
         f"The scan has a gantry tilt of {math.degrees(math.asin(shear(ct.grid))):.1f} degrees. "

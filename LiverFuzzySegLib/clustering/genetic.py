@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..settings import Settings
-from .solver import Problem
+from .solver import Problem, iterate
 
 _STEPS = 1  # FCM steps that a chromosome takes before its cost is read
 
@@ -23,15 +23,55 @@ def search(
     if start is not None:
         population[0] = start
     population = np.take_along_axis(population, population[..., :1].argsort(axis=1), axis=1)  # genes line up
-    cost = sketch.improve(population, _STEPS)
-    fittest = [population[cost.argmin()]]
-    for _ in range(settings.generations):
-        order = np.argsort(cost, kind="stable")
-        chance = rng.random((size, 4 + classes + len(low)))
-        population, cost = _bred(population, order, elite, crossed, mutated, low, high, chance), cost[order]
-        cost[elite:] = sketch.improve(population[elite:], _STEPS)
-        fittest.append(population[cost.argmin()])
-    return np.array(fittest)
+    chance = rng.random((settings.generations, size, 4 + classes + len(low)))
+    terms = sketch.samples, sketch.weights, sketch.fuzziness, sketch.beta
+    return _evolve(*terms, population, elite, crossed, mutated, low, high, chance)
+
+
+@kernel
+def _evolve(
+    samples: np.ndarray,
+    weights: np.ndarray,
+    fuzziness: float,
+    beta: float,
+    population: np.ndarray,
+    elite: int,
+    crossed: int,
+    mutated: int,
+    low: np.ndarray,
+    high: np.ndarray,
+    chance: np.ndarray,
+) -> np.ndarray:
+    """Breed a generation for each table of random numbers, and return the best centres of each."""
+    size, classes, dimensions = population.shape
+    fittest, history = np.empty((len(chance) + 1, classes, dimensions)), np.empty((size, _STEPS + 1))
+    order, cost, kept = np.empty(size, np.int64), np.empty(size), 0
+    for generation in range(len(fittest)):
+        iterate(samples, weights, fuzziness, beta, -1.0, population[kept:], history[kept:])
+        for n in range(size):
+            cost[n] = history[n, -1]
+        _rank(cost, order)
+        for gene in range(classes):
+            for axis in range(dimensions):
+                fittest[generation, gene, axis] = population[order[0], gene, axis]
+        if generation < len(chance):
+            population, kept = (
+                _bred(population, order, elite, crossed, mutated, low, high, chance[generation]),
+                elite,
+            )
+            for n in range(elite):
+                history[n, -1] = cost[order[n]]
+    return fittest
+
+
+@kernel
+def _rank(cost: np.ndarray, order: np.ndarray) -> None:
+    """Sort stably by counting, which for a population is as fast as `argsort` and compiles far sooner."""
+    for n in range(len(cost)):
+        rank = 0
+        for other in range(len(cost)):
+            rank += (cost[other] < cost[n]) | ((cost[other] == cost[n]) & (other < n))
+        order[rank] = n
 
 
 @kernel

@@ -13,6 +13,7 @@ from ..core.jit import kernel
 
 _BLOCK = 512  # samples at a time, so that the scratch arrays stay in the first-level cache
 _SKETCH_LEVELS, _SKETCH_SAMPLES = 128, 2048  # enough to tell one basin of the objective from another
+_SATURATED, _HALVINGS = 35.0, 8  # from here on 1 - exp(-x) is all but 1; halved so often, its series is short
 _ON_CENTRE = 1e-300  # the distance that stands for zero: such a sample belongs to that centre alone
 
 
@@ -28,13 +29,13 @@ class Problem:
     def solve(self, start: np.ndarray, tolerance: float, most_steps: int) -> tuple[np.ndarray, np.ndarray]:
         """Iterate from `start`; return the centres, and the objective before each step and at the end."""
         centers, history = np.array(start, float, order="C")[None], np.zeros((1, most_steps + 1))
-        steps = _iterate(self.samples, self.weights, self.fuzziness, self.beta, tolerance, centers, history)
+        steps = iterate(self.samples, self.weights, self.fuzziness, self.beta, tolerance, centers, history)
         return centers[0], history[0, : steps + 1]
 
     def improve(self, population: np.ndarray, steps: int) -> np.ndarray:
         """Take some steps from each set of centres, in place, and return the objective of each."""
         history = np.zeros((len(population), steps + 1))
-        _iterate(self.samples, self.weights, self.fuzziness, self.beta, -1.0, population, history)
+        iterate(self.samples, self.weights, self.fuzziness, self.beta, -1.0, population, history)
         return history[:, -1]
 
     def sketch(self, rng: np.random.Generator) -> "Problem":
@@ -56,22 +57,23 @@ class Problem:
 
     def terms(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the membership in each class and the distance to it, both (classes, n)."""
-        membership, distance = np.empty((2, len(centers), self.samples.shape[1]))
         centers, count = np.array(centers, float, order="C"), self.samples.shape[1]
-        _terms(self.samples, 0, count, centers, self.fuzziness, self.beta, membership, distance)
-        return membership, distance
+        (share, distance), (nearest, total) = np.empty((2, len(centers), count)), np.empty((2, count))
+        _terms(self.samples, 0, count, centers, self.fuzziness, self.beta, share, distance, nearest, total)
+        return share / total, distance
 
     def moved(self, centers: np.ndarray, pull: np.ndarray, distance: np.ndarray) -> tuple[np.ndarray, float]:
         """Return the next centres and the objective, given each sample's summed membership ** m."""
         sums = np.zeros((len(centers), len(self.samples) + 1))
-        objective = _accumulate(self.samples, 0, self.samples.shape[1], self.beta, pull, distance, sums)
+        ones = np.ones(self.samples.shape[1])
+        objective = _accumulate(self.samples, 0, len(ones), self.beta, np.sqrt(pull), ones, distance, sums)
         centers = centers.copy()
         _move(centers, sums)
         return centers, objective
 
 
 @kernel
-def _iterate(
+def iterate(
     samples: np.ndarray,
     weights: np.ndarray,
     fuzziness: float,
@@ -80,21 +82,29 @@ def _iterate(
     population: np.ndarray,
     history: np.ndarray,
 ) -> int:
+    """Step each set of centres in place, until it rests or its row of `history` is full. Count the steps."""
     dimensions, count = samples.shape
-    classes = population.shape[1]
-    pull, distance = np.empty((classes, _BLOCK)), np.empty((classes, _BLOCK))
-    sums = np.empty((classes, dimensions + 1))
+    classes, block = population.shape[1], min(count, _BLOCK)
+    share, distance = np.empty((classes, block)), np.empty((classes, block))
+    factor, total, sums = np.empty(block), np.empty(block), np.empty((classes, dimensions + 1))
     step = 0
     for member in range(len(population)):
         centers, shift = population[member], np.inf
         for step in range(history.shape[1]):
             sums.fill(0.0)
-            for first in range(0, count, _BLOCK):
-                size = min(_BLOCK, count - first)
-                _terms(samples, first, size, centers, fuzziness, beta, pull, distance)
-                for row in pull:
-                    _weigh(row, weights[first : first + size], fuzziness)
-                history[member, step] += _accumulate(samples, first, size, beta, pull, distance, sums)
+            objective = 0.0
+            for first in range(0, count, block):
+                size = min(block, count - first)
+                _terms(samples, first, size, centers, fuzziness, beta, share, distance, factor, total)
+                if fuzziness != 2:  # so that the square of a share is its power
+                    for n in range(size):
+                        total[n] **= fuzziness / 2
+                        for c in range(classes):
+                            share[c, n] **= fuzziness / 2
+                for n in range(np.uint64(size)):
+                    factor[n] = weights[np.uint64(first) + n] / (total[n] * total[n])
+                objective += _accumulate(samples, first, size, beta, share, factor, distance, sums)
+            history[member, step] = objective
             if shift < tolerance or step == history.shape[1] - 1:
                 break
             shift = _move(centers, sums)
@@ -109,44 +119,47 @@ def _terms(
     centers: np.ndarray,
     fuzziness: float,
     beta: float,
-    membership: np.ndarray,
+    share: np.ndarray,
     distance: np.ndarray,
+    nearest: np.ndarray,
+    total: np.ndarray,
 ) -> None:
-    nearest, total = np.full(size, np.inf), np.zeros(size)
+    """Fill in `size` samples from the `first` on. A membership is a share over the total.
+
+    A histogram is so short that each loop and each slice counts. Unsigned indices vectorise.
+    """
+    at, count, last = np.uint64(first), np.uint64(size), len(samples) - 1
+    for n in range(count):
+        nearest[n], total[n] = np.inf, 0.0
     for c in range(len(centers)):
-        away = distance[c]
-        away[:size].fill(_ON_CENTRE)
         for axis in range(len(samples)):
-            values, center = samples[axis][first : first + size], centers[c, axis]
-            for n in range(size):
-                away[n] += (values[n] - center) ** 2
-        if beta:
-            for n in range(size):
-                away[n] = max(-np.expm1(-beta * away[n]), _ON_CENTRE)
-        for n in range(size):
-            nearest[n] = min(nearest[n], away[n])
+            center, pending = centers[c, axis], np.inf if axis < last or beta else 0.0
+            for n in range(count):
+                away = (samples[axis, at + n] - center) ** 2 + (distance[c, n] if axis else _ON_CENTRE)
+                distance[c, n], nearest[n] = (
+                    away,
+                    away + pending if away + pending < nearest[n] else nearest[n],
+                )
+        for n in range(np.uint64(size if beta else 0)):
+            away = _saturated(beta * distance[c, n])
+            distance[c, n], nearest[n] = away, away if away < nearest[n] else nearest[n]
     for c in range(len(centers)):
-        share, away = membership[c], distance[c]
-        for n in range(size):
-            share[n] = nearest[n] / away[n]  # at most 1, so that no power of it overflows
-        if fuzziness != 2:
-            for n in range(size):
-                share[n] **= 1 / (fuzziness - 1)
-        for n in range(size):
-            total[n] += share[n]
-    for share in membership:
-        for n in range(size):
-            share[n] /= total[n]
+        for n in range(count):
+            ratio = nearest[n] / distance[c, n]  # at most 1, so that no power of it overflows
+            share[c, n] = ratio = ratio if fuzziness == 2 else ratio ** (1 / (fuzziness - 1))
+            total[n] += ratio
 
 
 @kernel
-def _weigh(membership: np.ndarray, weights: np.ndarray, fuzziness: float) -> None:
-    if fuzziness == 2:
-        for n in range(len(weights)):
-            membership[n] *= membership[n] * weights[n]
-    else:
-        for n in range(len(weights)):
-            membership[n] = membership[n] ** fuzziness * weights[n]
+def _saturated(x: float) -> float:
+    """Return 1 - exp(-x) to the last digits or so. Unlike `expm1`, this vectorises."""
+    part, y = (x if x < _SATURATED else 0.0) / 2**_HALVINGS, 1.0
+    for power in range(10, 1, -1):
+        y = 1 - y * part * (1 / power)
+    y *= part
+    for _ in range(_HALVINGS):
+        y *= 2 - y
+    return 1.0 if x >= _SATURATED else y if y > _ON_CENTRE else _ON_CENTRE
 
 
 @kernel
@@ -155,25 +168,28 @@ def _accumulate(
     first: int,
     size: int,
     beta: float,
-    pull: np.ndarray,
+    share: np.ndarray,
+    factor: np.ndarray,
     distance: np.ndarray,
     sums: np.ndarray,
 ) -> float:
-    """Add to each class's weighted sum of samples and, last in its row, the sum of the weights."""
-    objective = 0.0
-    for c in range(len(pull)):
-        weight, away, total = pull[c], distance[c], 0.0
-        for n in range(size):
-            objective += weight[n] * away[n]
-            if beta:
-                weight[n] *= 1 - away[n]
-            total += weight[n]
-        sums[c, -1] += total
+    """Add to each class's weighted sum of samples and, last in its row, the sum of the weights.
+
+    A sample pulls with the square of its share times its factor. The objective is returned.
+    """
+    objective, at, fading = 0.0, np.uint64(first), 1.0 if beta else 0.0
+    for c in range(len(share)):
         for axis in range(len(samples)):
-            values, total = samples[axis][first : first + size], 0.0
-            for n in range(size):
-                total += weight[n] * values[n]
-            sums[c, axis] += total
+            cost = total = moment = 0.0
+            for n in range(np.uint64(size)):
+                pull = share[c, n] * share[c, n] * factor[n]
+                weight = pull * (1 - fading * distance[c, n])
+                cost += pull * distance[c, n]
+                total += weight
+                moment += weight * samples[axis, at + n]
+            sums[c, axis] += moment
+        sums[c, -1] += total
+        objective += cost
     return objective
 
 

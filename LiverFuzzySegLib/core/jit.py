@@ -1,12 +1,16 @@
 """The one way in which kernels are compiled."""
 
+import inspect
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar, cast
 
 try:
     import numba
     from numba.core import event
+    from numba.extending import is_jitted
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         "Computing with LiverFuzzySegLib needs numba, which this Python does not have. In Slicer, "
@@ -20,9 +24,12 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 def kernel(function: _Function) -> _Function:
     """Compile on first use, cache on disk and release the GIL.
 
-    Sums may be reordered, but NaN and infinity keep their meaning. A kernel may call only kernels
-    of its own file, because the cache does not notice a change in another.
+    Sums may be reordered, but NaN and infinity keep their meaning.
     """
+    # The cache notices a change only in a kernel's own file, so its name stands for those that it imports.
+    for other in filter(is_jitted, function.__globals__.values()):
+        if other.__module__ != function.__module__:
+            function.__qualname__ += f"-{zlib.crc32(Path(inspect.getfile(other.py_func)).read_bytes()):x}"
     options = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
     return cast(_Function, numba.njit(cache=True, nogil=True, **options)(function))
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from .grid import Box, Grid, box_between
+from .lazy import cached_property
 from .source import Source
 
 AIR_HU, DENSEST_HU = -1024, 3071  # the range of a 12-bit CT; padding and metal are clipped to it
@@ -39,10 +39,10 @@ class Volume:
             raise InputError(
                 f"A volume needs a 2D or 3D array of numbers, not {voxels.ndim}D {voxels.dtype}."
             )
-        if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or not np.linalg.det(matrix[:3, :3]):
-            raise InputError("The geometry of a volume must be a finite, invertible 4 x 4 matrix.")
         object.__setattr__(self, "voxels", voxels if voxels.ndim == 3 else voxels[None])
         object.__setattr__(self, "ijk_to_ras", matrix)
+        if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or not self.grid.voxel_ml:
+            raise InputError("The geometry of a volume must be a finite, invertible 4 x 4 matrix.")
 
     @cached_property
     def grid(self) -> Grid:
@@ -103,8 +103,8 @@ class Volume:
         offset = turned.grid.offset_in(grid)
         if offset is None:
             raise ValueError("The volume is on another lattice and has to be resampled.")
-        start = np.clip(offset, 0, grid.shape)
-        stop = np.clip(offset + turned.voxels.shape, start, grid.shape)
+        start = np.minimum(np.maximum(offset, 0), grid.shape)
+        stop = np.minimum(np.maximum(offset + turned.voxels.shape, start), grid.shape)
         first = np.maximum(start - offset, 0)
         return box_between(start, stop), turned.voxels[box_between(first, first + stop - start)]
 
@@ -113,14 +113,14 @@ class Volume:
         index = self.grid.voxel_at(ras)
         return index is not None and bool(self.voxels[index])
 
-    def _turned(self, order: tuple[int, ...], signs: np.ndarray) -> "Volume":
-        if order == (0, 1, 2) and signs.min() > 0:
+    def _turned(self, order: tuple[int, ...], signs: tuple[int, ...]) -> "Volume":
+        if order == (0, 1, 2) and min(signs) > 0:
             return self
         grid = self.grid
         first = np.zeros(3)
-        first[list(order)] = (signs < 0) * (np.take(grid.shape, order) - 1)
+        first[list(order)] = np.less(signs, 0) * (np.take(grid.shape, order) - 1)
         voxels = self.voxels.transpose(order)[tuple(slice(None, None, sign) for sign in signs)]
-        steps = grid.steps[list(order)] * signs[:, None]
+        steps = grid.steps[list(order)] * np.array(signs)[:, None]
         return Volume(voxels, Grid.from_steps(voxels.shape, steps, grid.to_ras(first)).ijk_to_ras)
 
 

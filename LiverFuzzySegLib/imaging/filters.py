@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.threads import voxelwise
-from .separable import slide
+from .separable import as_float32, slide
 
 _REACH_SIGMAS = 3.0
 _EACH_AXIS = np.ones(3)
@@ -28,8 +28,8 @@ def masked_gaussian(
 
 def derivative(voxels: np.ndarray, spacing: ArrayLike, axis: int) -> np.ndarray:
     """Return the central difference along an axis, for each millimetre."""
-    window = np.array([-0.5, 0, 0.5]) / np.asarray(spacing)[axis]
-    return slide(voxels, [window if each == axis else np.ones(1) for each in range(3)])
+    window = as_float32(np.array([-0.5, 0, 0.5]) / np.asarray(spacing)[axis])
+    return slide(voxels, [window if each == axis else _bell(0) for each in range(3)])
 
 
 def gradient_magnitude(voxels: np.ndarray, spacing: ArrayLike) -> np.ndarray:
@@ -40,17 +40,17 @@ def gradient_magnitude(voxels: np.ndarray, spacing: ArrayLike) -> np.ndarray:
 
 def box_sum(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
     """Sum over the voxels whose centres lie in a box around each voxel."""
-    return slide(voxels, [np.ones(2 * reach + 1) for reach in box_reach(spacing, width_mm)])
+    return slide(voxels, _box(spacing, width_mm, 1))
 
 
 def minimum(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
     """Take the least value in a box around each voxel."""
-    return slide(voxels, [np.zeros(2 * reach + 1) for reach in box_reach(spacing, width_mm)], least=True)
+    return slide(voxels, _box(spacing, width_mm, 0), 1)
 
 
 def maximum(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
     """Take the greatest value in a box around each voxel."""
-    return -minimum(-voxels, spacing, width_mm)
+    return slide(voxels, _box(spacing, width_mm, 0), -1)
 
 
 def box_reach(spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
@@ -58,8 +58,12 @@ def box_reach(spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
     return (np.divide(width_mm, spacing) * _EACH_AXIS / 2 + 1e-6).astype(int)
 
 
+def _box(spacing: ArrayLike, width_mm: ArrayLike, weight: float) -> list[np.ndarray]:
+    return [np.full(2 * reach + 1, weight, np.float32) for reach in box_reach(spacing, width_mm).tolist()]
+
+
 @lru_cache(256)
 def _bell(sigma: float) -> np.ndarray:
     reach = int(_REACH_SIGMAS * sigma + 0.499)
     window = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-6)) ** 2)
-    return window / window.sum()
+    return as_float32(window / window.sum())

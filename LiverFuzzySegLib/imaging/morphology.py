@@ -3,13 +3,15 @@
 What lies beyond the array is unknown: it neither erodes nor grows a mask.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from ..core.threads import voxelwise
 from ..core.volume import Volume, bounding_box, centroid
-from .separable import FAR, slide
+from .separable import FAR, as_float32, slide
 
 _WORTH_CROPPING = 500_000  # voxels
 _SLACK = 1 + 1e-5  # a voxel at exactly the radius is inside the ball, however its spacing was rounded
@@ -20,25 +22,29 @@ def distance_to(mask: np.ndarray, spacing: ArrayLike, limit_mm: float) -> np.nda
 
     The time grows with the limit, so ask for no more than is needed.
     """
-    squared, most = _squared_distance(mask, spacing, limit_mm), np.float32(limit_mm**2)
-    return voxelwise(lambda each: np.sqrt(np.minimum(each, most)), np.float32, squared)
+    most = np.float32(limit_mm**2)
+
+    def root(squared: np.ndarray, out: np.ndarray) -> None:
+        np.sqrt(np.minimum(squared, most, out=out), out=out)
+
+    return slide(np.logical_not(mask), _parabolas(mask.shape, spacing, limit_mm), FAR, root)
 
 
 def dilate(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
     """Grow by a ball."""
-    if mask.size < _WORTH_CROPPING:
-        return _dilated(mask, spacing, radius_mm)
-    grown = np.zeros(mask.shape, bool)
-    if (box := bounding_box(mask)) is not None:
-        reach = (np.divide(radius_mm, spacing) + np.ones(3)).astype(int)
-        box = tuple(slice(max(part.start - r, 0), part.stop + r) for part, r in zip(box, reach, strict=True))
-        grown[box] = _dilated(mask[box], spacing, radius_mm)
-    return grown
+    return ~erode(np.logical_not(mask), spacing, radius_mm)
 
 
 def erode(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
     """Shrink by a ball."""
-    return ~dilate(~mask, spacing, radius_mm)
+    if mask.size < _WORTH_CROPPING:
+        return _eroded(mask, spacing, radius_mm)
+    shrunk = np.ones(mask.shape, bool)
+    if (box := bounding_box(~mask)) is not None:
+        reach = (np.divide(radius_mm, spacing) + np.ones(3)).astype(int)
+        box = tuple(slice(max(part.start - r, 0), part.stop + r) for part, r in zip(box, reach, strict=True))
+        shrunk[box] = _eroded(mask[box], spacing, radius_mm)
+    return shrunk
 
 
 def opening(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
@@ -92,13 +98,17 @@ def fill_holes(mask: np.ndarray) -> np.ndarray:
     return labels[1:-1, 1:-1, 1:-1] != labels[0, 0, 0]
 
 
-def _dilated(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
-    return _squared_distance(mask, spacing, radius_mm) <= np.float32(radius_mm**2 * _SLACK)
+def _eroded(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
+    most, windows = np.float32(radius_mm**2 * _SLACK), _parabolas(mask.shape, spacing, radius_mm)
+    return slide(mask, windows, FAR, lambda squared, out: np.greater(squared, most, out), bool)
 
 
-def _squared_distance(mask: np.ndarray, spacing: ArrayLike, limit_mm: float) -> np.ndarray:
-    windows = []
-    for length, step in zip(mask.shape, np.multiply(spacing, (1, 1, 1)).tolist(), strict=True):
-        reach = min(int(limit_mm * _SLACK / step), length - 1)
-        windows.append((np.arange(-reach, reach + 1) * step) ** 2)
-    return slide(voxelwise(lambda each: np.logical_not(each) * FAR, np.float32, mask), windows, least=True)
+def _parabolas(shape: tuple[int, ...], spacing: ArrayLike, limit_mm: float) -> list[np.ndarray]:
+    """Return the squared distances along each axis. The least of their sums is that in space."""
+    axes = zip(shape, np.full(3, spacing, float).tolist(), strict=True)
+    return [_parabola(min(int(limit_mm * _SLACK / step), length - 1), step) for length, step in axes]
+
+
+@lru_cache(256)
+def _parabola(reach: int, step: float) -> np.ndarray:
+    return as_float32((np.arange(-reach, reach + 1) * step) ** 2)

@@ -1,15 +1,15 @@
 """Moving images and masks from one grid to another."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
 from ..core.grid import Grid
-from ..core.volume import AIR_HU, Volume, hounsfield
-from .separable import Taps, apply_taps, as_float32
+from ..core.volume import AIR_HU, DENSEST_HU, Volume
+from .separable import FAR, as_float32, stretch
 
 _PARALLEL_VOXELS = 0.01  # axes that drift apart by less than this over a grid are parallel
+_ACROSS = 1 - np.eye(3)
 # A mask is moved by this much, so that a voxel exactly on its edge is in on one side and out on the other.
 _TIE_BREAK_VOXELS = np.array([0.0100, 0.0057, 0.0031])
 
@@ -19,27 +19,22 @@ def resample(
     grid: Grid,
     *,
     outside: float = 0,
-    convert: Callable[[np.ndarray], np.ndarray] = as_float32,
+    convert: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> np.ndarray:
     """Return float32 values on `grid`: interpolated linearly, and averaged where it is coarser.
 
     Between grids whose axes are parallel the border repeats. Between others nothing is averaged,
     and what lies beyond the volume is `outside`.
     """
-    volume = volume.oriented_like(grid)
-    first = volume.grid.to_index(grid.to_ras(np.zeros(3)))
-    steps = grid.steps @ volume.grid.inverse_steps
-    if abs((steps - np.diag(np.diag(steps))) * np.array(grid.shape)[:, None]).max() > _PARALLEL_VOXELS:
-        return _resample_oblique(convert(volume.voxels), first, steps, grid.shape, outside)
-    taps = [
-        _window(*axis) for axis in zip(first, np.diag(steps), grid.shape, volume.voxels.shape, strict=True)
-    ]
-    return apply_taps(volume.voxels, taps, convert)
+    limits = (-FAR, FAR) if convert is None else convert(np.array([-FAR, FAR]))
+    return _resampled(volume, grid, outside, (float(limits[0]), float(limits[1])))
 
 
-def resample_ct(ct: Volume, grid: Grid) -> np.ndarray:
-    """Return clean HU on `grid`, whatever type and padding the scan is stored with."""
-    return resample(ct, grid, outside=AIR_HU, convert=hounsfield)
+def resample_ct(
+    ct: Volume, grid: Grid, window_hu: tuple[float, float] = (AIR_HU, DENSEST_HU), outside_hu: float = AIR_HU
+) -> np.ndarray:
+    """Return clean HU within a window on `grid`, whatever type and padding the scan is stored with."""
+    return _resampled(ct, grid, max(outside_hu, window_hu[0]), window_hu)
 
 
 def resample_mask(mask: Volume, grid: Grid) -> np.ndarray:
@@ -57,13 +52,13 @@ def resample_mask(mask: Volume, grid: Grid) -> np.ndarray:
     return placed
 
 
-def _window(first: float, step: float, outputs: int, inputs: int) -> Taps:
-    """Weigh each input voxel by its overlap with a window one voxel wide, of whichever is coarser."""
-    width = max(step, 1.0)
-    start = (first - width / 2 + 0.5) + step * np.arange(outputs)[:, None]
-    index = np.floor(start).astype(np.int64) + np.arange(math.ceil(width - 1e-6) + 1)
-    overlap = np.maximum(np.minimum(index + 1, start + width) - np.maximum(index, start), 0)
-    return Taps(np.minimum(np.maximum(index, 0), inputs - 1), as_float32(overlap / width))
+def _resampled(volume: Volume, grid: Grid, outside: float, limits: tuple[float, float]) -> np.ndarray:
+    volume = volume.oriented_like(grid)
+    first, steps = volume.grid.to_index(grid.ijk_to_ras[:3, 3]), grid.steps @ volume.grid.inverse_steps
+    if abs(steps.T * _ACROSS * grid.shape).max() > _PARALLEL_VOXELS:
+        voxels = np.nan_to_num(as_float32(volume.voxels), nan=limits[0], posinf=limits[0])
+        return _resample_oblique(voxels.clip(*limits, out=voxels), first, steps, grid.shape, outside)
+    return stretch(volume.voxels, first, steps.diagonal(), grid.shape, limits)
 
 
 def _resample_oblique(

@@ -1,11 +1,11 @@
 """Fuzzy classes of the voxels of a patch, each of which is a vector with a value for every phase."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ..clustering.methods import Partition, fit
+from ..core.lazy import cached_property
 from ..settings import Settings
 
 _MOST_LEVELS, _MOST_BINS = 96, 100_000  # of the histogram: along one phase, and over all phases

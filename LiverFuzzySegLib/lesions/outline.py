@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from ..core.lazy import cached_property
 from ..core.volume import Volume
 from ..imaging import filters, morphology
 from ..settings import Settings

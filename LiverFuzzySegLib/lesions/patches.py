@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..anatomy.parenchyma import Parenchyma, expected_in
 from ..core.grid import Grid
+from ..core.lazy import cached_property
 from ..core.volume import Volume, equivalent_radius_mm
 from ..imaging import filters, morphology
 from ..imaging.grading import ramp

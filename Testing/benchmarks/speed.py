@@ -1,4 +1,4 @@
-"""Measure the goals of docs/speed.md in one run, against the faster peer's plain FCM on the same liver.
+"""Measure the times of docs/speed.md in one run, against the faster peer's plain FCM on the same liver.
 
 CASE is a folder with ct.nii.gz and liver.nii.gz. Run nothing else on the machine meanwhile.
 """

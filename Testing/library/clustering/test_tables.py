@@ -7,6 +7,7 @@ from sklearn.datasets import load_iris
 
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.clustering.methods import percent_above_last
+from LiverFuzzySegLib.clustering.solver import Problem
 from LiverFuzzySegLib.settings import METHODS
 
 BUTTERFLY = [
@@ -36,6 +37,12 @@ def test_butterfly_gives_the_known_centres(method, x, beta, objective):
     result = lfs.fuzzy_cmeans(BUTTERFLY, 2, method, tolerance=1e-9)
     np.testing.assert_allclose(result.centers, [(x, 2), (6 - x, 2)], atol=1e-6)
     assert (result.beta, result.objective) == pytest.approx((beta, objective), abs=1e-6)
+
+
+def test_afcm_has_the_distances_of_its_paper_from_the_nearest_sample_to_the_farthest():
+    samples = np.geomspace(1e-6, 20, 500)
+    distance = Problem(samples[None], np.ones(500), 2.0, 0.5).terms(np.zeros((1, 1)))[1][0]
+    np.testing.assert_allclose(distance, -np.expm1(-0.5 * samples**2), rtol=1e-14)
 
 
 @pytest.mark.parametrize(("method", "xs"), [("fcm", (2.989676, 29.948866)), ("afcm", (0.872135, 5.127870))])

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 
@@ -18,6 +20,25 @@ def test_nested_calls_finish_and_keep_their_order():
 def test_an_error_in_any_item_reaches_the_caller():
     with pytest.raises(IndexError):
         threads.map_threads(lambda n: [0, 1, 2][n], range(9))
+
+
+def test_the_first_of_several_errors_is_the_one_that_is_raised():
+    with pytest.raises(KeyError, match="2"):
+        threads.map_threads({0: 0, 1: 1}.__getitem__, range(9))
+
+
+def test_a_caller_that_waits_helps_with_the_work_that_it_waits_for(monkeypatch):
+    monkeypatch.setattr(threads, "_count", 2)
+    caller, both = threading.current_thread(), threading.Barrier(2, timeout=30)
+
+    def job():
+        both.wait()
+        return threading.current_thread() is caller or sorted(threads.together(both.wait, both.wait)) == [
+            0,
+            1,
+        ]
+
+    assert threads.together(job, job) == [True, True]
 
 
 def test_a_formula_by_slabs_gives_what_it_does_at_once():

@@ -83,6 +83,16 @@ def test_a_coarser_grid_averages_and_padding_reads_as_air():
     np.testing.assert_allclose(resample_ct(ct, ct.grid.with_spacing(4)), 0, atol=1e-3)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.uint16, np.int32, float])
+def test_a_window_clips_before_averaging_however_the_scan_is_stored(dtype):
+    voxels, scan = (250 * noise((6, 12, 18))).astype(int), Grid((6, 12, 18), np.eye(4))
+    expected = voxels.clip(50, 200).reshape(2, 3, 4, 3, 6, 3).mean(axis=(1, 3, 5))[:, 1:3, 2:]
+    grid = scan.with_spacing(3).cropped((slice(0, 2), slice(1, 3), slice(2, 6)))
+    for order in "CF":
+        ct = Volume(voxels.astype(dtype, order), np.eye(4))
+        np.testing.assert_allclose(resample_ct(ct, grid, (50, 200)), expected, rtol=1e-6)
+
+
 def test_a_resampled_mask_keeps_its_volume(phantom):
     grid = phantom.ct.grid.with_spacing((1.9, 2.2, 1.1))
     assert resample_mask(phantom.liver, grid).sum() * grid.voxel_ml == pytest.approx(
