@@ -68,6 +68,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/core/grid.py
   LiverFuzzySegLib/core/jit.py
   LiverFuzzySegLib/core/labels.py
+  LiverFuzzySegLib/core/lazy.py
   LiverFuzzySegLib/core/progress.py
   LiverFuzzySegLib/core/source.py
   LiverFuzzySegLib/core/threads.py
