@@ -13,6 +13,7 @@ from .anatomy.survey import Anatomy
 from .clustering.images import cluster
 from .core.progress import Progress, silent, within
 from .core.source import Notice
+from .core.threads import together
 from .core.volume import Volume
 from .errors import InputError
 from .lesions.clicks import NothingStandsOut, outline_at
@@ -101,29 +102,46 @@ def segment(
         findings = correct_liver(findings, point, include=False)
     if scans:
         progress("Aligning the phases", 0.4)
-    findings = with_phases(findings, scans, phase)
-    return _within_liver(findings, lesion_points, masses, previous, within(progress, 0.45, 1))
+    return _within_liver(
+        *_surveyed(findings, scans, phase), lesion_points, masses, previous, within(progress, 0.45, 1)
+    )
 
 
 def update(findings: Findings, progress: Progress | None = None) -> Findings:
     """Find again all that depends on the liver's outline, keeping what the user decided or edited."""
     bare = replace(findings, segments=(findings.liver,), notices=findings.ct.source.notices, plan={})
-    return _within_liver(with_phases(bare), [], None, findings, progress or silent)
+    return _within_liver(*_surveyed(bare), [], None, findings, progress or silent)
+
+
+def _surveyed(
+    findings: Findings, scans: Sequence[Volume] = (), phase: Stated = None
+) -> tuple[Findings, Anatomy, Parenchyma | None]:
+    """Read the phases and check the outline, and beside that model the parenchyma."""
+    ct, liver = findings.ct, findings.liver.mask
+
+    def checked() -> tuple[Findings, Anatomy]:
+        anatomy = Anatomy.around(ct, liver)
+        named = with_phases(findings, scans, phase, anatomy)
+        return named.with_notices("liver", check_outline(ct, liver, anatomy)), anatomy
+
+    (named, anatomy), parenchyma = together(
+        checked, lambda: None if findings.settings.as_published else model_parenchyma(ct, liver)
+    )
+    return named, anatomy, parenchyma
 
 
 def _within_liver(
     findings: Findings,
+    anatomy: Anatomy,
+    parenchyma: Parenchyma | None,
     lesion_points: list[Point],
     masses: Sequence[Segment] | None,
     previous: Findings | None,
     progress: Progress,
 ) -> Findings:
-    ct, liver, settings = findings.ct, findings.liver.mask, findings.settings
-    anatomy = Anatomy.around(ct, liver)
-    findings = findings.with_notices("liver", check_outline(ct, liver, anatomy))
+    settings = findings.settings
     findings = findings.with_notices("run", absence_notices(findings))
     progress("Finding lesions", 0)
-    parenchyma = None if settings.as_published else model_parenchyma(ct, liver)
     venous = None if parenchyma is None else _venous(findings, parenchyma)
     if parenchyma is None:
         findings = published.apply_recipe(findings)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.jit import kernel
+from ..core.ranks import rank
 from ..settings import Settings
 from .solver import Problem, iterate
 
@@ -50,7 +51,7 @@ def _evolve(
         iterate(samples, weights, fuzziness, beta, -1.0, population[kept:], history[kept:])
         for n in range(size):
             cost[n] = history[n, -1]
-        _rank(cost, order)
+        rank(cost, order)
         for gene in range(classes):
             for axis in range(dimensions):
                 fittest[generation, gene, axis] = population[order[0], gene, axis]
@@ -62,16 +63,6 @@ def _evolve(
             for n in range(elite):
                 history[n, -1] = cost[order[n]]
     return fittest
-
-
-@kernel
-def _rank(cost: np.ndarray, order: np.ndarray) -> None:
-    """Sort stably by counting, which for a population is as fast as `argsort` and compiles far sooner."""
-    for n in range(len(cost)):
-        rank = 0
-        for other in range(len(cost)):
-            rank += (cost[other] < cost[n]) | ((cost[other] == cost[n]) & (other < n))
-        order[rank] = n
 
 
 @kernel

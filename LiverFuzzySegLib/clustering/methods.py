@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.jit import kernel
 from ..errors import InputError
 from ..settings import Settings
 from . import genetic
@@ -166,7 +167,7 @@ def _table(samples: ArrayLike) -> np.ndarray:
         raise InputError("The samples must be a table of numbers.") from error
     if table.ndim != 2 or not table.size:
         raise InputError("The samples must be a table with a row for each, and not empty.")
-    if not np.all(abs(table) < 1e100):
+    if not abs(table).max() < 1e100:
         raise InputError("The samples hold NaN, infinity or absurdly large values. Remove those rows.")
     return table
 
@@ -180,11 +181,25 @@ def _distinct_samples(
     samples: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Draw samples by weight, no two of them equal: equal centres would never part."""
-    left, drawn = weights.copy(), np.empty((count, len(samples)))
-    for found in range(count):
-        running = left.cumsum()
-        if not running[-1]:
-            raise InputError(f"The data hold only {found} different value(s), too few for {count} classes.")
-        drawn[found] = samples[:, running.searchsorted(rng.random() * running[-1], side="right")]
-        left[(samples == drawn[found, :, None]).all(axis=0)] = 0
+    drawn = np.empty((count, len(samples)))
+    if (found := _draw(samples, weights.copy(), rng.random(count), drawn)) < count:
+        raise InputError(f"The data hold only {found} different value(s), too few for {count} classes.")
     return drawn
+
+
+@kernel
+def _draw(samples: np.ndarray, left: np.ndarray, chances: np.ndarray, drawn: np.ndarray) -> int:
+    for found in range(len(drawn)):
+        rest, chosen = chances[found] * left.sum(), -1
+        for n in range(len(left)):
+            if left[n] and rest >= 0:
+                rest, chosen = rest - left[n], n
+        if chosen < 0:
+            return found
+        for n in range(len(left)):
+            same = True
+            for axis in range(len(samples)):
+                drawn[found, axis] = samples[axis, chosen]
+                same &= samples[axis, n] == samples[axis, chosen]
+            left[n] *= not same
+    return len(drawn)

@@ -134,6 +134,11 @@ def bounding_box(voxels: np.ndarray) -> Box | None:
     return tuple(slice(int(each[0]), int(each[-1]) + 1) for each in used)
 
 
+def indices(mask: np.ndarray) -> np.ndarray:
+    """Return what `np.argwhere` does, several times faster on a sparse mask."""
+    return np.array(np.unravel_index(mask.ravel().nonzero()[0], mask.shape)).T
+
+
 def centroid(weights: np.ndarray) -> np.ndarray:
     """Return the mean [k, j, i] index of a mask or of weights, which must not all be zero."""
     plan, heights = weights.sum(axis=0), weights.sum(axis=(1, 2))

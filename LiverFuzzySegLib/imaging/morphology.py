@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from ..core.threads import voxelwise
 from ..core.volume import Volume, bounding_box, centroid
+from .runs import Runs
 from .separable import FAR, as_float32, slide
 
 _WORTH_CROPPING = 500_000  # voxels
@@ -37,13 +37,13 @@ def dilate(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray
 
 def erode(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:
     """Shrink by a ball."""
-    if mask.size < _WORTH_CROPPING:
+    if mask.all():
+        return np.ones(mask.shape, bool)
+    if mask.size < _WORTH_CROPPING or (box := bounding_box(~mask)) is None:
         return _eroded(mask, spacing, radius_mm)
-    shrunk = np.ones(mask.shape, bool)
-    if (box := bounding_box(~mask)) is not None:
-        reach = (np.divide(radius_mm, spacing) + np.ones(3)).astype(int)
-        box = tuple(slice(max(part.start - r, 0), part.stop + r) for part, r in zip(box, reach, strict=True))
-        shrunk[box] = _eroded(mask[box], spacing, radius_mm)
+    shrunk, reach = np.ones(mask.shape, bool), (np.divide(radius_mm, spacing) + np.ones(3)).astype(int)
+    box = tuple(slice(max(part.start - r, 0), part.stop + r) for part, r in zip(box, reach, strict=True))
+    shrunk[box] = _eroded(mask[box], spacing, radius_mm)
     return shrunk
 
 
@@ -59,7 +59,8 @@ def closing(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarra
 
 def components(mask: np.ndarray, *, corners: bool = False) -> tuple[np.ndarray, int]:
     """Label the pieces that are joined by faces, or by edges and corners too, and count them."""
-    return ndimage.label(mask, np.ones((3, 3, 3)) if corners else None)
+    runs = Runs.of(mask, corners=corners)
+    return runs.paint(np.arange(1, runs.count + 1, dtype=np.int32)), runs.count
 
 
 def pieces_of(mask: Volume) -> list[Volume]:
@@ -73,17 +74,14 @@ def pieces_of(mask: Volume) -> list[Volume]:
 
 def connected_to(mask: np.ndarray, seeds: np.ndarray, *, corners: bool = False) -> np.ndarray:
     """Keep the pieces of `mask` that hold a seed."""
-    labels, count = components(mask, corners=corners)
-    keep = np.zeros(count + 1, bool)
-    keep[labels[seeds]] = True
-    keep[0] = False
-    return voxelwise(keep.take, bool, labels)
+    runs = Runs.of(mask, corners=corners)
+    return runs.paint(runs.meeting(mask & seeds))
 
 
 def largest_component(mask: np.ndarray) -> np.ndarray:
     """Keep the largest piece."""
-    labels, count = components(mask)
-    return labels == np.bincount(labels[mask]).argmax() if count > 1 else mask
+    runs = Runs.of(mask)
+    return runs.paint(np.arange(runs.count) == runs.sizes.argmax()) if runs.count > 1 else mask
 
 
 def peak_center(values: np.ndarray, share: float) -> np.ndarray:
@@ -94,8 +92,8 @@ def peak_center(values: np.ndarray, share: float) -> np.ndarray:
 
 def fill_holes(mask: np.ndarray) -> np.ndarray:
     """Fill what cannot be reached from the border of the array."""
-    labels, _ = components(np.pad(~mask, 1, constant_values=True))
-    return labels[1:-1, 1:-1, 1:-1] != labels[0, 0, 0]
+    runs = Runs.of(np.pad(~mask, 1, constant_values=True))
+    return ~runs.paint(np.arange(runs.count) == 0)[1:-1, 1:-1, 1:-1]
 
 
 def _eroded(mask: np.ndarray, spacing: ArrayLike, radius_mm: float) -> np.ndarray:

@@ -1,10 +1,10 @@
 """Moving images and masks from one grid to another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ..core.grid import Grid
+from ..core.grid import Box, Grid
 from ..core.volume import AIR_HU, DENSEST_HU, Volume
 from .separable import FAR, as_float32, stretch
 
@@ -39,17 +39,30 @@ def resample_ct(
 
 def resample_mask(mask: Volume, grid: Grid) -> np.ndarray:
     """Return a boolean array of the voxels of `grid` that are at least half inside `mask`."""
-    inside = mask.like(mask.voxels.astype(bool, copy=False))
-    if inside.shares_voxels_with(grid):
-        return inside.on(grid)
-    inside = inside.trimmed()
-    framed = inside.grid.cropped(tuple(slice(-1, length + 1) for length in inside.voxels.shape))
-    placed, box = np.zeros(grid.shape, bool), grid.box_around(framed.corners())
-    if placed[box].size:
-        nudge = _TIE_BREAK_VOXELS @ inside.canonical().grid.steps
-        nudged = Grid.from_steps(framed.shape, framed.steps, framed.to_ras(np.zeros(3)) + nudge)
-        placed[box] = resample(Volume(inside.on(framed), nudged.ijk_to_ras), grid.cropped(box)) > 0.5
-    return placed
+    return union_resampled(grid, [mask])
+
+
+def union_resampled(grid: Grid, masks: Iterable[Volume]) -> np.ndarray:
+    """Return the voxels of `grid` that are at least half inside one of some masks, on whatever grids."""
+    union = np.zeros(grid.shape, bool)
+    for mask in masks:
+        inside = mask if mask.voxels.dtype == bool else mask.like(mask.voxels.astype(bool))
+        box, voxels = (
+            inside.overlap(grid) if inside.shares_voxels_with(grid) else _placed(inside.trimmed(), grid)
+        )
+        union[box] |= voxels
+    return union
+
+
+def _placed(mask: Volume, grid: Grid) -> tuple[Box, np.ndarray | bool]:
+    framed = mask.grid.cropped(tuple(slice(-1, length + 1) for length in mask.voxels.shape))
+    box = grid.box_around(framed.corners())
+    if any(part.start == part.stop for part in box):
+        return box, False
+    nudge, voxels = _TIE_BREAK_VOXELS @ mask.canonical().grid.steps, np.zeros(framed.shape, bool)
+    voxels[1:-1, 1:-1, 1:-1] = mask.voxels
+    nudged = Grid.from_steps(framed.shape, framed.steps, framed.ijk_to_ras[:3, 3] + nudge)
+    return box, resample(Volume(voxels, nudged.ijk_to_ras), grid.cropped(box)) > 0.5
 
 
 def _resampled(volume: Volume, grid: Grid, outside: float, limits: tuple[float, float]) -> np.ndarray:

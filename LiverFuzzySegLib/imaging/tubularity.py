@@ -13,6 +13,7 @@ from ..core.jit import kernel
 from ..core.threads import map_threads, slabs
 from .filters import gaussian
 
+_PARTS = 4  # for the threads
 _GAIN = 4.0  # a Gaussian tube of height h, filtered at its own sigma, bends by h / 4
 _RISING_PENALTY = 0.25  # a dip along a tube is a narrowing, and is forgiven more readily than a peak
 
@@ -45,9 +46,13 @@ def directions(smooth: np.ndarray, index: np.ndarray) -> np.ndarray:
     def at(offset: np.ndarray) -> np.ndarray:
         return smooth.ravel()[np.ravel_multi_index(tuple((index + offset).T), smooth.shape, mode="clip")]
 
-    axes = np.eye(3, dtype=int)
-    hessians = np.array([[at(a + b) + at(-a - b) - at(a - b) - at(b - a) for a in axes] for b in axes])
-    return np.linalg.eigh(hessians.T)[1][:, :, 2]
+    hessians, axes = np.zeros((len(index), 3, 3), smooth.dtype), np.eye(3, dtype=int)
+    for row, column in zip(*np.tril_indices(3), strict=True):  # `eigh` reads only these
+        a, b = axes[row], axes[column]
+        hessians[:, row, column] = at(a + b) + at(-a - b) - at(a - b) - at(b - a)
+    return np.concatenate(
+        map_threads(lambda part: np.linalg.eigh(part)[1][:, :, 2], np.array_split(hessians, _PARTS))
+    )
 
 
 def _raise_to_scale(best: np.ndarray, smooth: np.ndarray, wanted: np.ndarray, sigmas: np.ndarray) -> None:

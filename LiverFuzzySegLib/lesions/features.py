@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.ranks import quantile
+from ..core.volume import indices
 from ..imaging import filters, morphology
 from .membership import gap_mm
 from .outline import Outline
@@ -49,26 +51,27 @@ class Features:
         own, offsets = classes.histogram(region, patch.weight + 1e-9), classes.nodes - ground
         shift, contrast = np.einsum("n,np", own, offsets), max(own @ np.linalg.norm(offsets, axis=1), 1)
         phases = np.array([filters.gaussian(each, spacing, _PLAIN_SIGMA_MM) for each in patch.excess_hu])
-        plain, core = phases[0], region & patch.clear
-        median = np.median(phases[:, core if core.any() else region], axis=1) - ground
+        plain, core = phases[0], clear if (clear := region & patch.clear).any() else region
+        median = quantile(np.array([each[core] for each in phases]), 0.5) - ground
         height = (np.einsum("p...,p", phases, median) - ground @ median) / max(median @ median, 4)
-        points = np.argwhere(region) * spacing
-        axes = np.linalg.eigvalsh(np.cov(points.T, bias=True) + np.diag(spacing**2 / 12))
-        rays = np.argwhere(shell) * spacing - points.mean(axis=0)
-        ends = _open_ends(rays, ((height > 0.5) & patch.inside)[shell])
+        points = indices(region) * spacing
+        points -= (center := points.sum(axis=0) / len(points))
+        axes = np.linalg.eigvalsh(points.T @ points / len(points) + np.diag(spacing**2 / 12))
+        rays, like = indices(shell) * spacing - center, height > 0.5
+        ends = _open_ends(rays, (like & patch.inside)[shell])
         in_ct = min(contrast, max(own @ abs(offsets[:, 0]), VISIBLE_HU))  # which shows the veins
-        darkest_hu = level_hu + float(np.quantile(plain[region], _DARKEST))
+        darkest_hu = level_hu + float(quantile(plain[region], _DARKEST))
         return cls(
             diameter_mm=2 * outline.radius_mm,
             contrast_hu=float(np.copysign(contrast, shift[abs(shift).argmax()])),
             bright_share=float(np.interp(shift[0] / in_ct, _BRIGHT_SHIFTS, (0, 1))),
-            solidity=_share((height > 0.5) & ~morphology.dilate(patch.fat & region, spacing, gap), region),
+            solidity=_share(like & ~morphology.dilate(patch.fat & region, spacing, gap), region),
             leak=float(membership.values[shell] @ patch.weight[shell] / (patch.weight[shell].sum() + 1e-9)),
             roundness=float(np.sqrt(axes[0] / axes[2])),
             run_on=max(ends),
             run_through=min(ends),
             fat_hu=max(min(_WATERY_HU, level_hu - VISIBLE_HU) - darkest_hu, 0),
-            fissure=_share(-patch.opened(-plain, VEIN_MM) - plain > VISIBLE_HU, shell & patch.inside),
+            fissure=_share(patch.closed(plain, VEIN_MM) - plain > VISIBLE_HU, shell & patch.inside),
             beside_vein=_share(plain > _VEIN_HU, shell & patch.inside),
             rind=_share(morphology.dilate(~patch.inside, spacing, _RIND_MM), region),
             beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
@@ -88,7 +91,7 @@ def _bulge(outline: Outline) -> float:
     shape = filters.masked_gaussian(region, patch.tissue, patch.spacing, outline.radius_mm / 5)
     inwards = np.array([filters.derivative(shape, patch.spacing, axis)[border] for axis in range(3)]).T
     inwards /= np.linalg.norm(inwards, axis=1, keepdims=True) + 1e-6
-    places = np.argwhere(border) * patch.spacing
+    places = indices(border) * patch.spacing
     places -= places.mean(axis=0)
     return float(
         -(inwards * places).sum(axis=1).mean() / np.sqrt(np.square(places).sum(axis=1).mean() + 1e-6)
@@ -103,4 +106,4 @@ def _open_ends(rays: np.ndarray, abnormal: np.ndarray) -> list[float]:
 
 
 def _share(condition: np.ndarray, among: np.ndarray) -> float:
-    return float(condition[among].mean()) if among.any() else 0.0
+    return int(np.count_nonzero(condition & among)) / max(int(np.count_nonzero(among)), 1)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.ranks import weighted_quantile
 from ..imaging import filters, morphology
 from ..settings import Settings
-from .classes import Classes, quantile
+from .classes import Classes
 from .patches import Patch
 
 _CLASSES = 6  # parenchyma, veins, a rim, the margin, and two kinds of tumour
@@ -79,29 +80,28 @@ def cluster_around(patch: Patch, region: np.ndarray, settings: Settings) -> Memb
     offsets, centers = classes.nodes - ground, classes.centers - ground
     lengths = np.linalg.norm(offsets, axis=1)
     share = float(np.interp(radius * (len(smooth) > 1), _MASS_MM, (_EDGE_SHARE, _VECTOR_EDGE_SHARE)))
-    edge = max(share * float(quantile(lengths[:, None], outer, 0.5)[0]), _LEAST_EDGE_HU)
+    edge = max(share * float(weighted_quantile(lengths[:, None], outer, 0.5)[0]), _LEAST_EDGE_HU)
     abnormal = np.interp(np.linalg.norm(centers, axis=1) / edge, _UNDECIDED, (0, 1))
     within, beyond = (abnormal * (each @ classes.memberships) for each in (own, around))
-    shares = abnormal * _enrichment(centers, centers, within, beyond)
+    typical = _enrichment(np.concatenate([centers, offsets]), within, beyond)
+    shares = abnormal * typical[: len(centers)]
     values = classes.paint(classes.memberships @ shares) * near * patch.tissue
-    height = classes.paint(lengths / (2 * edge) * _enrichment(offsets, centers, within, beyond))
+    height = classes.paint(lengths / (2 * edge) * typical[len(centers) :])
     if settings.spatial:
         values = _with_neighbours(patch, values, settings)
     return Membership(classes, shares, values, height, ground, distance)
 
 
-def _enrichment(
-    offsets: np.ndarray, centers: np.ndarray, within: np.ndarray, beyond: np.ndarray
-) -> np.ndarray:
+def _enrichment(offsets: np.ndarray, within: np.ndarray, beyond: np.ndarray) -> np.ndarray:
     """Tell, from 0 to 1, whether tissue that differs in the way of each offset is typical of the lesion.
 
-    Classes that lie in one direction from the parenchyma are pooled, so that a lesion's fading margin
-    is judged with its core.
+    The first offsets are those of the classes. Classes that lie in one direction from the parenchyma are
+    pooled, so that a lesion's fading margin is judged with its core.
     """
-    first, second = (each / (np.linalg.norm(each, axis=1)[:, None] + 1e-9) for each in (offsets, centers))
-    alike = np.maximum(np.einsum("np,cp->nc", first, second), 0)
+    ways = offsets / (np.linalg.norm(offsets, axis=1)[:, None] + 1e-9)
+    alike = np.maximum(np.einsum("np,cp->nc", ways, ways[: len(within)]), 0)
     inner, outer = alike @ within, alike @ beyond
-    return np.clip(2 * inner / (inner + outer + _STRAY_SHARE) - 0.5, 0, 1)
+    return (2 * inner / (inner + outer + _STRAY_SHARE) - 0.5).clip(0, 1)
 
 
 def _with_neighbours(patch: Patch, values: np.ndarray, settings: Settings) -> np.ndarray:

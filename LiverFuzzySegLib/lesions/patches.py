@@ -14,7 +14,7 @@ from ..core.lazy import cached_property
 from ..core.volume import Volume, equivalent_radius_mm
 from ..imaging import filters, morphology
 from ..imaging.grading import ramp
-from ..imaging.resampling import resample, resample_ct, resample_mask
+from ..imaging.resampling import resample, resample_ct, resample_mask, union_resampled
 from ..result.findings import PhaseScan
 
 _FAT_HU = -20.0  # under any cyst or necrosis
@@ -70,7 +70,9 @@ class Patch:
     @cached_property
     def clear(self) -> np.ndarray:
         """The tissue whose values the capsule and the fissures do not darken."""
-        return morphology.erode(np.pad(self.tissue, 1), self.spacing / self.blur_mm, 1)[1:-1, 1:-1, 1:-1]
+        framed, inner = np.zeros(np.add(self.inside.shape, 2), bool), (slice(1, -1),) * 3
+        framed[inner] = self.tissue
+        return morphology.erode(framed, self.spacing / self.blur_mm, 1)[inner].copy()
 
     @cached_property
     def weight(self) -> np.ndarray:
@@ -98,19 +100,20 @@ class Patch:
 
     def _ductless(self, values: np.ndarray, duct_mm: float) -> np.ndarray:
         """Fill the deep valleys only. To fill those of noise would lift flat tissue, and widen every edge."""
-        depth = -self.opened(-values, duct_mm) - values
+        depth = self.closed(values, duct_mm) - values
         return values + depth * ramp(depth, *_DUCT_HU)
 
     def opened(self, values: np.ndarray, width_mm: float) -> np.ndarray:
         """Return values without the peaks and ridges that a cube of this width does not fit into."""
         return filters.maximum(filters.minimum(values, self.spacing, width_mm), self.spacing, width_mm)
 
+    def closed(self, values: np.ndarray, width_mm: float) -> np.ndarray:
+        """Return values without such pits and valleys."""
+        return filters.minimum(filters.maximum(values, self.spacing, width_mm), self.spacing, width_mm)
+
     def covered_by(self, masks: Sequence[Volume]) -> np.ndarray:
         """Return where any of some masks lies, on whatever grids."""
-        covered = np.zeros_like(self.inside)
-        for mask in compress(masks, self._may_meet(masks)):
-            covered |= self.place(mask)
-        return covered
+        return union_resampled(self.grid, compress(masks, self._may_meet(masks)))
 
     def _may_meet(self, masks: Sequence[Volume]) -> np.ndarray:
         """Compare the spheres around all boxes at once, since a liver can hold hundreds of lesions."""

@@ -9,6 +9,8 @@ import math
 import numpy as np
 
 from ..core.jit import kernel
+from ..core.ranks import rank
+from ..imaging.separable import as_float32
 from .membership import Membership, shell_mm
 from .patches import Patch
 
@@ -16,7 +18,7 @@ _RAYS, _SAMPLES, _STEPS = 160, 36, 10
 _NEIGHBOUR_RADIANS, _BETWEEN_RADIANS = 0.4, 0.2
 _STIFFNESS = 3.0  # a ray of pure lesion outruns its neighbours by a sixth of the radius
 _ROUNDNESS = 0.3  # a far weaker pull towards a ball
-_EDGE_MM = 1.0
+_EDGE_MM, _HIGHEST = 1.0, 1.5  # the worth of a whole fall; and the height above which a fall is no edge
 _UNCLEAR_WEIGHT = 0.2
 _DECISIVENESS = 30.0  # of the soft choice among a ray's samples, which gives lengths between them
 _NEGLIGIBLE = 16.0  # a choice that is this many e-folds worse than the best has no say
@@ -31,7 +33,7 @@ def _directions(height: np.ndarray, turn: np.ndarray) -> np.ndarray:
 def _averaging(directions: np.ndarray, radians: float) -> np.ndarray:
     """Return the weights that give the mean of the rays around each of these directions."""
     weights = np.exp((directions @ _DIRECTIONS.T - 1) / radians**2)
-    return weights / weights.sum(axis=1, keepdims=True)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 _DIRECTIONS = _directions(1 - (2 * np.arange(_RAYS) + 1) / _RAYS, np.pi * (3 - 5**0.5) * np.arange(_RAYS))
@@ -44,42 +46,83 @@ _MAP = _averaging(
 
 def fit_surface(patch: Patch, guess: np.ndarray, membership: Membership) -> np.ndarray:
     """Return the region within the best surface around the centre of `guess`, as far as its shell."""
-    center, radius = np.argwhere(guess).mean(axis=0), patch.radius_mm(guess)
-    along = np.linspace(0, radius + shell_mm(radius), _SAMPLES)
+    radius, region = patch.radius_mm(guess), patch.inside.copy()
     weight = np.maximum(patch.clear, np.float32(_UNCLEAR_WEIGHT) * patch.tissue)
-    images = np.stack([weight, membership.values, membership.height], dtype=np.float32)
-    weight, share, height = _along_rays(images, center, _DIRECTIONS / patch.spacing, along)
-    vote = weight * (2 * share - 1)
-    fall = -weight * np.gradient(np.clip(height, 0, 1.5), along[1], axis=1)
-    gain = (vote.cumsum(axis=1) - vote / 2) * along[1] / radius + _EDGE_MM * fall
-    lengths, region = np.ones(_RAYS), patch.inside.copy()
-    for step in range(_STEPS):
-        stiffness = _STIFFNESS * min(1, (step + 1) / 3)  # loose at first, to get away from the guess
-        middle = sum(sorted(lengths.tolist())[_RAYS // 2 - 1 : _RAYS // 2 + 1]) / 2
-        lengths = _choose_lengths(gain, along / radius, _means(_NEIGHBOURS, lengths), stiffness, middle)
-    _keep_within(region, center, patch.spacing, _means(_MAP, radius * lengths))
+    images = weight, as_float32(membership.values), membership.height
+    step_mm = (radius + shell_mm(radius)) / (_SAMPLES - 1)
+    _fit(images, guess, patch.spacing, radius, step_mm, _NEIGHBOURS, _MAP, region)
     return region
 
 
 @kernel
-def _along_rays(images: np.ndarray, center: np.ndarray, steps: np.ndarray, along: np.ndarray) -> np.ndarray:
-    """Interpolate (images, rays, samples) linearly. Beyond the images they are 0."""
-    count, depth, height, width = images.shape
-    values = np.empty((count, len(steps), len(along)))
-    for ray in range(len(steps)):
-        for sample in range(len(along)):
-            z = center[0] + steps[ray, 0] * along[sample]
-            y = center[1] + steps[ray, 1] * along[sample]
-            x = center[2] + steps[ray, 2] * along[sample]
-            within = 0 <= z <= depth - 1 and 0 <= y <= height - 1 and 0 <= x <= width - 1
-            for image in range(count):
-                total = 0.0
-                for corner in range(8 if within else 0):
-                    k, j, i = int(z) + corner // 4, int(y) + corner // 2 % 2, int(x) + corner % 2
-                    share = (1 - abs(z - k)) * (1 - abs(y - j)) * (1 - abs(x - i))
-                    total += share * images[image, min(k, depth - 1), min(j, height - 1), min(i, width - 1)]
-                values[image, ray, sample] = total
-    return values
+def _fit(
+    images: tuple[np.ndarray, ...],
+    guess: np.ndarray,
+    spacing: np.ndarray,
+    radius_mm: float,
+    step_mm: float,
+    to_neighbours: np.ndarray,
+    to_map: np.ndarray,
+    region: np.ndarray,
+) -> None:
+    """Let each ray choose where to end, given the mean around it. Lengths are in radii."""
+    center, count = np.zeros(3), 0
+    for (k, j, i), held in np.ndenumerate(guess):
+        if held:
+            center[0], center[1], center[2], count = center[0] + k, center[1] + j, center[2] + i, count + 1
+    center[0], center[1], center[2] = center[0] / count, center[1] / count, center[2] / count
+    gain, along = _gains(images, center, spacing, radius_mm, step_mm), step_mm / radius_mm
+    lengths, order, cost = np.ones(_RAYS), np.empty(_RAYS, np.int64), np.empty(_SAMPLES)
+    for step in range(_STEPS):
+        stiffness = _STIFFNESS * min(1, (step + 1) / 3)  # loose at first, to get away from the guess
+        rank(lengths, order)
+        middle = (lengths[order[_RAYS // 2 - 1]] + lengths[order[_RAYS // 2]]) / 2
+        around = _means(to_neighbours, lengths)
+        for ray in range(_RAYS):
+            least, total, moment = np.inf, 0.0, 0.0
+            for n in range(_SAMPLES):
+                strain = stiffness * (n * along - around[ray]) ** 2 + _ROUNDNESS * (n * along - middle) ** 2
+                cost[n] = _DECISIVENESS * (strain - gain[ray, n])
+                least = min(least, cost[n])
+            for n in range(_SAMPLES):
+                if cost[n] - least < _NEGLIGIBLE:
+                    liking = math.exp(least - cost[n])
+                    total, moment = total + liking, moment + liking * n * along
+            lengths[ray] = moment / total
+    _keep_within(region, center, spacing, radius_mm, _means(to_map, lengths))
+
+
+@kernel
+def _gains(
+    images: tuple[np.ndarray, ...], center: np.ndarray, spacing: np.ndarray, radius_mm: float, step_mm: float
+) -> np.ndarray:
+    """Return what each ray gains by ending at each sample: the votes so far, and the fall of the height.
+
+    The images of weight, membership and height are interpolated linearly, and are 0 beyond their ends.
+    """
+    (depth, rows, columns), gain, seen = images[0].shape, np.empty((_RAYS, _SAMPLES)), np.empty((3, _SAMPLES))
+    for ray in range(_RAYS):
+        seen.fill(0)
+        for n in range(_SAMPLES):
+            z = center[0] + _DIRECTIONS[ray, 0] / spacing[0] * step_mm * n
+            y = center[1] + _DIRECTIONS[ray, 1] / spacing[1] * step_mm * n
+            x = center[2] + _DIRECTIONS[ray, 2] / spacing[2] * step_mm * n
+            for corner in range(
+                8 if 0 <= z <= depth - 1 and 0 <= y <= rows - 1 and 0 <= x <= columns - 1 else 0
+            ):
+                k, j, i = int(z) + corner // 4, int(y) + corner // 2 % 2, int(x) + corner % 2
+                share = (1 - abs(z - k)) * (1 - abs(y - j)) * (1 - abs(x - i))
+                at = min(k, depth - 1), min(j, rows - 1), min(i, columns - 1)
+                seen[0, n] += share * images[0][at]
+                seen[1, n] += share * images[1][at]
+                seen[2, n] += share * images[2][at]
+            seen[2, n] = min(max(seen[2, n], 0.0), _HIGHEST)
+        votes = 0.0
+        for n in range(_SAMPLES):
+            vote, before, after = seen[0, n] * (2 * seen[1, n] - 1), max(n - 1, 0), min(n + 1, _SAMPLES - 1)
+            fall = seen[0, n] * (seen[2, before] - seen[2, after]) / ((after - before) * step_mm)
+            gain[ray, n], votes = (votes + vote / 2) * step_mm / radius_mm + _EDGE_MM * fall, votes + vote
+    return gain
 
 
 @kernel
@@ -95,28 +138,10 @@ def _means(weights: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _choose_lengths(
-    gain: np.ndarray, along: np.ndarray, around: np.ndarray, stiffness: float, middle: float
-) -> np.ndarray:
-    """Let each ray choose where to end, given the mean `around` it. Lengths are in radii."""
-    lengths, cost = np.empty(len(gain)), np.empty(len(along))
-    for ray in range(len(gain)):
-        least, total, moment = np.inf, 0.0, 0.0
-        for n in range(len(along)):
-            cost[n] = stiffness * (along[n] - around[ray]) ** 2 + _ROUNDNESS * (along[n] - middle) ** 2
-            cost[n] = _DECISIVENESS * (cost[n] - gain[ray, n])
-            least = min(least, cost[n])
-        for n in range(len(along)):
-            if cost[n] - least < _NEGLIGIBLE:
-                liking = math.exp(least - cost[n])
-                total, moment = total + liking, moment + liking * along[n]
-        lengths[ray] = moment / total
-    return lengths
-
-
-@kernel
-def _keep_within(region: np.ndarray, center: np.ndarray, spacing: np.ndarray, map_mm: np.ndarray) -> None:
-    """Clear the voxels beyond a surface whose radius is given on a map of heights and turns."""
+def _keep_within(
+    region: np.ndarray, center: np.ndarray, spacing: np.ndarray, radius_mm: float, radii: np.ndarray
+) -> None:
+    """Clear the voxels beyond a surface whose distance is given in `radii` on a map of heights and turns."""
     for j in range(region.shape[1]):
         for i in range(region.shape[2]):
             back, left = (j - center[1]) * spacing[1], (i - center[2]) * spacing[2]
@@ -124,5 +149,6 @@ def _keep_within(region: np.ndarray, center: np.ndarray, spacing: np.ndarray, ma
             for k in range(region.shape[0]):
                 up = (k - center[0]) * spacing[0]
                 distance = math.sqrt(up * up + back * back + left * left) + 1e-3
-                if distance > map_mm[int((up / distance + 1) * (_MAP_ROWS / 2)) * _MAP_COLUMNS + column]:
+                row = int((up / distance + 1) * (_MAP_ROWS / 2))
+                if distance > radius_mm * radii[row * _MAP_COLUMNS + column]:
                     region[k, j, i] = False

@@ -8,7 +8,7 @@ import numpy as np
 from ..anatomy.aorta import trace_aorta
 from ..anatomy.coarse import GRID_MM
 from ..anatomy.survey import Anatomy
-from ..core.volume import Volume
+from ..core.volume import Volume, indices
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample_ct
 from .names import Phase
@@ -117,9 +117,7 @@ def _along(scan: Volume, course: np.ndarray) -> np.ndarray:
 def _within_liver(scan: Volume, anatomy: Anatomy) -> tuple[float, float]:
     """Return the HU of the veins and the parenchyma."""
     interior = morphology.erode(anatomy.liver, GRID_MM, _INTERIOR_MM)
-    points = _scanned(
-        scan, anatomy.scan.grid.to_ras(np.argwhere(interior if interior.any() else anatomy.liver))
-    )
+    points = _scanned(scan, anatomy.scan.grid.to_ras(indices(interior if interior.any() else anatomy.liver)))
     hu = _sampled(scan, points, GRID_MM, _SIGMA_MM)
     cells = ((points - points.min(axis=0) + GRID_MM / 2) // _REGION_MM).astype(int)
     regions = np.ravel_multi_index(cells.T, cells.max(axis=0) + 1)

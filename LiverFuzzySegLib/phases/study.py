@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 from ..anatomy.scan import prepare_ct
 from ..anatomy.survey import Anatomy
+from ..core.threads import map_threads
 from ..core.volume import Volume, require_volume
 from ..errors import InputError
 from ..imaging.resampling import resample
@@ -82,7 +84,7 @@ def _with_scans(
     findings: Findings, scans: list[Volume], stated: list[str | None], anatomy: Anatomy
 ) -> Findings:
     own = Bolus.within(findings.ct, anatomy)
-    outcomes = [align(findings.ct, anatomy, scan) for scan in scans]
+    outcomes = map_threads(partial(align, findings.ct, anatomy), scans)
     boluses = [_bolus(scan, outcome, anatomy) for scan, outcome in zip(scans, outcomes, strict=True)]
     study = [own, *filter(None, compress(boluses, (isinstance(each, Alignment) for each in outcomes)))]
     records = [replace(_named(findings.ct, own, stated[0], study), is_ct=True)]

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..anatomy.survey import Anatomy
+from ..core.threads import together
+from ..core.volume import indices
 from ..errors import InputError
 from ..imaging.grading import bell
 from ..result.findings import Findings, Point
 from ..vessels.courses import Course
 from ..vessels.names import courses
-from ..vessels.network import indices
 from .choices import FOSSA_DROP_MM
 from .fissures import Line, Sign, fit_line
 from .survey import STEP_MM, Survey
@@ -52,6 +53,7 @@ def find_landmarks(findings: Findings, anatomy: Anatomy) -> tuple[dict[str, Poin
             f"The liver lies as if {anatomy.orientation.description} were swapped, so its Couinaud segments "
             "cannot be named. Unless this is situs inversus or follows a resection, export the scan again."
         )
+    together(lambda: seen.cleft_mm, lambda: seen.bays, lambda: seen.points, lambda: seen.portal)
     veins, height = courses(findings), seen.points[:, 2].mean()
     upper = height + _CONFLUENCE_ABOVE_MM
     cava, right_depth, right_seen = _cava(seen, veins, anatomy.cava, height)

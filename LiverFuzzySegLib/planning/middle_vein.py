@@ -3,12 +3,11 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.volume import Volume
+from ..core.volume import Volume, indices
 from ..imaging import morphology
 from ..result.findings import Findings, Role
 from ..vessels.courses import Course, holds
 from ..vessels.names import courses
-from ..vessels.network import indices
 from .choices import Cut
 from .margins import beside
 

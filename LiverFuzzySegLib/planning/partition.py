@@ -11,7 +11,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from ..core.grid import Grid
 from ..core.source import Notice
@@ -101,14 +100,13 @@ def with_repair_notices(
 def with_partition(findings: Findings, labels: np.ndarray, parts: Sequence[Part]) -> Findings:
     """Replace the segments of these parts by the labels on the organ's grid. Names are kept."""
     before = {(each.role, each.number): each for each in findings.with_role(*(role for role, _ in parts))}
-    placed, boxes = findings.organ.like(labels), ndimage.find_objects(labels, len(parts))
 
     def segment(index: int) -> Segment:
-        crop, (role, number) = placed.cropped(boxes[index]), parts[index]
-        fresh = Segment(role, crop.like(crop.voxels == index + 1), number)
+        role, number = parts[index]
+        fresh = Segment(role, findings.organ.like(labels == index + 1), number)
         return replace(fresh, own_name=before.get(parts[index], fresh).own_name)
 
-    segments = map_threads(segment, [index for index, box in enumerate(boxes) if box])
+    segments = (each for each in map_threads(segment, range(len(parts))) if each.mask.voxels.any())
     return findings.without(*before.values()).with_segments(*segments)
 
 

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.volume import Volume
+from ..core.volume import Volume, indices
 from ..measurements.distances import face_centres
 from ..result.findings import COUINAUD_NAMES, Findings, Role, Segment
 from ..vessels.courses import Course, holds
 from ..vessels.graph import Graph, graph_of
 from ..vessels.names import courses
-from ..vessels.network import indices
 from ..vessels.terms import CAVA, HEPATIC_VEINS, PORTAL_VEINS, VEINS
 from .choices import Cut
 from .middle_vein import CUFF_MM

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ..core.grid import Grid
-from ..core.volume import Volume
+from ..core.lazy import cached_property
+from ..core.volume import Volume, indices
 from ..errors import InputError
 from ..imaging import filters, morphology
-from ..imaging.resampling import resample, resample_ct, resample_mask
+from ..imaging.resampling import resample, resample_ct, resample_mask, union_resampled
 from ..result.findings import Findings, Role, Segment
-from ..vessels.network import indices
 
 STEP_MM = 2.0
 _AXES = np.array([[0, 0, 1], [0, -1, 0], [-1, 0, 0]])
@@ -96,10 +95,7 @@ class Survey:
         return filters.gaussian(veins, STEP_MM, _CALIBRE_SIGMA_MM)
 
     def _united(self, segments: Iterable[Segment]) -> np.ndarray:
-        united = np.zeros(self.grid.shape, bool)
-        for segment in segments:
-            united |= resample_mask(segment.mask, self.grid)
-        return united
+        return union_resampled(self.grid, (each.mask for each in segments))
 
 
 def _upright_grid(organ: Grid) -> Grid:

@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.volume import Volume, united
+from ..core.volume import Volume, indices, united
 from ..errors import InputError
 from ..result.findings import VESSEL_ROLES, Findings, Role, Segment
 from .centrelines import trace
 from .graph import graph_of
 from .names import courses, name_veins, with_renaming
-from .network import indices
 from .terms import CAVA, GIVEN_NAMES, VEINS_OF
 
 _REACH_MM = 3.0  # a click on a thin branch, or on its smoothed surface in 3D, often misses its voxels

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..anatomy.parenchyma import Parenchyma, trend
+from ..core.threads import together, voxelwise
 from ..imaging import filters, morphology
 from ..imaging.tubularity import tubularity
 
@@ -66,16 +67,29 @@ def weigh_evidence(
         The setting of that name.
     """
     spacing, spread, searched = parenchyma.grid.spacing, parenchyma.spread_hu, tissue | beyond
-    raw = parenchyma.hu - parenchyma.expected_hu
-    raw[beyond] -= max(0.0, _TISSUE_SHARE * blood_hu - parenchyma.level_hu)
-    np.maximum(raw, -_DARKEST_SPREADS * spread, out=raw)
-    contrast = filters.masked_gaussian(raw, searched, spacing, _SMOOTHING_SHARES * smoothing_mm)
-    contrast -= _background(parenchyma, contrast, tissue)
-    contrast *= searched
-    tubes = tubularity(np.maximum(contrast, -spread), spacing, TUBE_SIGMAS_MM, contrast > spread)
-    score = contrast + _TUBE_WEIGHT * tubes
-    score[sheets] = np.minimum(score[sheets], _RIM_TUBE_GAIN * tubes[sheets])
-    return Evidence(contrast, np.maximum(score, 0, out=score), *_above_noise(parenchyma, contrast, tissue))
+    others_hu = np.float32(max(0.0, _TISSUE_SHARE * blood_hu - parenchyma.level_hu))
+
+    def excess(hu: np.ndarray, expected: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        return np.maximum(hu - expected - others_hu * outside, -_DARKEST_SPREADS * spread)
+
+    def joined(own: np.ndarray, tube: np.ndarray, sheet: np.ndarray) -> np.ndarray:
+        score = own + _TUBE_WEIGHT * tube
+        return np.maximum(np.minimum(score, _RIM_TUBE_GAIN * tube, out=score, where=sheet), 0, out=score)
+
+    def scored() -> np.ndarray:
+        bright = voxelwise(lambda own: np.maximum(own, -spread), np.float32, contrast)
+        tubes = tubularity(bright, spacing, TUBE_SIGMAS_MM, contrast > spread)
+        return voxelwise(joined, np.float32, contrast, tubes, sheets)
+
+    contrast = voxelwise(excess, np.float32, parenchyma.hu, parenchyma.expected_hu, beyond)
+    contrast = filters.masked_gaussian(contrast, searched, spacing, _SMOOTHING_SHARES * smoothing_mm)
+    background = _background(parenchyma, contrast, tissue)
+    contrast = voxelwise(
+        lambda own, around, kept: (own - around) * kept, np.float32, contrast, background, searched
+    )
+    del background
+    score, (noise_hu, distinct) = together(scored, lambda: _above_noise(parenchyma, contrast, tissue))
+    return Evidence(contrast, score, noise_hu, distinct)
 
 
 def sheet_zone(parenchyma: Parenchyma, lesions: np.ndarray, beyond: np.ndarray) -> np.ndarray:

@@ -9,9 +9,10 @@ from ..anatomy.hilum import find_hilum
 from ..anatomy.parenchyma import Parenchyma
 from ..anatomy.survey import Anatomy
 from ..core.source import Notice
+from ..core.threads import together
 from ..core.volume import Volume
 from ..imaging import morphology
-from ..imaging.resampling import resample_mask
+from ..imaging.resampling import union_resampled
 from ..result.findings import Segment
 from ..settings import Settings
 from .blood import find_blood
@@ -52,20 +53,22 @@ def extract_vessels(
 
     The segments overlap neither each other nor the `lesions`. Their trunks run on beyond the liver.
     """
-    grid, inside, step = parenchyma.grid, parenchyma.inside, float(parenchyma.grid.spacing[0])
-    lesional = np.zeros(grid.shape, bool)
-    for lesion in lesions:
-        box = grid.box_around(lesion.mask.grid.corners(), step)
-        if lesional[box].size:
-            lesional[box] |= resample_mask(lesion.mask, grid.cropped(box))
-    cava = draw_cava(anatomy.cava, Volume(parenchyma.hu, grid.ijk_to_ras), inside)
-    hilum = find_hilum(parenchyma, cava, lesional)
-    free = ~(lesional | deposits(parenchyma, hilum.blood_hu))
-    tissue, passages = inside & free, hilum.zone | _mouths(parenchyma, cava)
+    grid, inside = parenchyma.grid, parenchyma.inside
+    cava, lesional = together(
+        lambda: draw_cava(anatomy.cava, Volume(parenchyma.hu, grid.ijk_to_ras), inside),
+        lambda: union_resampled(grid, (each.mask for each in lesions)),
+    )
+    hilum, mouths = together(
+        lambda: find_hilum(parenchyma, cava, lesional), lambda: _mouths(parenchyma, cava)
+    )
+    passages = hilum.zone | mouths
+    free, sheets = together(
+        lambda: ~(lesional | deposits(parenchyma, hilum.blood_hu)),
+        lambda: sheet_zone(parenchyma, lesional, passages),
+    )
+    tissue, beyond = inside & free, passages & free & ~inside
     if not tissue.any():
         return [], [_NOT_ENHANCED]
-    sheets = sheet_zone(parenchyma, lesional, passages)
-    beyond = passages & free & ~inside
     evidence = weigh_evidence(parenchyma, tissue, beyond, sheets, hilum.blood_hu, settings.smoothing_mm)
     if (blood := find_blood(parenchyma, evidence, tissue, cava.mask & free)) is None:
         return [], [_NOT_ENHANCED]

@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from ..core.volume import Volume
+from ..core.volume import Volume, indices
 from ..measurements import cache
 from ..result.findings import Role, Segment
 from .courses import Course
-from .network import indices
 from .sections import STEP_MM, Sections, cut_into_sections, from_trunk
 
 CAVA_WALL_MM = 3.0  # the cava is oval, and its course is round

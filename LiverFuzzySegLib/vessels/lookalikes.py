@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..anatomy.parenchyma import Parenchyma
+from ..core.volume import indices
 from ..imaging import filters, morphology
-from .network import Pieces, ball_radius, indices
+from .network import Pieces, ball_radius
 
 _DENSER_HU = 120.0  # than portal blood; no hepatic vein differs from it by so much
 _LEAST_CALCIUM_HU = 280.0

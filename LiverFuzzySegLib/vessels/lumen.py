@@ -7,6 +7,7 @@ with the sheath around it, where tissue, blur and blood are all well represented
 import numpy as np
 
 from ..clustering.images import classify
+from ..core.threads import map_threads
 from ..core.volume import bounding_box
 from ..imaging import filters, morphology
 from ..settings import Settings
@@ -26,11 +27,12 @@ def lumen_membership(
 
     What lies by neither tree is judged by the portal classes.
     """
-    sheaths = [morphology.dilate(each, spacing, _SHEATH_MM) for each in (portal, hepatic)]
-    tables = []
-    for tree, sheath in zip((portal, hepatic), sheaths, strict=True):
-        enough = np.count_nonzero(tree) * spacing.prod() / 1000 > _LEAST_TREE_ML
-        tables.append(_by_level(levels, sheath if enough else sheaths[0] | sheaths[1], spacing, settings))
+    sheaths = map_threads(lambda each: morphology.dilate(each, spacing, _SHEATH_MM), (portal, hepatic))
+    samples = (
+        sheath if np.count_nonzero(tree) * spacing.prod() / 1000 > _LEAST_TREE_ML else sheaths[0] | sheaths[1]
+        for tree, sheath in zip((portal, hepatic), sheaths, strict=True)
+    )
+    tables = map_threads(lambda sample: _by_level(levels, sample, spacing, settings), samples)
     bright = np.flatnonzero(levels >= (np.maximum(*tables) > _NEGLIGIBLE).argmax())
     by_hepatic = hepatic.ravel()[bright] | (sheaths[1].ravel()[bright] > sheaths[0].ravel()[bright])
     membership = np.zeros(levels.shape, np.float32)

@@ -7,6 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from ..core.volume import indices
+from ..imaging.runs import Runs
+
 _FORWARD = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 
 
@@ -66,11 +69,6 @@ class Network:
         return sparse.csr_array((weights[edges], self.second[edges], starts), (len(self), len(self)))
 
 
-def indices(mask: np.ndarray) -> np.ndarray:
-    """Return what `np.argwhere` does, several times faster on a sparse mask."""
-    return np.column_stack(np.unravel_index(np.flatnonzero(mask), mask.shape))
-
-
 def best_of_each(groups: np.ndarray, merit: np.ndarray) -> np.ndarray:
     """Return the position of the highest `merit` in each group, in the order of the groups' numbers."""
     order = np.lexsort((-merit, groups))
@@ -106,10 +104,11 @@ class Pieces:
     @classmethod
     def of(cls, mask: np.ndarray) -> "Pieces":
         """Measure the pieces of a boolean mask."""
-        network = Network.of(mask, np.ones(3))
-        index, number, ones = network.index, network.pieces(), np.ones(len(network))
-        size, center = np.bincount(number), means_of_each(number, index, ones)
-        gyration = np.sqrt(np.bincount(number, np.square(index - center[number]).sum(axis=1)) / size)
+        index, runs = indices(mask), Runs.of(mask, corners=True)
+        number = runs.piece.repeat(runs.lengths)
+        size, center = np.bincount(number), means_of_each(number, index, np.ones(len(index)))
+        squared = sum(np.square(own - each.take(number)) for own, each in zip(index.T, center.T, strict=True))
+        gyration = np.sqrt(np.bincount(number, squared) / size)
         return cls(index, number, size, center, gyration / (np.sqrt(3 / 5) * ball_radius(size)))
 
     def values(self, voxels: np.ndarray) -> np.ndarray:

@@ -6,14 +6,15 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.grid import Grid
-from ..core.threads import map_threads
-from ..core.volume import Volume, bounding_box
+from ..core.threads import map_threads, slabs
+from ..core.volume import Volume, bounding_box, indices
+from ..imaging.runs import Runs
 from ..result.findings import VESSEL_ROLES, Segment
-from .network import Pieces, indices
 from .trees import Trees
 
 _THREAD_MEMBERSHIP = 0.9  # for the faint stretches that join a thin vein to its tree
 _DECIMALS = 6  # of an index, so that the rounding error of a far origin breaks no tie
+_SLAB_VOXELS = 2_000_000
 _CRUMB_ML = 0.05  # left where two trees meet, or where a lesion or the gap between slices cuts a vein
 
 
@@ -34,9 +35,8 @@ def outline(ct: Volume, grid: Grid, trees: Trees, lesions: Sequence[Segment]) ->
 
     def without_crumbs(number: int) -> Volume:
         mask = Volume(placed == number, scan.ijk_to_ras).trimmed()
-        pieces = Pieces.of(mask.voxels)
-        mask.voxels[pieces.voxels_of(pieces.size * scan.voxel_ml < _CRUMB_ML)] = False
-        return mask
+        runs = Runs.of(mask.voxels, corners=True)
+        return mask.like(runs.paint(runs.sizes * scan.voxel_ml >= _CRUMB_ML))
 
     masks = zip(VESSEL_ROLES, map_threads(without_crumbs, range(1, len(VESSEL_ROLES) + 1)), strict=True)
     return [Segment(role, mask) for role, mask in masks if mask.voxels.any()]
@@ -50,12 +50,18 @@ def _place(labels: np.ndarray, membership: np.ndarray, grid: Grid, scan: Grid) -
     field[at] = np.where(membership[at] > 0.5, membership[at], _THREAD_MEMBERSHIP)
     first, last = grid.to_index(scan.corners()[[0, -1]]).round(_DECIMALS)
     places = [np.linspace(*each) for each in zip(first, last, scan.shape, strict=True)]
-    placed = _with_fringe(labels, veins)
-    for axis in (2, 1, 0):
-        placed = placed.take(np.rint(places[axis]).astype(int), axis, mode="clip")
-    near = tuple(indices(placed > 0).T)
-    where = [place[index] for place, index in zip(places, near, strict=True)]
-    placed[near] *= ndimage.map_coordinates(field, where, order=1, mode="nearest") > 0.5
+    fringed, placed = _with_fringe(labels, veins), np.empty(scan.shape, np.uint8)
+
+    def place(slab: slice) -> None:
+        part, own = fringed, [places[0][slab], *places[1:]]
+        for axis in (0, 2, 1):
+            part = part.take(np.rint(own[axis]).astype(int), axis, mode="clip")
+        near = tuple(indices(part > 0).T)
+        where = [each[index] for each, index in zip(own, near, strict=True)]
+        part[near] *= ndimage.map_coordinates(field, where, order=1, mode="nearest") > 0.5
+        placed[slab] = part
+
+    map_threads(place, slabs(scan.shape, _SLAB_VOXELS))
     return placed
 
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.volume import Volume
+from ..core.volume import Volume, indices
 from ..imaging.morphology import distance_to
 from ..result.findings import Role
-from .network import Network, best_of_each, indices, means_of_each
+from .network import Network, best_of_each, means_of_each
 
 _CELL_MM = 1.4  # finer voxels are pooled and thick slices are split, so that the front runs evenly
 STEP_MM = 3.0  # the length of a section

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..anatomy.cava import Cava
 from ..anatomy.hilum import Hilum
+from ..core.volume import indices
 from ..imaging.tubularity import directions
 from .fronts import Start, slowness
-from .network import indices
 
 _THINNEST_CALIBRE = 0.45  # thinner veins have no trustworthy direction
 _REACH_MM = 55.0

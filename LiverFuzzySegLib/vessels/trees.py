@@ -7,6 +7,7 @@ import numpy as np
 from ..anatomy.cava import Cava
 from ..anatomy.hilum import Hilum
 from ..anatomy.parenchyma import Parenchyma
+from ..core.threads import together, voxelwise
 from ..imaging import filters, morphology
 from ..settings import Settings
 from .blood import Blood
@@ -62,11 +63,10 @@ def grow_trees(parenchyma: Parenchyma, blood: Blood, cava: Cava, hilum: Hilum, s
     """Tell the trees apart on a first outline, cluster each, and keep what stands out from noise."""
     spacing, step = parenchyma.grid.spacing, float(parenchyma.grid.spacing[0])
     first, roots = blood.first_outline(), hilum.core | cava.mask
-    tubular = ~nodules(first, roots, step)
+    tubular, (smooth, calibre) = together(
+        lambda: ~nodules(first, roots, step), lambda: _calibre(blood, cava, step)
+    )
     first &= tubular
-    smooth = filters.gaussian(blood.strength, step, CALIBRE_SIGMA_MM)
-    calibre = np.minimum(smooth, blood.strength) * (blood.strength > _FAINTEST_STRENGTH)
-    calibre[cava.mask] = 1
     least = max(_SURE_NOISES * blood.noise, _SURE_HU / blood.vein_hu, _SURE_STRENGTH)
     sure = first & (smooth > least)
     arrival = compete(calibre, first | cava.mask, find_starts(smooth, sure, cava, hilum, step), step)
@@ -74,13 +74,28 @@ def grow_trees(parenchyma: Parenchyma, blood: Blood, cava: Cava, hilum: Hilum, s
     membership = lumen_membership(blood.levels, sorted_ == PORTAL, sorted_ == HEPATIC, spacing, settings)
     lumen = (membership > 0.5) & tubular
     prize = smooth.ravel()[arrival.taken] / np.float32(least) - 1
-    labels, links = _pruned(arrival, lumen, calibre, prize, step)
-    _settle_loose(labels, parenchyma, Pieces.of(lumen), sure, roots)
+    (labels, links), pieces = together(
+        lambda: _pruned(arrival, lumen, calibre, prize, step), lambda: Pieces.of(lumen)
+    )
+    _settle_loose(labels, parenchyma, pieces, sure, roots)
     crumbs = Pieces.of(labels > 0)
     volume = crumbs.size * parenchyma.grid.voxel_ml
     labels[crumbs.voxels_of(volume < np.where(crumbs.sprawl < _LOOSE_SPRAWL, _LARGE_ML, _LEAST_LOOSE_ML))] = 0
     links = links[(labels.ravel()[links] > 0).all(axis=1)]
     return Trees(labels, np.stack(np.unravel_index(links, labels.shape), axis=-1), membership)
+
+
+def _calibre(blood: Blood, cava: Cava, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the smoothed strength, and the calibre that it tells wherever a front may pass."""
+    smooth = filters.gaussian(blood.strength, step, CALIBRE_SIGMA_MM)
+    calibre = voxelwise(
+        lambda around, own: np.minimum(around, own) * (own > _FAINTEST_STRENGTH),
+        np.float32,
+        smooth,
+        blood.strength,
+    )
+    calibre[cava.mask] = 1
+    return smooth, calibre
 
 
 def _pruned(

@@ -34,6 +34,19 @@ def test_distances_match_scipy_up_to_the_limit(shape, spacing, limit):
     np.testing.assert_allclose(morphology.distance_to(mask, spacing, limit), expected, rtol=1e-5)
 
 
+@quick
+@given(shapes, st.floats(0, 1), st.booleans())
+def test_pieces_and_holes_match_scipy(shape, share, corners):
+    mask, joined = noise(shape) < share, np.ones((3, 3, 3)) if corners else None
+    expected, count = ndimage.label(mask, joined)
+    np.testing.assert_equal(morphology.components(mask, corners=corners), (expected, count))
+    np.testing.assert_array_equal(morphology.fill_holes(mask), ndimage.binary_fill_holes(mask))
+    seeds = noise(shape)[::-1, ::-1, ::-1] < 0.05
+    np.testing.assert_array_equal(
+        morphology.connected_to(mask, seeds, corners=corners), mask & np.isin(expected, expected[seeds])
+    )
+
+
 def test_box_filters_and_gradient_match_scipy_and_numpy():
     voxels, spacing = noise((7, 9, 11)), (2, 1, 1)
     expected = 75 * ndimage.uniform_filter(voxels, (3, 5, 5), mode="nearest")
