@@ -70,6 +70,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/core/labels.py
   LiverFuzzySegLib/core/lazy.py
   LiverFuzzySegLib/core/progress.py
+  LiverFuzzySegLib/core/ranks.py
   LiverFuzzySegLib/core/source.py
   LiverFuzzySegLib/core/threads.py
   LiverFuzzySegLib/core/volume.py
@@ -104,6 +105,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/imaging/paths.py
   LiverFuzzySegLib/imaging/registration.py
   LiverFuzzySegLib/imaging/resampling.py
+  LiverFuzzySegLib/imaging/runs.py
   LiverFuzzySegLib/imaging/separable.py
   LiverFuzzySegLib/imaging/tubularity.py
   LiverFuzzySegLib/imaging/warping.py
