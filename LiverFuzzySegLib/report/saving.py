@@ -4,6 +4,7 @@ import importlib.util
 import json
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -119,7 +120,9 @@ def _write_exports(
             if name == _DICOM_SEG:
                 from .dicom_seg import write_dicom_seg
 
-                write_dicom_seg(path, findings, [each for each in shown if not is_marker(each)])
+                targets = {row["id"] for row in report["lesions"] if row["is_target"]}
+                drawn = [replace(each, target=each.id in targets) for each in shown if not is_marker(each)]
+                write_dicom_seg(path, findings, drawn)
             elif name == _DICOM_SR:
                 from .dicom_sr import write_dicom_sr
 

@@ -39,6 +39,7 @@ LESION_COLUMNS = {
     "description": "Description",
     "type": "Type",
     "note": "Note",
+    "is_target": "Target",
     "marker": "Marker",
     "veins_touched": "Veins touched",
     "status": "Status",

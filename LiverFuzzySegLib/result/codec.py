@@ -30,6 +30,7 @@ _PLAIN_FIELDS = (
     "edited",
 )  # fmt: skip
 _SHARED_FIELDS = ("plan", "study", "history")
+_HISTORY_CHECKSUM = "history_checksum"  # a changed figure of an earlier date could not be told otherwise
 _LESION_WORDS = (
     "lesion|tumou?r|mass|nodule|cyst|met|metastas[ie]s|neoplasm(,?.(primary|secondary|metastatic))?|gtv|hcc|fnh|"
     "(hepatocellular.|cholangio)?carcinoma|ha?emangioma|adenoma"
@@ -74,9 +75,11 @@ def encode(findings: Findings) -> list[Record]:
         }
         if segment.role is Role.LIVER:
             notices = [asdict(notice) for notice in findings.notices]
-            shared = {"settings": asdict(findings.settings), "notices": notices}
+            shared: dict[str, Any] = {"settings": asdict(findings.settings), "notices": notices}
             shared |= {name: dict(getattr(findings, name)) for name in _SHARED_FIELDS}
             shared["reading"] = asdict(findings.reading)
+            if findings.history:
+                shared[_HISTORY_CHECKSUM] = _checksum(shared["history"])
             if segment.annexed is not None:
                 shared["annexed"] = _packed(findings.ct, segment.annexed)
             tags[FINDINGS_TAG] = _to_tag({"format": FORMAT, "scan": scan_digest(findings.ct), **shared})
@@ -87,17 +90,18 @@ def encode(findings: Findings) -> list[Record]:
 def decode(ct: Volume, records: Iterable[Record]) -> Findings:
     """Return the findings that some records hold. See `decode_segments` for which of them count."""
     listed = list(records)
-    shared = _liver_tag(listed, FINDINGS_TAG)
-    if shared.get("format", FORMAT) > FORMAT:
-        raise InputError("This segmentation was saved by a newer LiverFuzzySeg. Update to open it.")
+    shared = _shared(listed)
     by_id: dict[str, Segment] = {}
     for segment in decode_segments(listed).values():
         by_id[segment.id] = _united(ct, by_id[segment.id], segment) if segment.id in by_id else segment
     if Role.LIVER not in by_id:
         names = ", ".join(repr(record.name) for record in listed) or "none"
         raise InputError(f"No segment is the liver. Name one 'Liver'; the segments are: {names}.")
-    notices = tuple(Notice(**notice) for notice in shared.get("notices", ()))
-    settings = Settings.of(**shared.get("settings", {}))  # format 1 lacks `starts`, and used its default
+    try:
+        notices = tuple(Notice(**notice) for notice in shared.get("notices", ()))
+        settings = Settings.of(**shared.get("settings", {}))  # format 1 lacks `starts`, and used its default
+    except TypeError as error:
+        raise InputError(_DAMAGED_LIVER) from error
     liver = by_id.pop(Role.LIVER)
     if "annexed" in shared and not is_of_another_scan(ct, listed):
         liver = replace(liver, annexed=_unpacked(ct, shared["annexed"]))
@@ -131,9 +135,7 @@ def decode_segments(records: list[Record], *, check_voxels: bool = True) -> dict
     taken, highest = {0}, max((lesion.number for lesion in lesions.values()), default=0)
     for key, lesion in lesions.items():
         if lesion.number in taken:
-            highest = 1 + max(
-                highest, _liver_tag(records, FINDINGS_TAG).get("history", {}).get("last_number", 0)
-            )
+            highest = 1 + max(highest, _shared(records).get("history", {}).get("last_number", 0))
             segments[key] = replace(lesion, number=highest, edited=True)
         taken.add(lesion.number)
     return segments
@@ -208,6 +210,25 @@ def _named(segment: Segment, name: str) -> Segment:
         elif state is not None and not (state is State.ACCEPTED and segment.counted):
             segment = replace(segment, target=False, type=LesionType.NONE, state=state)
     return replace(segment, own_name="" if name == segment.default_name else name)
+
+
+def _shared(records: Iterable[Record]) -> dict[str, Any]:
+    """Return what the liver's tag says of the whole result."""
+    shared = _liver_tag(records, FINDINGS_TAG)
+    if isinstance(stored := shared.get("format", FORMAT), int) and stored > FORMAT:
+        raise InputError("This segmentation was saved by a newer LiverFuzzySeg. Update to open it.")
+    history = shared.get("history", {})
+    if shared.get(_HISTORY_CHECKSUM) != (None if history == {} else _checksum(history)):
+        raise InputError("The earlier dates in this segmentation are damaged.")
+    if not (
+        isinstance(stored, int) and all(isinstance(shared.get(name, {}), dict) for name in _SHARED_FIELDS)
+    ):
+        raise InputError(_DAMAGED_LIVER)
+    return shared
+
+
+def _checksum(content: object) -> int:
+    return zlib.crc32(json.dumps(content, default=float).encode())
 
 
 def _liver_tag(records: Iterable[Record], tag: str) -> dict[str, Any]:

@@ -126,6 +126,10 @@ class LiverFuzzySegFollowUpTest(SceneCase):
         pick(link.box, f"It is Lesion 2 ({self.rows()[2][-3]} mm)")
         self.settle()
         self.assertEqual((self.panel.state.lesion.number, self.changes()), (2, before))
+        self.logic.mark(self.logic.accept(node, 1), 1, "none")
+        self.selectLesion(1)
+        box = self.review.selected.targetBox
+        self.assertEqual((self.states()[1], box.checked, box.enabled), ("target", True, False))
 
     @needsViews
     def test_a_marker_has_a_place_and_no_size(self):

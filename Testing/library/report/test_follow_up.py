@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from LiverFuzzySegLib.report import course
 from LiverFuzzySegLib.report.dicom_source import tracking
 from LiverFuzzySegLib.report.key_images import KeyImages
 from LiverFuzzySegLib.report.signing import sign
+from LiverFuzzySegLib.report.tables import lesion_cells
 from LiverFuzzySegLib.report.text import plain_text
 from LiverFuzzySegLib.report.voxel_files import label_map
 from LiverFuzzySegLib.result import codec
@@ -85,9 +87,20 @@ def test_a_follow_up_is_signed_once_reviewed_and_its_lesions_are_tracked(prior, 
 
 
 def test_the_report_names_the_baselines_targets_whatever_is_marked_later(later):
-    text = plain_text(review.mark(review.mark(later, 2, "none"), 5, "target"))
+    marked = review.mark(review.mark(later, 2, "none"), 5, "target")
+    text, table = plain_text(marked), map(lesion_cells, measure(marked)["lesions"])
+    assert [cells["number"] for cells in table if cells["is_target"]] == [1, 2]
     assert re.findall(r"Lesion (\d) \(target", text) == ["1", "2"]
     assert "Lesion 5 is left out of the sum" in text
+
+
+@pytest.mark.parametrize("key", ["history", "visits", "last_number", "links", "long_mm", "shifts_mm"])
+@pytest.mark.parametrize("damage", ['"{key}":"x","other":', '"{key}":[7],"other":', '"other":'])
+def test_damaged_earlier_dates_are_refused(later, key, damage):
+    liver, *others = codec.encode(later)
+    tag = liver.tags[codec.FINDINGS_TAG].replace(f'"{key}":', damage.format(key=key), 1)
+    with pytest.raises(InputError, match="earlier dates"):
+        codec.decode(later.ct, [replace(liver, tags={**liver.tags, codec.FINDINGS_TAG: tag}), *others])
 
 
 def test_a_rejected_lesion_is_not_reported_as_vanished(later):

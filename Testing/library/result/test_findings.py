@@ -58,6 +58,8 @@ def test_a_drawn_lesion_takes_no_number_of_an_earlier_date(true_findings):
     ("tags", "message"),
     [
         ({codec.FINDINGS_TAG: '{"format":99}'}, "newer"),
+        ({codec.FINDINGS_TAG: '{"format":"x"}'}, "damaged"),
+        ({codec.FINDINGS_TAG: '{"plan":3}'}, "damaged"),
         ({codec.SEGMENT_TAG: "{"}, "damaged"),
         ({codec.SEGMENT_TAG: '{"role":"spleen"}'}, "damaged"),
         ({}, "No segment is the liver"),

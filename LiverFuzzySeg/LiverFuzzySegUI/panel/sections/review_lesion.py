@@ -51,12 +51,15 @@ class SelectedLesion:
         missing = self._state.missingResult() or ("" if lesion else _("Select a lesion first."))
         for field in self._fields:
             self._section.layout.showRow(field, among)
-        for widget in (self.typeBox, self.targetBox, self.note.widget):
+        for widget in (self.typeBox, self.note.widget):
             require(widget, missing)
+        isMarked = lesion is not None and lesion.target
+        isInherited = measured is not None and measured["is_target"] and not isMarked
+        require(self.targetBox, missing or isInherited * _("It counts as a target since the baseline."))
         shown, self._shown = self._shown, lesion and (self._state.resultNode, lesion.number)
         if shown != self._shown or not self._section.working:  # else a change of them may be on its way
             self.typeBox.currentIndex = list(self._types).index(lesion.type if lesion else LesionType.NONE)
-            self.targetBox.checked = lesion is not None and lesion.target
+            self.targetBox.checked = isMarked or isInherited
         self.note.show(self._shown, lesion.note if lesion else "")
         self.link.refresh(measured, missing)
         self.detailLabel.text = review_text.details(measured) if measured else ""

@@ -59,7 +59,7 @@ def cells(lesion: Segment, row: dict[str, Any] | None, *, current: bool) -> dict
     found = {
         "number": Cell(str(lesion.number), lesion.number),
         "confidence": _figure(lesion.confidence, ".2f"),
-        "state": _state(lesion),
+        "state": _state(lesion, row["is_target"] if row else lesion.target),
     }
     if row is None:
         missing = dict.fromkeys(_MEASURED, Cell("" if current else PENDING)) | dict.fromkeys(
@@ -224,10 +224,10 @@ def _statusWords() -> dict[str, str]:
     }
 
 
-def _state(lesion: Segment) -> Cell:
+def _state(lesion: Segment, isTarget: bool) -> Cell:
     """What waits for the reader is sorted first."""
     words, rank = _stateWords(), list(State).index(lesion.state)
-    if lesion.state is State.ACCEPTED and lesion.target:
+    if lesion.state is State.ACCEPTED and isTarget:
         text = words["target"]
     elif lesion.state is State.ACCEPTED and lesion.type is not LesionType.NONE:
         text = typeNames()[lesion.type].lower()
