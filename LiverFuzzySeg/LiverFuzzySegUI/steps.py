@@ -1,7 +1,6 @@
 """The form of all long work: a generator of small steps."""
 
 from collections.abc import Generator
-from contextlib import closing
 from typing import Any
 
 Steps = Generator[tuple[str, float] | None, None, Any]
@@ -18,14 +17,3 @@ def finish(steps: Steps) -> Any:
             next(steps)
         except StopIteration as end:
             return end.value
-
-
-def within(steps: Steps, start: float, stop: float) -> Steps:
-    """Take steps that make up `start` to `stop` of a job."""
-    with closing(steps):
-        while True:
-            try:
-                status = next(steps)
-            except StopIteration as end:
-                return end.value
-            yield status and (status[0], start + status[1] * (stop - start))

@@ -18,7 +18,7 @@ _POINTS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "ct", metavar="CT", type=Path, help="a NIfTI, NRRD or MetaImage file, or a DICOM folder"
+        "ct", metavar="CT", type=Path, help="a NIfTI, NRRD or MetaImage file, a DICOM folder, or a ZIP"
     )
     options.add_output(parser)
     options.add_series(parser)

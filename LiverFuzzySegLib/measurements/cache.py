@@ -43,7 +43,7 @@ def remembered(key: Hashable, compute: Callable[[], _Value]) -> _Value:
 
 def place(segment: Segment) -> Hashable:
     """Return a key for the voxels of a segment and where they lie, whatever its name and state."""
-    return segment.digest, (segment.mask.ijk_to_ras.round(6) + 0.0).tobytes()
+    return segment.place
 
 
 def content(voxels: np.ndarray) -> Hashable:

@@ -1,4 +1,4 @@
-"""Closed surfaces as STL files, for printing and for other planning software."""
+"""Closed surfaces: for the 3D views, and as STL files for printing and other planning software."""
 
 import errno
 import os
@@ -11,6 +11,7 @@ from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D, vtkWindowedSincPolyDataF
 from vtkmodules.vtkIOGeometry import vtkSTLWriter
 
 from ..core.volume import Volume
+from ..io.stored import LPS_TO_RAS
 
 _PASS_BAND = 0.03  # removes the steps between slices and keeps thin veins
 _SMOOTHING_STEPS = 30
@@ -19,7 +20,7 @@ _STL_HEADER_BYTES, _STL_TRIANGLE_BYTES = 84, 50
 
 def write_stl(path: Path, mask: Volume) -> None:
     """Write the surface of a segment's mask in LPS millimetres, which the header tells Slicer."""
-    surface = _surface(mask)
+    surface = surface_of(mask.moved(np.linalg.inv(LPS_TO_RAS)), _PASS_BAND, _SMOOTHING_STEPS)
     writer = vtkSTLWriter()
     writer.SetInputData(surface)
     writer.SetFileName(str(path))
@@ -34,14 +35,14 @@ def write_stl(path: Path, mask: Volume) -> None:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
-def _surface(mask: Volume) -> vtkPolyData:
+def surface_of(mask: Volume, pass_band: float, steps: int) -> vtkPolyData:
+    """Return the surface of a mask after some steps of a windowed sinc filter, which does not shrink it."""
     voxels = np.pad(mask.voxels, 1).astype(np.uint8)
-    ras_to_lps = np.array([-1, -1, 1])
     image = vtkImageData()
     image.SetDimensions(voxels.shape[::-1])
-    image.SetOrigin(mask.grid.to_ras((-1, -1, -1)) * ras_to_lps)
+    image.SetOrigin(mask.grid.to_ras((-1, -1, -1)))
     image.SetSpacing(mask.spacing[::-1])
-    image.SetDirectionMatrix((mask.ijk_to_ras[:3, :3] / mask.spacing[::-1] * ras_to_lps[:, None]).ravel())
+    image.SetDirectionMatrix((mask.ijk_to_ras[:3, :3] / mask.spacing[::-1]).ravel())
     image.GetPointData().SetScalars(numpy_to_vtk(voxels.ravel()))
     contour = vtkFlyingEdges3D()
     contour.SetInputData(image)
@@ -50,8 +51,8 @@ def _surface(mask: Volume) -> vtkPolyData:
     contour.ComputeScalarsOff()
     smoother = vtkWindowedSincPolyDataFilter()
     smoother.SetInputConnection(contour.GetOutputPort())
-    smoother.SetPassBand(_PASS_BAND)
-    smoother.SetNumberOfIterations(_SMOOTHING_STEPS)
+    smoother.SetPassBand(pass_band)
+    smoother.SetNumberOfIterations(steps)
     smoother.NormalizeCoordinatesOn()
     smoother.Update()
     return smoother.GetOutput()

@@ -1,7 +1,7 @@
 """The result: what is saved, edited, measured and shown. It needs only numpy."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -182,8 +182,24 @@ class Segment:
     @property
     def digest(self) -> str:
         """A fingerprint of the mask's shape, not of its position."""
+        return self._stored.digest
+
+    @property
+    def place(self) -> Hashable:
+        """A fingerprint of the mask's shape and position."""
+        return self._stored.place
+
+    @property
+    def _stored(self) -> "_StoredMask":
         assert isinstance(self.mask, _StoredMask)
-        return self.mask.digest
+        return self.mask
+
+    def lies_in(self, other: "Segment") -> bool:
+        """Tell whether every voxel is also one of another segment."""
+        mask = self._stored
+        if other.place not in mask.holders and not (mask.voxels > other.mask.on(mask.grid)).any():
+            mask.holders.add(other.place)
+        return other.place in mask.holders
 
     def without_attributes(self, *keys: str) -> "Segment":
         """Return the segment without some of its attributes."""
@@ -199,6 +215,15 @@ class _StoredMask(Volume):
     def digest(self) -> str:
         content = repr(self.voxels.shape).encode() + np.packbits(self.voxels).tobytes()
         return hashlib.sha256(content).hexdigest()[:16]
+
+    @cached_property
+    def place(self) -> Hashable:
+        return self.digest, (self.ijk_to_ras.round(6) + 0.0).tobytes()
+
+    @cached_property
+    def holders(self) -> set[Hashable]:
+        """The places of the masks that were found to hold this one."""
+        return set()
 
 
 @dataclass(frozen=True, eq=False)
@@ -293,10 +318,10 @@ class Findings:
     @cached_property
     def organ(self) -> Volume:
         """The liver united with its lesions, also where an editor has cut them out of it."""
-        masks = [self.liver.mask, *(lesion.mask for lesion in self.lesions)]
-        if all(mask.voxels.sum() == (masks[0].on(mask.grid) & mask.voxels).sum() for mask in masks[1:]):
-            return masks[0]
-        return united(self.ct.canonical().grid, *masks)
+        liver = self.liver
+        if all(lesion.lies_in(liver) for lesion in self.lesions):
+            return liver.mask
+        return united(self.ct.canonical().grid, liver.mask, *(lesion.mask for lesion in self.lesions))
 
     def __getitem__(self, segment_id: str) -> Segment:
         for segment in self.segments:

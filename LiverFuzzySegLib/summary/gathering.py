@@ -1,6 +1,6 @@
 """Gathering all measurements of a result, from which every output is made."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -32,10 +32,17 @@ def measure(findings: Findings) -> dict[str, Any]:
     Suggested and rejected lesions are counted under ``review`` and appear nowhere else. Whatever an
     earlier call measured on the same voxels is not measured again. `docs/outputs.md` lists the keys.
     """
+    return measure_with(findings, ())[0]
+
+
+def measure_with(findings: Findings, also: Collection[State]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Return what `measure` does, and the rows of the lesions that count or whose state is among `also`."""
     findings, planning = _planned(findings)
     organ = _organ(findings)
     parts = _parts(findings, organ, planning)
-    lesions = rows_of(findings, findings.lesions, organ, parts)
+    listed = [each for each in findings.with_role(Role.LESION) if each.counted or each.state in also]
+    rows, counted = rows_of(findings, listed, organ, parts), {each.id for each in findings.lesions}
+    lesions = [row for row in rows if row["id"] in counted]
     targets, doubts = _targets(lesions, parts["follow_up"])
     states = [lesion.state for lesion in findings.with_role(Role.LESION)]
     report = {
@@ -61,14 +68,7 @@ def measure(findings: Findings) -> dict[str, Any]:
         "lesions": lesions,
         **parts,
     }
-    return {"summary": sum_up(report), **report}
-
-
-def lesion_rows(findings: Findings) -> list[dict[str, Any]]:
-    """Return a row like those of `measure` for every lesion, suggested and rejected ones too."""
-    findings, planning = _planned(findings)
-    organ = _organ(findings)
-    return rows_of(findings, findings.with_role(Role.LESION), organ, _parts(findings, organ, planning))
+    return {"summary": sum_up(report), **report}, rows
 
 
 def up_to_date(findings: Findings) -> Findings:

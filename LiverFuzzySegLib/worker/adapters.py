@@ -1,7 +1,9 @@
 """Library calls in the form in which Slicer asks for them."""
 
 import functools
+import threading
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +24,25 @@ from ..phases.scans import records_of, with_records
 from ..report import saving, signing
 from ..report.tables import LESION_COLUMNS, lesion_cells
 from ..result import codec
-from ..result.findings import Findings, Point, Role, Segment, scan_digest
+from ..result.findings import Findings, Point, Role, Segment, State, scan_digest
 from ..result.signature import Signature, signature_of
-from ..summary import lesion_rows, measure
+from ..summary import measure_with
 from .erased import boxes_of
+from .meshes import mesh_of
+
+_warm = threading.Event()
+
+
+def warm_up(progress: Progress = silent) -> None:
+    """Load all that the first Apply needs: the kernels, and VTK for the surfaces."""
+    if not _warm.is_set():
+        pipeline.warm_up(progress)
+        mesh_of(Volume(np.ones((1, 1, 1), bool), np.eye(4)), smoothing=0)
+        _warm.set()
+
+
+def hold(ct: Volume) -> None:
+    """Do nothing with a scan, which the worker then has for the next request."""
 
 
 def segment(
@@ -36,13 +53,15 @@ def segment(
     phases: list[Volume] | None = None,
     aligned: dict[str, Volume] | None = None,
     prior: Findings | None = None,
+    afresh: bool = False,
     **options: Any,
 ) -> Findings:
     """Run the main job or, given a prior, the follow-up, keeping the user's work among `records`.
 
-    Without `phases`, the `aligned` ones of the last run are used again.
+    Without `phases`, the `aligned` ones of the last run are used again. With `afresh`, for a fair time, the
+    caches that the stages keep for the very object `ct` are not.
     """
-    previous, ct = None, prepare_ct(ct)
+    previous, ct = None, prepare_ct(replace(ct) if afresh else ct)
     if roles := {each.role for each in codec.decode_segments(records).values()}:
         if Role.LIVER not in roles:  # the user deleted it, or drew lesions first
             nothing = Segment(Role.LIVER, ct.like(np.zeros((1, 1, 1), bool)))
@@ -85,7 +104,7 @@ def _pictured(findings: Findings, prior: Findings | None) -> Findings:
 
 def numbers(findings: Findings) -> dict[str, Any]:
     """Return all that the panel shows: the report, the rows and boxes of all lesions, and the table."""
-    report, rows = measure(findings), lesion_rows(findings)
+    report, rows = measure_with(findings, list(State))
     numbers = [row["number"] for row in rows]
     table = [lesion_cells(row) for row in report["lesions"]]
     filled = [key for key in LESION_COLUMNS if any(cells[key] is not None for cells in table)]

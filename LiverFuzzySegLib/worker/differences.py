@@ -37,23 +37,21 @@ def differences(
             record = replace(record, tags={**record.tags, PLACES_TAG: places})
         order += [first, *copies]
         if old is None:
-            written.append(Change(segment.role, record, keep(record.mask), recolor=True))
+            written.append(Change(record, keep(record.mask), recolor=True))
             continue
         # A code that the user chose stays, and so does a colour until the state changes.
         recolor = appearance.color(old) != record.color
         if codec.SEGMENT_TAG in by_id[first].tags and (code := by_id[first].tags.get(codec.TERMINOLOGY_TAG)):
             record = replace(record, tags={**record.tags, codec.TERMINOLOGY_TAG: code})
         if not _same_voxels(old, segment):
-            written.append(Change(segment.role, record, keep(record.mask), recolor))
+            written.append(Change(record, keep(record.mask), recolor))
         elif recolor or record.name != by_id[first].name or record.tags != by_id[first].tags:
-            written.append(Change(segment.role, replace(record, mask=_NO_VOXELS), None, recolor))
+            written.append(Change(replace(record, mask=_NO_VOXELS), None, recolor))
         for copy in copies:  # they are united on reading, so they must not bring back what was removed
             mask = before[copy].mask
             within = replace(segment, mask=mask.like(mask.voxels & segment.mask.on(mask.grid)))
             if not _same_voxels(before[copy], within):
-                written.append(
-                    Change(segment.role, replace(by_id[copy], mask=within.mask), keep(within.mask), False)
-                )
+                written.append(Change(replace(by_id[copy], mask=within.mask), keep(within.mask), False))
     removed = [record_id for ids in homes.values() for record_id in ids]
     return Changes(findings.ct.grid, written, removed, order)
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..core.grid import Grid
 from ..core.source import Source
 from ..core.volume import Volume
 from ..result.codec import Record
-from ..result.findings import Role
 
 PLACES_TAG = "LiverFuzzySeg.Places"
 """Of the liver in a scene: where its lesions have been. See `erased`."""
@@ -20,11 +21,18 @@ Key = Hashable
 
 @dataclass(frozen=True)
 class ScanArgument:
-    """Arrives as a `Volume`. The voxels are left out when the worker holds them."""
+    """Arrives as a `Volume`. The voxels are left out when the worker holds them.
+
+    Attributes
+    ----------
+    checksum
+        Of the node's voxels, if it was taken. The worker then holds the pair of `key` and this, too.
+    """
 
     key: Key
     volume: Volume | None
     source: Source
+    checksum: Hashable = None
 
 
 @dataclass(frozen=True)
@@ -103,7 +111,6 @@ class Request:
 class Change:
     """A segment as it should be. `key` names its new voxels, and is None if they stay as they are."""
 
-    role: Role
     record: Record
     key: Key | None
     recolor: bool
@@ -124,6 +131,15 @@ class Changes:
     removed: list[str]
     order: list[str]
     phases: dict[str, Volume] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """A closed surface: its points, their outward normals, and the three points of each triangle."""
+
+    points: np.ndarray
+    normals: np.ndarray
+    triangles: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -154,12 +170,15 @@ class Reply:
     ----------
     held
         The voxels that the next request need not send.
+    seconds
+        How long the task itself took.
     refusal, failure, details
         Why the input was refused, or else what went wrong and the traceback.
     """
 
     value: Any = None
     held: frozenset[Key] = field(default_factory=frozenset)
+    seconds: float = 0.0
     refusal: str = ""
     failure: str = ""
     details: str = ""

@@ -6,11 +6,12 @@ import queue
 import shutil
 import sys
 import threading
+import time
 import traceback
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ..errors import Cancelled, InputError
 from ..report.folder import ExportError, WriteError
@@ -85,7 +86,7 @@ class _Server:
         assert folder is not None
         try:
             deque(incoming.read_arrays(folder / "request"), 0)
-            answer = Outgoing(Reply(self._call(incoming.message), self._store.held()))
+            answer = Outgoing(self._call(incoming.message))
             deque(answer.write_arrays(folder / "reply"), 0)
         except Exception as error:
             answer = Outgoing(replace(_explained(error), held=self._store.held()))
@@ -93,7 +94,7 @@ class _Server:
             shutil.rmtree(folder, ignore_errors=True)
         return answer
 
-    def _call(self, request: Request) -> Any:
+    def _call(self, request: Request) -> Reply:
         from ..core.jit import on_first_compilation
 
         function = getattr(self._tasks, request.task)
@@ -105,8 +106,12 @@ class _Server:
         kwargs |= dict.fromkeys(parameters.keys() & {"progress", "checkpoint"}, self._progress)
         self._stage, self._done = "", 0.0
         with on_first_compilation(lambda: self._send(Outgoing(Status(_COMPILING, self._done)))):
+            started = time.perf_counter()
             value = function(*args, **kwargs)
-            return self._store.changes(value, request.into_blank) if request.as_changes else value
+            seconds = time.perf_counter() - started
+            if request.as_changes:
+                value = self._store.changes(value, request.into_blank)
+        return Reply(value, self._store.held(), seconds)
 
     def _progress(self, stage: str, done: float) -> None:
         if self._cancelled.is_set():

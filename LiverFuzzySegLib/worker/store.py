@@ -33,6 +33,7 @@ class Store:
 
     def __init__(self) -> None:
         self._scan_key: Key = None
+        self._checksum: Key = None
         self._scan: Volume | None = None
         self._prepared: Volume | None = None
         self._masks: dict[Key, Volume] = {}
@@ -44,7 +45,7 @@ class Store:
 
     def held(self) -> frozenset[Key]:
         """Return the keys of what need not be sent again."""
-        return frozenset([self._scan_key, *self._masks, *self._aligned])
+        return frozenset([self._scan_key, (self._scan_key, self._checksum), *self._masks, *self._aligned])
 
     def resolve(self, request: Request) -> tuple[list[Any], dict[str, Any]]:
         """Return the arguments as the library takes them, and forget the masks that are not among them."""
@@ -115,6 +116,8 @@ class Store:
         ):
             known = sent
         assert known is not None
+        if sent is not None:
+            self._checksum = scan.checksum
         if known.source != scan.source:
             known = replace(known, source=scan.source)
         if known is not self._scan:

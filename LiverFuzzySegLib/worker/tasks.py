@@ -12,15 +12,17 @@ from ..planning import couinaud, resection, summary
 from ..report import text
 from ..result import markers
 from ..vessels import editing
-from . import adapters, classes, comparison
+from . import adapters, classes, comparison, meshes
 
 # The main job
-warm_up = pipeline.warm_up
+warm_up = adapters.warm_up
+hold = adapters.hold
 phantom = adapters.phantom
 segment = adapters.segment
 adopt = adapters.adopt
 update = pipeline.update
 portal_first = choice.portal_first
+surfaces = meshes.meshes
 
 # Corrections
 correct_liver = correction.correct_liver
@@ -69,4 +71,3 @@ save = adapters.save
 tissue_classes = classes.tissue_classes
 classes_of_lesion = classes.classes_of_lesion
 figures = comparison.figures
-seconds_to_segment = comparison.seconds_to_segment

@@ -24,17 +24,17 @@ class Outgoing(pickle.Pickler):
     def __init__(self, message: object) -> None:
         buffer = io.BytesIO()
         super().__init__(buffer)
-        self._arrays: dict[int, np.ndarray] = {}
+        self._arrays: list[np.ndarray] = []
         self.dump(message)
         # A pipe on Windows holds 4 KB, and Slicer empties it once a tick.
         self.line = base64.b64encode(zlib.compress(buffer.getvalue(), 1)) + b"\n"
 
-    def persistent_id(self, item: object) -> Any:
+    def reducer_override(self, item: object) -> Any:
         """Stand in for a large array."""
         if not isinstance(item, np.ndarray) or item.nbytes <= _SMALL_BYTES or item.dtype.kind not in "biuf":
-            return None
-        self._arrays[id(item)] = item
-        return id(item), item.shape, item.dtype.str
+            return NotImplemented
+        self._arrays.append(item)
+        return np.empty, (item.shape, item.dtype.str)
 
     def write_arrays(self, path: Path) -> Generator[None, None, None]:
         """Write the arrays, pausing after each slab."""
@@ -49,15 +49,17 @@ class Incoming(pickle.Unpickler):
 
     def __init__(self, line: bytes) -> None:
         super().__init__(io.BytesIO(zlib.decompress(base64.b64decode(line))))
-        self._arrays: dict[int, np.ndarray] = {}
+        self._arrays: list[np.ndarray] = []
         self.message = self.load()
 
-    def persistent_load(self, name: Any) -> np.ndarray:
-        """Make room for a large array."""
-        identity, shape, dtype = name
-        if identity not in self._arrays:
-            self._arrays[identity] = np.empty(shape, dtype)
-        return self._arrays[identity]
+    def find_class(self, module: str, name: str) -> Any:
+        """Keep track of the room that is made for large arrays."""
+        found = super().find_class(module, name)
+        return self._empty if found is np.empty else found
+
+    def _empty(self, shape: tuple[int, ...], dtype: str) -> np.ndarray:
+        self._arrays.append(np.empty(shape, dtype))
+        return self._arrays[-1]
 
     def read_arrays(self, path: Path) -> Generator[None, None, None]:
         """Fill the arrays, pausing after each slab."""
@@ -70,8 +72,8 @@ class Incoming(pickle.Unpickler):
                 yield
 
 
-def _slabs(arrays: dict[int, np.ndarray]) -> Iterator[np.ndarray]:
-    for array in arrays.values():
+def _slabs(arrays: list[np.ndarray]) -> Iterator[np.ndarray]:
+    for array in arrays:
         step = max(1, _SLAB_BYTES * len(array) // array.nbytes)
         for start in range(0, len(array), step):
             yield array[start : start + step]

@@ -3,7 +3,7 @@
 Prints the share that is done, one number a line.
 """
 
-from ..pipeline import warm_up
+from .adapters import warm_up
 
 if __name__ == "__main__":
     warm_up(lambda _stage, done: print(done, flush=True))

@@ -1,7 +1,7 @@
-"""Time the panel on a CT: Apply to visible 3D, the longest block, loading, and the review of 50 lesions.
+"""Time the panel on a CT: Apply, the longest block, loading, and the review of 50 lesions.
 
-It runs in the Slicer that SLICER_EXECUTABLE names, or else in the test host. Drawing is timed apart
-from the rest, because the host draws without a graphics card.
+It runs in the Slicer that SLICER_EXECUTABLE names, or else in the test host, which draws without a
+graphics card. Every run, of the library too, gets a copy of the CT in another place, so no cache helps it.
 """
 
 import argparse
@@ -17,6 +17,8 @@ import numpy as np
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 RUNS, LESIONS, LESION_MM = 3, 50, 12
+IDLE_S = 0.003  # between turns of the event loop, or the waiting would take a core from the worker
+SLICE_VIEWS = ("Red", "Yellow", "Green")
 
 
 def seconds(work):
@@ -35,30 +37,25 @@ class Bench:
     def __init__(self, ct_path):
         import slicer
         from LiverFuzzySegUI.logic.session import session
-        from LiverFuzzySegUI.scene import writing
 
         slicer.util.selectModule("LiverFuzzySeg")
         self.slicer, self.queue = slicer, session().queue
         self.panel = slicer.util.getModuleWidget("LiverFuzzySeg").panel
-        self.ct = slicer.util.loadVolume(ct_path)
-        self.surfaces = self.longest = 0.0
-        build = writing._surfaceOf
+        self.path, self.ct, self.longest = ct_path, None, 0.0
 
-        def timed_build(*args, **kwargs):
-            start, surface = time.perf_counter(), build(*args, **kwargs)
-            self.surfaces += time.perf_counter() - start
-            return surface
-
-        writing._surfaceOf = timed_build
-        self.until(self.idle)
+    def measured(self):
+        result, shown = self.panel.state.result, self.panel.state.numbers
+        return result is None or (shown is not None and shown is result.numbers)
 
     def idle(self):
-        result, shown = self.panel.state.result, self.panel.state.numbers
-        return not self.queue.jobs and (result is None or (shown is not None and shown is result.numbers))
+        return not self.queue.jobs and self.measured()
+
+    def draw_slices(self):
+        for name in SLICE_VIEWS:
+            self.slicer.app.layoutManager().sliceWidget(name).sliceView().forceRender()
 
     def turn(self, work):
-        before = self.surfaces
-        self.longest = max(self.longest, seconds(work) - (self.surfaces - before))
+        self.longest = max(self.longest, seconds(work))
 
     def until(self, done):
         while True:
@@ -67,25 +64,37 @@ class Bench:
                 raise RuntimeError(self.panel.state.problem)
             if done():
                 return
-            time.sleep(0.001)
+            time.sleep(IDLE_S)
 
-    def act(self, action, done=None):
-        """Return the seconds from an action until its numbers are shown, or until `done`."""
+    def act(self, action):
+        """Return the seconds from an action until its numbers are shown."""
+
+        def done():
+            return all(job.follows for job in self.queue.jobs) and self.measured()
+
         with self.slicer.util.RenderBlocker():
-            return seconds(lambda: (self.turn(action), self.until(done or self.idle)))
+            taken = seconds(lambda: (self.turn(action), self.until(done)))
+            self.until(self.idle)
+        return taken
 
-    def apply(self):
-        panel, slicer = self.panel, self.slicer
-        if panel.state.resultNode is not None:
-            slicer.mrmlScene.RemoveNode(panel.state.resultNode)
-        self.until(self.idle)
-        self.surfaces = 0.0
-        with slicer.util.RenderBlocker():
-            shown = self.act(panel.segment.applyButton.click, lambda: not panel.state.busy)
-            if panel.state.resultNode is None:
-                raise RuntimeError(panel.segment.messageLabel.text)
-            numbers = seconds(lambda: self.until(self.idle))
-        return shown, self.surfaces, numbers, seconds(slicer.util.forceRenderAllViews)
+    def apply(self, run):
+        """Load the CT, and return the seconds from Apply to outlines, views, numbers and surfaces."""
+        panel, slicer, longest = self.panel, self.slicer, self.longest
+        slicer.mrmlScene.Clear(0)
+        self.ct = slicer.util.loadVolume(self.path)
+        self.ct.SetOrigin(np.add(self.ct.GetOrigin(), run + 1))
+        self.until(lambda: panel.state.volumeNode is self.ct and self.idle())
+        self.draw_slices()
+        self.longest, start, times = longest, time.perf_counter(), []
+        self.turn(panel.segment.applyButton.click)
+        self.until(lambda: not panel.state.busy)
+        if panel.state.resultNode is None:
+            raise RuntimeError(panel.segment.messageLabel.text)
+        times.append(time.perf_counter() - start)
+        for stage in (self.draw_slices, lambda: self.until(self.measured), lambda: self.until(self.idle)):
+            stage()
+            times.append(time.perf_counter() - start)
+        return times
 
     def seed_lesions(self):
         """Add dark balls to the liver, far apart, and return the centre of one more that is not outlined."""
@@ -126,15 +135,15 @@ def load_seconds():
 
 def in_slicer(ct_path, library):
     bench = Bench(ct_path)
-    bench.longest, review = 0.0, bench.panel.review
-    shown, surfaces, numbers, drawing = np.median([bench.apply() for _ in range(RUNS)], axis=0)
+    review = bench.panel.review
+    in_scene, drawn, numbers, surfaces = np.median([bench.apply(run) for run in range(RUNS)], axis=0)
     show("Library call, warm", library)
-    show("Slicer's surface building", surfaces)
-    show("Apply to the result in the scene, with surfaces", shown)
-    show("  against the library call plus surface building", shown / (library + surfaces), "x")
-    show("  then drawing all four views once", drawing)
-    show("  and the numbers in the table", numbers)
-    show("Longest block outside surface building and drawing", bench.longest)
+    show("Apply, until the outlines are in the scene", in_scene)
+    show("  and drawn in three slice views", drawn)
+    show("    against the library call", drawn / library, "x")
+    show("  until the numbers are in the table", numbers)
+    show("  until the 3D surfaces are in the scene", surfaces)
+    show("Longest block of the main thread, without drawing", bench.longest)
     clicks = bench.seed_lesions()
     bench.longest = 0.0
     actions = {
@@ -158,7 +167,8 @@ def main():
     path = parser.parse_args().ct.resolve()
     ct = lfs.read_volume(path)
     lfs.segment(ct)
-    copies = (lfs.Volume(ct.voxels.copy(), ct.ijk_to_ras) for _ in range(RUNS))
+    shift = np.outer([1, 1, 1, 0], [0, 0, 0, 1])
+    copies = (lfs.Volume(ct.voxels.copy(), ct.ijk_to_ras + (run + 1) * shift) for run in range(RUNS))
     library = statistics.median(seconds(lambda copy=copy: lfs.segment(copy)) for copy in copies)
     code = f"import runpy; runpy.run_path({__file__!r})['in_slicer']({str(path)!r}, {library})"
     program = os.environ.get("SLICER_EXECUTABLE") or REPOSITORY / "Testing" / "host" / "bin" / "Slicer"

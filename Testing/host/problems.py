@@ -9,6 +9,7 @@ import vtk
 from PyQt5 import QtCore
 
 _found = []
+_MAIN_THREAD = threading.main_thread().ident
 _QT_MISUSE = re.compile(r"Q(Object|\w*Layout|Timer|BasicTimer|TableWidget|Widget)\b")
 
 
@@ -21,7 +22,7 @@ def report_exception(kind, error, trace):
 
 
 def require_main_thread():
-    if threading.current_thread() is not threading.main_thread():
+    if threading.get_ident() != _MAIN_THREAD:
         report("Qt was called from another thread:\n" + "".join(traceback.format_stack(limit=6)))
         raise RuntimeError("Qt may be called from the main thread only")
 

@@ -30,12 +30,14 @@ class WorkerClient:
     ----------
     held
         The keys of the voxels that the worker has.
+    seconds
+        How long the last task took within the worker.
     """
 
     def __init__(self) -> None:
         self.process: subprocess.Popen[bytes] | None = None
         self.held: frozenset[Key] = frozenset()
-        self._owesReply = False
+        self.seconds, self._owesReply = 0.0, False
         self._received, self._log = bytearray(), b""
 
     @property
@@ -73,6 +75,7 @@ class WorkerClient:
                 self._write(Outgoing(Cancel()))
             if folder is not None:
                 shutil.rmtree(folder, ignore_errors=True)
+        self.seconds = incoming.message.seconds
         return _valueOf(incoming.message)
 
     def stop(self) -> None:

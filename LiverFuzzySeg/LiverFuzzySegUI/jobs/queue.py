@@ -33,10 +33,13 @@ class Job:
         What it is doing, and the share of it that is done.
     value, error
         Once `finished`: its result, or else the exception that ended it.
+    follows
+        Whether it only completes another job, and so lets new ones go first until it has `begun`.
     """
 
-    def __init__(self, queue: "JobQueue", steps: Steps) -> None:
+    def __init__(self, queue: "JobQueue", steps: Steps, *, follows: bool = False) -> None:
         self._queue, self._steps = queue, steps
+        self.follows, self.begun = follows, False
         self._callbacks: list[Callable[[Job], None]] = []
         self.stage, self.done, self.finished = "", 0.0, False
         self.value: Any = None
@@ -66,7 +69,7 @@ class Job:
 
     def advance(self) -> None:
         """Take steps until the job has to wait, or the tick's time is used."""
-        deadline = time.perf_counter() + _BUDGET_SECONDS
+        self.begun, deadline = True, time.perf_counter() + _BUDGET_SECONDS
         try:
             while (status := next(self._steps)) is not None:
                 self.stage, self.done = status
@@ -108,9 +111,16 @@ class JobQueue:
         self._timer.start(_TICK_MS)
         return self._add(steps)
 
+    def follow(self, steps: Steps) -> None:
+        """From within a job, add one that completes it. Only a blocking call waits for that too."""
+        self.jobs.append(Job(self, steps, follows=True))
+        if self._timer is not None:
+            self._timer.start(_TICK_MS)
+
     def _add(self, steps: Steps) -> Job:
-        self.jobs.append(Job(self, steps))
-        return self.jobs[-1]
+        job = Job(self, steps)
+        self.jobs.insert(sum(each.begun or not each.follows for each in self.jobs), job)
+        return job
 
     def run(self, steps: Steps) -> Any:
         """Add a job and wait for it."""
@@ -118,7 +128,10 @@ class JobQueue:
             raise JobError(
                 _("LiverFuzzySeg is changing the scene. Call it after this event, not from within it.")
             )
-        return self._add(steps).wait()
+        value = self._add(steps).wait()
+        while followers := [job for job in self.jobs if job.follows]:
+            followers[0].wait()
+        return value
 
     def tick(self) -> None:
         """Advance the first job."""

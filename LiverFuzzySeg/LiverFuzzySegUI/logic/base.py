@@ -1,6 +1,7 @@
 """The steps from which every operation of the logic is built."""
 
 import functools
+import logging
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from typing import Any, Concatenate, ParamSpec
@@ -8,19 +9,19 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 from slicer.i18n import tr as _
 
+from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.result.findings import Findings
 from LiverFuzzySegLib.worker.messages import Changes, Request
 
-from ..jobs.queue import Dropped, Job
+from ..jobs.queue import Dropped, Job, JobError
 from ..jobs.tasks import tasks
-from ..scene import display, geometry, writing
+from ..scene import display, geometry, surfaces, writing
 from ..scene.nodes import Input
 from ..scene.result import Numbers, Result
-from ..steps import Steps, within
+from ..steps import Steps
 from .session import session
 
 _P = ParamSpec("_P")
-_COMPUTING_SHARE = 0.8  # of the progress bar; surfaces take the rest
 
 
 class operation:
@@ -98,10 +99,11 @@ class LogicBase:
         yield from self.keepCalipers(node)
         result = self.result(node)
         toNode, segmentation = result.scan.matrixTo(node), node.GetSegmentation()
-        changes, segments, _phases = yield from self.compute(
+        changes, labelmaps, _phases = yield from self.compute(
             segmentation, toNode, task, result.sent, *args, **kwargs
         )
-        self.apply(result, changes, segments)
+        self.apply(result, changes, labelmaps)
+        self.renewSurfaces(result)
         return node
 
     def compute(
@@ -113,30 +115,48 @@ class LogicBase:
         *args: _P.args,
         **kwargs: _P.kwargs,
     ) -> Steps:
-        """Return the changes that make a segmentation hold a task's findings, their segments and images."""
+        """Return the changes that make a segmentation hold a task's findings, their label maps and images."""
 
         def steps() -> Steps:
             isBlank = not segmentation.GetNumberOfSegments()
-            computing = self._request(task, args, kwargs, as_changes=True, into_blank=isBlank)
-            changes = yield from within(computing, 0, _COMPUTING_SHARE)
-            building = writing.prepare(changes, segmentation, toNode)
-            segments, phases = (yield from within(building, _COMPUTING_SHARE, 1)), {}
+            changes = yield from self._request(task, args, kwargs, as_changes=True, into_blank=isBlank)
+            labelmaps, phases = (yield from writing.prepare(changes, toNode)), {}
             for name, volume in changes.phases.items():
                 phases[name] = volume.ijk_to_ras, *(yield from geometry.imagesOf([volume]))
-            return changes, segments, phases
+            return changes, labelmaps, phases
 
         return (yield from watching(_inputsAmong(args, kwargs), steps()))
 
-    def apply(self, result: Result, changes: Changes, segments: dict[str, Any]) -> None:
+    def apply(self, result: Result, changes: Changes, labelmaps: dict[str, Any]) -> None:
         """Write what `compute` returned, as one undo step."""
         if not (changes.written or changes.removed):
             return
         with display.pausedViews(), result.history.edit():
-            writing.commit(changes, segments, result.node, result.scan.matrixTo(result.node))
+            writing.commit(changes, labelmaps, result.node, result.scan.matrixTo(result.node))
             result.dress()
         stamps = result.records().maskStamps()
         aliases = {stamp: result.aliases[stamp] for stamp in stamps.values() if stamp in result.aliases}
         result.aliases = aliases | {stamps[each.record.id]: each.key for each in changes.written if each.key}
+
+    def renewSurfaces(self, result: Result) -> None:
+        """Have the outdated 3D surfaces built once the present job is over."""
+        if surfaces.outdated(result.node):
+            session().queue.follow(self._buildSurfaces(result))
+
+    def _buildSurfaces(self, result: Result) -> Steps:
+        node = result.node
+        if not (result.inScene and (wanted := surfaces.outdated(node))):
+            return
+        try:
+            how = result.scan.matrixTo(node), surfaces.smoothingOf(node)
+            meshes = yield from self.call(tasks.surfaces, result.records().sent, wanted, *how)
+        except Dropped:
+            self.renewSurfaces(result)
+        except (InputError, JobError) as error:
+            logging.error("LiverFuzzySeg could not build the 3D surfaces: %s", error)
+        else:
+            with display.pausedViews():
+                surfaces.write(node, meshes)
 
     def keepCalipers(self, node: Any) -> Steps:
         """Store the calipers, if the user has moved them."""
@@ -158,6 +178,7 @@ class LogicBase:
             result.history.save()
             result.dress()
             result.setNumbers(Numbers(**(yield from self.call(tasks.numbers, result.sent))))
+            self.renewSurfaces(result)  # Segment Editor's undo may bring outdated ones back
         return result.numbers
 
     def _request(self, task: object, args: tuple[Any, ...], kwargs: dict[str, Any], **form: bool) -> Steps:

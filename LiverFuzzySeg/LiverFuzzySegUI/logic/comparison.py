@@ -1,11 +1,13 @@
 """Results measured against a reference segmentation."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import slicer
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.evaluation.figures import FIGURES
+from LiverFuzzySegLib.phases.names import Stated
 from LiverFuzzySegLib.settings import METHODS, Settings
 
 from ..jobs.tasks import tasks
@@ -14,9 +16,12 @@ from ..scene import display, lesion_table
 from ..scene.hierarchy import putBeside
 from ..scene.inputs import Mask, Records
 from ..scene.nodes import Input, isNode
+from ..scene.phases import Phases
 from ..scene.scan import Scan
 from ..steps import Steps
-from .base import LogicBase, operation, watching
+from .base import operation, watching
+from .segment import SegmentLogic
+from .session import session
 
 
 class Comparison(NamedTuple):
@@ -45,10 +50,8 @@ def referenceOf(node: Any, scan: Scan) -> Mask | Records:
     return Mask(node, scan) if isNode(node, "vtkMRMLScalarVolumeNode") else Records(node, scan)
 
 
-class ComparisonLogic(LogicBase):
+class ComparisonLogic(SegmentLogic):
     """A reference is a segmentation node with names such as "Liver", or a label map numbered as in LiTS."""
-
-    segment: operation  # of `SegmentLogic`
 
     @operation
     def evaluate(self, node: Any, referenceNode: Any, *, structure: str | None = None) -> Steps:
@@ -66,32 +69,45 @@ class ComparisonLogic(LogicBase):
 
     @operation
     def compareMethods(
-        self, volumeNode: Any, referenceNode: Any = None, liver: Any = None, **settings: Any
+        self,
+        volumeNode: Any,
+        referenceNode: Any = None,
+        liver: Any = None,
+        *,
+        phases: Sequence[Any] = (),
+        phase: Stated = None,
+        **settings: Any,
     ) -> Steps:
         """Segment a CT with FCM, AFCM and GA-FCM, and return the `Comparison`.
 
-        Each result is evaluated against any reference. `liver` and `settings` are those of `segment`.
-        If one method fails, no node is left.
+        Each result is evaluated against any reference. The other arguments are those of `segment`, but the
+        CT and its `phases` must be volumes. If one method fails, no node is left.
         """
         Settings.of(**settings, method="ga-fcm")  # on which most settings act: refuse before the first run
-        scan = Scan(volumeNode, resend=False)
+        scan = Scan(volumeNode, verify=False)
         inputs: list[Input[Any]] = (
             [scan] if referenceNode is None else [scan, referenceOf(referenceNode, scan)]
         )
-        given = None if liver is None else Mask(liver, scan).sent
+        inputs.append(Phases(phases, scan))
         nodes, figures, seconds = {}, {}, {}
 
         def steps() -> Steps:
+            yield from self.call(tasks.warm_up)  # or the first time would include loading the kernels
             for method in METHODS:
-                node = nodes[method] = yield from self.segment.steps(
-                    volumeNode, liver, method=method, **settings
+                node = nodes[method] = yield from self._segment(
+                    volumeNode,
+                    liver,
+                    None,
+                    {"afresh": True},
+                    method=method,
+                    phases=phases,
+                    phase=phase,
+                    **settings,
                 )
+                seconds[method] = session().worker.seconds
                 node.SetName(slicer.mrmlScene.GenerateUniqueName(f"{volumeNode.GetName()} {method.upper()}"))
                 figures[method] = (
                     {} if referenceNode is None else (yield from self.evaluate.steps(node, referenceNode))
-                )
-                seconds[method] = yield from self.call(
-                    tasks.seconds_to_segment, scan.sent, liver=given, method=method, **settings
                 )
 
         try:

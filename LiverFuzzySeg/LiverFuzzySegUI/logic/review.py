@@ -193,7 +193,7 @@ class ReviewLogic(LogicBase):
         """
         yield from self.numbers(node)
         result, folder = self.result(node), Path(folder).expanduser().absolute()
-        scan = Scan(result.volumeNode, resend=False, withFiles=dicomSeg or dicomSr)
+        scan = Scan(result.volumeNode, verify=False, withFiles=dicomSeg or dicomSr)
         findings = FindingsIn(Records(node, scan, result.aliases), result.aligned)
         try:
             yield from self.call(
@@ -231,6 +231,7 @@ class ReviewLogic(LogicBase):
         with display.pausedViews():
             step(result.history)
             result.dress()
+        self.renewSurfaces(result)
         return node
 
     def _recut(self, node: Any, number: int, step: float) -> Steps:

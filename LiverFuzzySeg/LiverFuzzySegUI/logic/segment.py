@@ -16,7 +16,7 @@ from LiverFuzzySegLib.result.findings import Findings
 from LiverFuzzySegLib.settings import Settings
 
 from ..jobs.tasks import tasks
-from ..scene import display
+from ..scene import display, surfaces
 from ..scene.hierarchy import putBeside
 from ..scene.inputs import Mask, Records
 from ..scene.result import attach, checkOutput, scanNodeOf
@@ -41,6 +41,11 @@ class SegmentLogic(LogicBase):
     def warmUp(self) -> Steps:
         """Start the worker and load its kernels, so that the first run need not."""
         yield from self.call(tasks.warm_up)
+
+    @operation
+    def sendAhead(self, volumeNode: Any) -> Steps:
+        """Hand a CT to the worker, so that the first run on it need not."""
+        yield from self.call(tasks.hold, Scan(volumeNode).sent)
 
     @operation
     def loadPhantom(self, **options: Any) -> Steps:
@@ -114,13 +119,13 @@ class SegmentLogic(LogicBase):
         volumeNode: Any,
         liver: Any,
         output: Any,
-        following: dict[str, Any],
+        forTask: dict[str, Any],
         *,
         phases: Any = None,
         phase: Stated = None,
         **settings: Any,
     ) -> Steps:
-        options = asdict(Settings.of(**settings)) | following
+        options = asdict(Settings.of(**settings)) | forTask
 
         def steps(scan: Scan, study: dict[str, Any]) -> Steps:
             options["liver"] = None if liver is None else Mask(liver, scan).sent
@@ -149,7 +154,7 @@ class SegmentLogic(LogicBase):
             toNode = scan.matrixToShared
         else:
             segmentation, toNode = output.GetSegmentation(), scan.matrixTo(output)
-        changes, segments, phases = yield from self.compute(
+        changes, labelmaps, phases = yield from self.compute(
             segmentation, toNode, task, scan.sent, *args, **kwargs
         )
         with display.pausedViews():
@@ -157,11 +162,12 @@ class SegmentLogic(LogicBase):
             if isBlank:
                 node.SetAndObserveTransformNodeID(scan.sharedTransformId)
             attach(node, scan.node)
-            self.apply(self.result(node), changes, segments)
+            self.apply(self.result(node), changes, labelmaps)
             self.result(node).aligned.write(phases)
-            node.CreateClosedSurfaceRepresentation()
+            surfaces.switchOn(node)
             if isBlank:
                 display.showFirstResult(node, scan.node)
+        self.renewSurfaces(self.result(node))
         return node
 
 

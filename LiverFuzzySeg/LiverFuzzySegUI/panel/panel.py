@@ -30,6 +30,7 @@ class Panel(VTKObservationMixin):
     def __init__(self, logic: Any, layout: Any) -> None:
         super().__init__()
         self.sections: list[Section] = []
+        self._isEntered, self._sentAhead = False, None
         self.state = state = PanelState(
             logic,
             show=self._show,
@@ -58,11 +59,12 @@ class Panel(VTKObservationMixin):
     def enter(self) -> None:
         """Take the keys, and get the worker ready while the user chooses a CT."""
         self.review.keys.enable(True)
-        self.state.problem = ""
+        self.state.problem, self._isEntered = "", True
         self._getReady()
 
     def exit(self) -> None:
         """Give the keys and the mouse back."""
+        self._isEntered = False
         self.review.keys.enable(False)
         self._stopPlacing()
         self.state.storeTyping()
@@ -80,6 +82,17 @@ class Panel(VTKObservationMixin):
         self.state.refresh()
         if dependencies.is_installed() and not session().worker.running and not session().queue.jobs:
             self.state.logic.warmUp.start()
+            self._sentAhead = None
+        self._sendAhead()
+
+    def _sendAhead(self) -> None:
+        """Hand the chosen CT to the worker before Apply is clicked. If that fails, Apply will say why."""
+        node = self.state.volumeNode
+        isStarted = session().worker.running or bool(session().queue.jobs)
+        if self._isEntered and isStarted and node is not self._sentAhead and not self.state.missingWorker():
+            self._sentAhead = node
+            if node is not None and self.state.resultNode is None:
+                self.state.logic.sendAhead.start(node)
 
     def _show(self) -> None:
         for section in self.sections:
@@ -94,6 +107,7 @@ class Panel(VTKObservationMixin):
         ):
             section.box.setVisible(self.state.resultNode is not None)
         self._layout.setStretchFactor(self.review.box, _ALL_SPARE_HEIGHT if self.review.lesions.grows else 0)
+        self._sendAhead()
 
     def _onOtherResult(self) -> None:
         self._stopPlacing()

@@ -19,7 +19,7 @@ from ..jobs.queue import Dropped, Job
 from ..logic.session import session
 from ..scene import display, side_by_side
 from ..scene.nodes import referenced, setReferenced
-from ..scene.phases import givenPhasesOf
+from ..scene.phases import STATED, givenPhasesOf
 from ..scene.prior import priorOf
 from ..scene.result import Numbers, Result, resultsOf, scanNodeOf
 from ..setup import dependencies
@@ -128,6 +128,11 @@ class PanelState(VTKObservationMixin):
     def phaseNodes(self) -> list[Any]:
         """The volumes that are chosen as the CT's other phases."""
         return referenced(self.parameterNode, "Phase")
+
+    @property
+    def statedPhases(self) -> list[str | None]:
+        """The names that the user has given the CT and each of the `phaseNodes`, if any."""
+        return [each.GetAttribute(STATED) for each in (self.volumeNode, *self.phaseNodes)]
 
     @property
     def priorNode(self) -> Any:

@@ -38,9 +38,10 @@ class Calipers:
         if not self._inScene:
             self.remove()
             self.lines = [self._newLine(*look) for look in zip((_("Long"), _("Short")), _COLORS, strict=True)]
-        self._drawn = None
+        drawn, self._drawn = self._drawn, None
         for line, ends in zip(self.lines, np.reshape(points, (2, 2, 3)), strict=True):
-            slicer.util.updateMarkupsControlPointsFromArray(line, ends)
+            if drawn is None or not np.array_equal(drawn, points) or line.GetNumberOfControlPoints() != 2:
+                slicer.util.updateMarkupsControlPointsFromArray(line, ends)
             line.GetDisplayNode().SetViewNodeIDs(viewIds)
             line.GetDisplayNode().SetVisibility(True)
         self._drawn, self.drawnFor = np.array(points), number

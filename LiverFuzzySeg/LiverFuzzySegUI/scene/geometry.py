@@ -39,7 +39,7 @@ def linearToWorld(node: Any) -> np.ndarray | None:
 def isRigid(matrix: np.ndarray) -> bool:
     """Tell whether a matrix only turns and shifts."""
     linear = matrix[:3, :3]
-    return np.allclose(linear @ linear.T, np.eye(3), atol=1e-4) and bool(np.linalg.det(linear) > 0)
+    return bool(abs(linear @ linear.T - np.eye(3)).max() <= 1e-4 and np.linalg.det(linear) > 0)
 
 
 def volumeOf(image: Any, ijkToRas: np.ndarray) -> Volume:

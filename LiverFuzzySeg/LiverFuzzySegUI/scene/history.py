@@ -10,12 +10,12 @@ from typing import Any
 
 import slicer
 
+from . import surfaces
 from .inputs import LABELMAP, labelOf, labelsOf, segmentsOf
-from .writing import SURFACE
 
 _STATES = 30  # states share the voxels that did not change between them
 
-_State = dict[str, Any]  # a `vtkSegment` for each ID, whose representations are never changed
+_State = dict[str, Any]  # a `vtkSegment` for each ID, whose label map is never changed
 
 
 class History:
@@ -26,7 +26,7 @@ class History:
         self._states: list[_State] = []
         self._position = 0  # of the last state saved or restored, counted from 1
         self._saved: object = None  # the labels of that state, while its voxels stand
-        self._copies: dict[int, Any] = {}  # of the node's representations, by VTK's unique time stamps
+        self._copies: dict[int, Any] = {}  # of the node's label maps, by VTK's unique time stamps
         self.save()
 
     def close(self) -> None:
@@ -78,15 +78,15 @@ class History:
     def _kept(self, segment: Any) -> Any:
         kept = slicer.vtkSegment()
         kept.DeepCopyMetadata(segment)
-        for name, data in _representations(segment).items():
-            if data.GetMTime() not in self._copies:
-                self._copies[data.GetMTime()] = _copy(data)
-            kept.AddRepresentation(name, self._copies[data.GetMTime()])
+        if (image := segment.GetRepresentation(LABELMAP)) is not None:
+            if image.GetMTime() not in self._copies:
+                self._copies[image.GetMTime()] = _copy(image)
+            kept.AddRepresentation(LABELMAP, self._copies[image.GetMTime()])
         return kept
 
     def _restore(self, position: int) -> None:
         state, segmentation = self._states[position - 1], self._node.GetSegmentation()
-        withSurfaces = segmentation.ContainsRepresentation(SURFACE)
+        withSurfaces = surfaces.areShown(self._node)
         with self._changing():
             for key in segmentsOf(self._node).keys() - state.keys():
                 segmentation.RemoveSegment(key)
@@ -103,8 +103,6 @@ class History:
                     segmentation.AddSegment(segment, key)
                 if segmentation.GetSegmentIndex(key) != index:
                     segmentation.SetSegmentIndex(key, index)
-            if withSurfaces:  # the state may be from a time when they were switched off
-                segmentation.CreateRepresentation(SURFACE)
         self._arrivedAt(position)
 
     def _hasVoxels(self, segment: Any, kept: Any) -> bool:
@@ -114,20 +112,18 @@ class History:
 
     def _giveVoxels(self, segment: Any, kept: Any, fresh: dict[int, Any], *, withSurface: bool) -> None:
         """Segments that shared a layer share its copy in `fresh`."""
-        representations = _representations(kept)
-        if not (withSurface and SURFACE in representations):
-            representations.pop(SURFACE, None)
-            segment.RemoveRepresentation(SURFACE)
-        for name, data in representations.items():
-            if (time := data.GetMTime()) not in fresh:
-                fresh[time] = _copy(data)
-                self._copies[fresh[time].GetMTime()] = data
-            segment.AddRepresentation(name, fresh[time])
+        if (image := kept.GetRepresentation(LABELMAP)) is not None:
+            if (time := image.GetMTime()) not in fresh:
+                fresh[time] = _copy(image)
+                self._copies[fresh[time].GetMTime()] = image
+            segment.AddRepresentation(LABELMAP, fresh[time])
+        if withSurface:
+            surfaces.outdate(segment)
 
     def _arrivedAt(self, position: int) -> None:
         self._position, self._saved = position, labelsOf(self._node)
-        segments = segmentsOf(self._node).values()
-        times = {data.GetMTime() for segment in segments for data in _representations(segment).values()}
+        images = (segment.GetRepresentation(LABELMAP) for segment in segmentsOf(self._node).values())
+        times = {image.GetMTime() for image in images if image is not None}
         self._copies = {time: data for time, data in self._copies.items() if time in times}
 
     @property
@@ -142,11 +138,6 @@ class History:
             widget.editor.saveStateForUndo()
         with slicer.util.NodeModify(self._node):
             yield
-
-
-def _representations(segment: Any) -> dict[str, Any]:
-    found = {name: segment.GetRepresentation(name) for name in (LABELMAP, SURFACE)}
-    return {name: data for name, data in found.items() if data is not None}
 
 
 def _copy(data: Any) -> Any:

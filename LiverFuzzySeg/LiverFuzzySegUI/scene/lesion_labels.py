@@ -85,12 +85,18 @@ class LesionLabels(VTKObservationMixin):
         shown = [
             each for each in self._lesions if (isOwn and each[0].counted) or each[0].number == result.selected
         ]
+        lesions, corners = [each[0] for each in shown], np.reshape([each[1] for each in shown], (-1, 8, 3))
         if not isSlice:
-            return [_label(lesion, corners.mean(axis=0)) for lesion, corners in shown]
+            return list(map(_label, lesions, corners.mean(axis=1)))
         plane, ends = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS()), result.calipers.ends()
         measured = {result.calipers.drawnFor: ends} if isOwn else {}
-        labels = (_inPlane(plane, lesion, corners, measured.get(lesion.number)) for lesion, corners in shown)
-        return list(filter(None, labels))
+        local = (corners - plane[:3, 3]) @ plane[:3, :3]
+        centres, radii = local.mean(axis=1), np.ptp(local, axis=1) / 2
+        cut = np.flatnonzero(abs(centres[:, 2]) < radii[:, 2])
+        return [
+            _inPlane(plane, lesions[each], centres[each], radii[each], measured.get(lesions[each].number))
+            for each in cut
+        ]
 
     def _write(self, node: Any, labels: list[_Label]) -> None:
         if labels == self._written.get(node):
@@ -104,14 +110,10 @@ class LesionLabels(VTKObservationMixin):
 
 
 def _inPlane(
-    sliceToRas: np.ndarray, lesion: Segment, corners: np.ndarray, ends: np.ndarray | None
-) -> _Label | None:
-    """Return the label at the upper right of where a plane cuts the ellipsoid in a lesion's box."""
+    sliceToRas: np.ndarray, lesion: Segment, centre: np.ndarray, radii: np.ndarray, ends: np.ndarray | None
+) -> _Label:
+    """Return the label at the upper right of where a plane cuts an ellipsoid, given in the plane's axes."""
     axes, origin = sliceToRas[:3, :3], sliceToRas[:3, 3]
-    local = (corners - origin) @ axes
-    centre, radii = local.mean(axis=0), np.ptp(local, axis=0) / 2
-    if abs(centre[2]) >= radii[2]:
-        return None
     reach = np.sqrt((1 - (centre[2] / radii[2]) ** 2) / 2)
     point, lengths = origin + axes[:, :2] @ (centre[:2] + reach * radii[:2] + _CLEARANCE_MM), ""
     if ends is not None and abs((ends - origin) @ axes[:, 2]).max() < _IN_PLANE_MM:

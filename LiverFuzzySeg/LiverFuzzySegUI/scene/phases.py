@@ -48,7 +48,7 @@ class Phases(Input[list[Volume]]):
     """Volume nodes. They arrive in the frame of a CT, placed as the views show them."""
 
     def __init__(self, volumeNodes: Sequence[Any], ct: Scan) -> None:
-        self._scans, self._ct = [Scan(node) for node in volumeNodes], ct
+        self._scans, self._ct = [Scan(node, verify=False) for node in volumeNodes], ct
 
     def stamp(self) -> Hashable:
         return tuple((each.stamp(), self._toCt(each).tobytes()) for each in self._scans)

@@ -22,7 +22,7 @@ from ..steps import Steps
 from . import display, lesion_table
 from .calipers import Calipers
 from .history import History
-from .inputs import FindingsIn, Records, describe, labelsOf, recordsWithoutVoxels
+from .inputs import FindingsIn, Records, describe, recordsWithoutVoxels
 from .nodes import Input, isNode
 from .phases import AlignedPhases
 from .scan import Scan
@@ -32,6 +32,7 @@ FORMAT_ATTRIBUTE = "LiverFuzzySeg.Format"
 _SCAN_ROLE, _VOXELS_ATTRIBUTE = "LiverFuzzySegScan", "LiverFuzzySeg.ScanVoxels"
 _NOTHING = Findings(Volume(np.zeros((1, 1, 1), np.int16), np.eye(4)), ())
 SEGMENT_EVENTS = ("SegmentAdded", "SegmentRemoved", "SegmentModified", "SourceRepresentationModified")
+_LABEL_EVENTS = ("SegmentAdded", "SegmentRemoved", "SegmentModified", "SegmentsOrderModified")
 
 
 def scanNodeOf(node: Any) -> Any:
@@ -123,7 +124,7 @@ class Result(Input[Findings], VTKObservationMixin):
     def __init__(self, node: Any, onChanged: Callable[[], None]) -> None:
         VTKObservationMixin.__init__(self)
         self.node, self.volumeNode, self._onChanged = node, scanNodeOf(node), onChanged
-        self.scan = Scan(self.volumeNode, resend=False)
+        self.scan = Scan(self.volumeNode, verify=False)
         if node.GetAttribute(_VOXELS_ATTRIBUTE) is None:  # version 0.1.0 did not record it
             node.SetAttribute(_VOXELS_ATTRIBUTE, _voxelsOf(self.volumeNode))
         self.aliases: dict[Hashable, messages.Key] = {}
@@ -133,12 +134,15 @@ class Result(Input[Findings], VTKObservationMixin):
         self._numbers: Numbers | None = None
         self._measured: Hashable = None
         self._latest: tuple[Numbers, dict[int, object]] | None = None  # with the lesions' stamps then
-        self._described: tuple[Hashable, dict[str, Segment]] = None, {}
+        self._described: dict[str, Segment] | None = None
         self._shared: tuple[object, Findings] = None, _NOTHING
         self._looks = {key: True for key, segment in self.segments().items() if segment.counted}
         self.dress()
         for name in SEGMENT_EVENTS:
             self.addObserver(node, getattr(slicer.vtkSegmentation, name), self._onEvent)
+        for name in _LABEL_EVENTS:  # the node holds its own back while it is being modified
+            event = getattr(slicer.vtkSegmentation, name)
+            self.addObserver(node.GetSegmentation(), event, self._onLabels, priority=1)
         voxelEvent = slicer.vtkSegmentation.SourceRepresentationModified
         self.addObserver(node.GetSegmentation(), voxelEvent, self._onVoxels, priority=1)
         self.addObserver(self.volumeNode, self.volumeNode.ImageDataModifiedEvent, self._onEvent)
@@ -177,9 +181,9 @@ class Result(Input[Findings], VTKObservationMixin):
 
     def segments(self) -> dict[str, Segment]:
         """Return the role, number and state of the module's segments, without voxels, by their IDs."""
-        if (labels := labelsOf(self.node)) != self._described[0]:
-            self._described = labels, describe(self.node)
-        return self._described[1]
+        if self._described is None:
+            self._described = describe(self.node)
+        return self._described
 
     def lesions(self) -> dict[int, Segment]:
         """Return the lesions in every state, without voxels, by their numbers."""
@@ -319,6 +323,9 @@ class Result(Input[Findings], VTKObservationMixin):
     def _onCalipersMoved(self) -> None:
         self._emptyTable()
         self._onChanged()
+
+    def _onLabels(self, *_event: object) -> None:
+        self._described = None
 
     def _onVoxels(self, *_event: object) -> None:
         self.history.voxelsChanged()

@@ -15,9 +15,11 @@ import slicer
 from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
+from LiverFuzzySegLib.core.threads import slabs
 from LiverFuzzySegLib.core.volume import AIR_HU, Volume
 from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.io.dicom.stack import stack_of
+from LiverFuzzySegLib.measurements import cache
 from LiverFuzzySegLib.result.findings import Point
 from LiverFuzzySegLib.worker import messages
 
@@ -27,24 +29,26 @@ from .hierarchy import putBeside
 from .identity import sourceOf
 from .nodes import Input, isNode
 
+_CHECKSUM_SLAB_VOXELS = 16_000_000  # some 10 ms
+
 
 class Scan(Input[Volume]):
     """A volume node. It arrives as a `Volume`.
 
     Parameters
     ----------
-    resend
-        Send the voxels although the worker has them: a script may change an array without telling Slicer.
+    verify
+        Check that the worker's voxels are the node's: a script may change an array without telling Slicer.
     withFiles
         Look up its DICOM files.
     """
 
-    def __init__(self, node: Any, *, resend: bool = True, withFiles: bool = False) -> None:
+    def __init__(self, node: Any, *, verify: bool = True, withFiles: bool = False) -> None:
         if not isNode(node, "vtkMRMLVolumeNode"):
             raise InputError(_("Choose a CT: a volume node of the scene."))
         if node.GetImageData() is None or node.GetImageData().GetNumberOfPoints() == 0:
             raise InputError(_("The chosen volume is empty."))
-        self.node, self._resend, self._withFiles = node, resend, withFiles
+        self.node, self._verify, self._withFiles = node, verify, withFiles
         self._knownShifts: tuple[Hashable, np.ndarray | None] = None, None
 
     @property
@@ -72,6 +76,8 @@ class Scan(Input[Volume]):
     @property
     def worldMatrix(self) -> np.ndarray:
         """From the scan's frame to the world."""
+        if self.node.GetParentTransformNode() is None:  # as it mostly is, and every stamp asks
+            return np.eye(4)
         matrix = geometry.linearToWorld(self._carrier)
         return matrix if matrix is not None and geometry.isRigid(matrix) else np.eye(4)
 
@@ -163,13 +169,22 @@ class Scan(Input[Volume]):
             source = stack.described(source, slices)
         if matrix is None:  # a warp moves the slices
             source = replace(source, image_numbers=())
-        if self._resend or key not in held:
+        checksum = (yield from _checksumOf(self.stored.voxels)) if self._verify else None
+        if ((key, checksum) if self._verify else key) not in held:
             if stack is None or matrix is None:
                 volume = yield from self.read(self.node, self.node.GetImageData(), isMask=False)
             else:
                 even = yield from acquisition.stacked(stack, voxels)
                 volume = Volume(even.voxels, matrix @ even.ijk_to_ras)
-        return messages.ScanArgument(key, volume, source)
+        return messages.ScanArgument(key, volume, source, checksum)
+
+
+def _checksumOf(voxels: np.ndarray) -> Steps:
+    parts = []
+    for slab in slabs(voxels.shape, _CHECKSUM_SLAB_VOXELS):
+        yield _("Working"), 0.0
+        parts.append(cache.content(voxels[slab]))
+    return tuple(parts)
 
 
 def _moved(matrix: np.ndarray, point: ArrayLike) -> Point:

@@ -9,7 +9,9 @@ import numpy as np
 import qt
 import slicer
 from LiverFuzzySegScenes import (
+    LARGE,
     SceneCase,
+    addLabels,
     addSegmentation,
     addVolume,
     ball,
@@ -22,7 +24,10 @@ from LiverFuzzySegScenes import (
 )
 from LiverFuzzySegTesting import choose, click, expand, pressKey, waitUntil
 from LiverFuzzySegUI.logic.session import session
+from LiverFuzzySegUI.scene import surfaces
+from LiverFuzzySegUI.scene.scan import Scan
 from LiverFuzzySegUI.setup import dependencies, sample
+from vtk.util.numpy_support import vtk_to_numpy
 
 from LiverFuzzySegLib.settings import DESCRIPTIONS
 
@@ -57,6 +62,21 @@ class LiverFuzzySegPanelTest(SceneCase):
         self.assertEqual(display.GetSegmentOpacity3D("lesion-1"), 1)
         self.assertEqual(self.ct.GetDisplayNode().GetWindow(), 250)
         self.assertGreater(dice(voxelsOf(node, "lesion-1", self.ct), self.truth["lesions"].voxels == 1), 0.8)
+
+    def test_the_ct_goes_ahead_of_apply_and_the_surfaces_follow_the_outlines(self):
+        liver = addLabels(self.truth["liver"])
+        self.settle()
+        self.assertIsNone(session().queue.run(Scan(self.ct).argument(session().worker.held)).volume)
+        job, waiting = self.logic.segment.start(self.ct, liver), []
+        job.whenFinished(lambda _job: waiting.extend(surfaces.outdated(job.value)))
+        self.settle()
+        self.assertEqual((waiting, surfaces.outdated(job.value)), (list(contentOf(job.value, self.ct)), []))
+        surface = job.value.GetSegmentation().GetSegment("lesion-1").GetRepresentation(surfaces.SURFACE)
+        points = vtk_to_numpy(surface.GetPoints().GetData()) - LARGE[0]
+        radii = np.linalg.norm(points, axis=1)
+        np.testing.assert_allclose(radii, LARGE[1] / 2, atol=3)
+        outwards = (vtk_to_numpy(surface.GetPointData().GetNormals()) * points).sum(axis=1) / radii
+        self.assertGreater(outwards.min(), 0.5)
 
     @needsViews
     def test_views_are_centred_and_one_key_hides_the_outlines(self):

@@ -14,7 +14,7 @@ from LiverFuzzySegScenes import (
     shownAt,
     truth,
 )
-from LiverFuzzySegTesting import choose, pick
+from LiverFuzzySegTesting import choose, expand, pick
 from LiverFuzzySegUI.scene import side_by_side
 from LiverFuzzySegUI.scene.result import scanNodeOf
 
@@ -41,6 +41,18 @@ class LiverFuzzySegPhasesTest(SceneCase):
 
     def phases(self, node):
         return [(each["phase"], each["is_ct"]) for each in self.logic.measure(node)["phases"] if each["used"]]
+
+    def test_the_methods_are_compared_with_the_other_phases(self):
+        self.ct, early = self.addScans()
+        self.panel.state.chooseVolume(self.ct)
+        self.panel.state.choosePhases([early])
+        self.panel.state.chooseLiver(addLabels(self.truth["liver"]), "")
+        self.panel.state.setSettings(detect=False, couinaud=False)
+        expand(self.panel.methods.box)
+        self.press(self.panel.methods.runButton)
+        self.assertEqual(
+            [self.phases(node) for node in segmentationNodes()], [[("arterial", False), ("portal", True)]] * 3
+        )
 
     @needsViews
     def test_a_lesion_is_shown_in_each_phase_and_clicks_use_them_also_after_reopening(self):

@@ -16,7 +16,7 @@ from LiverFuzzySegScenes import (
 )
 from LiverFuzzySegTesting import choose, click, expand
 from LiverFuzzySegUI.logic.session import session
-from LiverFuzzySegUI.scene.writing import SURFACE
+from LiverFuzzySegUI.scene.surfaces import SURFACE
 
 
 class LiverFuzzySegUndoTest(SceneCase):

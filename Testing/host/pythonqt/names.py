@@ -36,6 +36,7 @@ def is_hidden(name):
     return name.startswith(("_", "pyqt")) or name in _PYQT_ONLY
 
 
+@functools.cache
 def exists(cls, name):
     """Whether Python code in Slicer finds `name` on the PyQt class or stand-in `cls`."""
     if is_hidden(name) or not hasattr(cls, name):

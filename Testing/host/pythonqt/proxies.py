@@ -15,6 +15,7 @@ from . import names, signals
 
 QT_MODULES = (QtCore, QtGui, QtWidgets)
 _TAKE_VARIANTS = {"addItem", "insertItem", "setItemData", "findData", "setData", "setProperty", "setValue"}
+_PLAIN = {type(None), bool, int, float, str}  # the same on both sides
 _proxies = weakref.WeakValueDictionary()  # id of the PyQt object -> its proxy
 
 
@@ -46,6 +47,8 @@ def _enum_class(cls):
 def wrap(value):
     """What Python code in Slicer receives for a value that comes from Qt."""
     cls = type(value)
+    if cls in _PLAIN:
+        return value
     if _is_enum(cls):
         return _enum_class(cls)(value)
     if _is_flags(cls):
@@ -64,6 +67,8 @@ def wrap(value):
 
 
 def unwrap(value):
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, Proxy):
         return _alive(value)
     if isinstance(value, _ProxyType):

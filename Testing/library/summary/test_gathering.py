@@ -13,7 +13,7 @@ from LiverFuzzySegLib import Role, Segment, State, Volume, review
 from LiverFuzzySegLib.core.source import Source
 from LiverFuzzySegLib.measurements import cache
 from LiverFuzzySegLib.measurements.distances import face_centres, gap_mm
-from LiverFuzzySegLib.summary import lesion_rows, measure
+from LiverFuzzySegLib.summary import measure, measure_with
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +104,10 @@ def test_cysts_suggestions_and_rejected_lesions_leave_the_burden(balls):
     assert [row["number"] for row in report["lesions"]] == [1, 2]
     assert report["tumour"]["volume_ml"] == report["lesions"][0]["volume_ml"]
     assert report["review"] == {"unreviewed": 1, "suggested": 1, "rejected": 1}
-    assert [row["name"] for row in lesion_rows(findings)][2:] == ["Rejected 3", "Suggestion 4"]
+    assert [row["name"] for row in measure_with(findings, list(State))[1]][2:] == [
+        "Rejected 3",
+        "Suggestion 4",
+    ]
 
 
 def test_a_copied_lesion_adds_no_burden_and_no_third_target(balls):

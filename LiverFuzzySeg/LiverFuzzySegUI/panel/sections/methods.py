@@ -27,7 +27,7 @@ class MethodsSection(Section):
         super().__init__(state, _("Compare the methods"))
         self.runButton = button(
             _("Run all three"),
-            _("Segment with FCM, AFCM and GA-FCM, with the liver, settings and any reference chosen above."),
+            _("Segment with FCM, AFCM and GA-FCM, with the phases, liver, settings and reference above."),
             self._compare,
         )
         self.viewsButton = button(
@@ -68,6 +68,7 @@ class MethodsSection(Section):
     def _compare(self) -> None:
         state = self.state
         settings = {name: value for name, value in state.settings().items() if name != "method"}
+        settings |= {"phases": state.phaseNodes, "phase": state.statedPhases}
         volumeNode, reference, liver = state.volumeNode, state.referenceNode, state.liver
 
         def steps() -> Steps:

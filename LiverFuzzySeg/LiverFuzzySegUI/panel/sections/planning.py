@@ -115,9 +115,11 @@ class PlanningSection(Section):
         outdated = bool(summary) and summary["revision"] != revision(plan)
         self.updateButton.setVisible(outdated)
         self.views.refresh(result)
-        self.veins.refresh()
         self.cut.refresh(plan.get("resection", {}))
-        self._showSegments(summary, missing)
+        self._drawLandmarks()
+        if not self.box.collapsed:  # these lists would slow every decision of a reading
+            self.veins.refresh()
+            self._showSegments(summary, missing)
         self._showRemnant(
             summary, missing or (_("Update the segments in the views first.") if outdated else "")
         )
@@ -127,6 +129,13 @@ class PlanningSection(Section):
         super().cleanup()
         self.landmarks.remove()
         self.cut.plane.remove()
+
+    def _drawLandmarks(self) -> None:
+        if not self.working:
+            wanted = "segments" in self.views.available and not self.box.collapsed
+            wanted = wanted and self.cut.plane.node is None and self.state.resultNode.GetDisplayVisibility()
+            points = self.logic.landmarks(self.state.resultNode) if wanted else {}
+            self.landmarks.draw(np.array([points[name] for name in LANDMARKS]) if points else None)
 
     def _showSegments(self, summary: dict[str, Any], missing: str) -> None:
         divided = "segments" in self.views.available
@@ -138,11 +147,6 @@ class PlanningSection(Section):
             self.landmarkBox,
             undivided or (_("They are hidden while a plane is used.") if self.cut.plane.node else ""),
         )
-        if not self.working:
-            wanted = divided and not self.box.collapsed and self.cut.plane.node is None
-            wanted = wanted and bool(self.state.resultNode.GetDisplayVisibility())
-            points = self.logic.landmarks(self.state.resultNode) if wanted else {}
-            self.landmarks.draw(np.array([points[name] for name in LANDMARKS]) if points else None)
         text = summary.get("text", {})
         blank = [[COUINAUD_NAMES[number - 1], "", "", "", ""] for number in SHOWN_SEGMENTS]
         fillTable(self.segmentTable, text.get("segments") or blank, len(blank))

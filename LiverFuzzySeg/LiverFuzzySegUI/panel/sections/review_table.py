@@ -1,5 +1,6 @@
 """The table of lesions, which sorts and grows."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -38,6 +39,7 @@ class LesionTable:
         self._sortedBy, self._descending = 0, False
         self._widths: dict[str, int] = {}
         self._fitted: dict[str, int] = {}
+        self._font = ""
         self.widget = table([each.heading for each in self._columns.values()])
         for index, column in enumerate(self._columns.values()):
             self.widget.horizontalHeaderItem(index).setToolTip(column.tip + " " + _("Click to sort."))
@@ -84,11 +86,13 @@ class LesionTable:
         return order + [number for number in ranks if number not in ranked]
 
     def _measureColumns(self, cells: list[dict[str, review_text.Cell]]) -> None:
-        metrics, self._widths = self.widget.fontMetrics(), {}
+        font, self._widths = self.widget.font.key(), {}
+        if font != self._font:
+            self._font, self._widthOf = font, functools.cache(self.widget.fontMetrics().horizontalAdvance)
         for index, key in enumerate(self._columns):
             if texts := {each[key].text for each in cells} - {""}:
                 texts.update(self.widget.horizontalHeaderItem(index).text().splitlines())
-                self._widths[key] = max(map(metrics.horizontalAdvance, texts)) + _PADDING_PX
+                self._widths[key] = max(map(self._widthOf, texts)) + _PADDING_PX
         self._fitColumns()
 
     def _fitColumns(self) -> None:

@@ -67,8 +67,7 @@ class PhaseChoices:
             return sequence, {"phases": chosen}
         # Volumes that were deleted are not thereby taken out of the result, which has its aligned copies.
         keeps = not chosen and not (state.resultNode and givenPhasesOf(state.resultNode))
-        names = [each.GetAttribute(STATED) for each in (state.volumeNode, *chosen)]
-        return state.volumeNode, {"phases": None if keeps else chosen, "phase": names}
+        return state.volumeNode, {"phases": None if keeps else chosen, "phase": state.statedPhases}
 
     def _sequence(self) -> Any:
         """Return the sequence behind the CT, if that may be a study and has not been worked on as it is."""
