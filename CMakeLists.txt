@@ -274,6 +274,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/worker/comparison.py
   LiverFuzzySegLib/worker/differences.py
   LiverFuzzySegLib/worker/erased.py
+  LiverFuzzySegLib/worker/meshes.py
   LiverFuzzySegLib/worker/messages.py
   LiverFuzzySegLib/worker/server.py
   LiverFuzzySegLib/worker/store.py

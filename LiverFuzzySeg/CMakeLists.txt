@@ -76,6 +76,7 @@ set(MODULE_SCRIPTS
   LiverFuzzySegUI/scene/scan.py
   LiverFuzzySegUI/scene/sequences.py
   LiverFuzzySegUI/scene/side_by_side.py
+  LiverFuzzySegUI/scene/surfaces.py
   LiverFuzzySegUI/scene/writing.py
   LiverFuzzySegUI/setup/__init__.py
   LiverFuzzySegUI/setup/dependencies.py
