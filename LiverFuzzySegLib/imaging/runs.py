@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.forest import number, unite
 from ..core.jit import kernel
 
 
@@ -73,19 +74,9 @@ def _join(ends: np.ndarray, earlier: np.ndarray, reach: int, piece: np.ndarray) 
                 first += 1
             other = first
             while other < run and ends[other, 0] + offset < ends[run, 1] + reach:
-                one, another = run, other
-                while piece[one] != piece[another]:  # Rem's union: a run points to an earlier one
-                    if piece[one] < piece[another]:
-                        one, another = another, one
-                    above = piece[one]
-                    piece[one], one = piece[another], above
+                unite(piece, run, other)
                 other += 1
-    count = 0
-    for run in range(len(piece)):
-        is_first = piece[run] == run
-        piece[run] = count if is_first else piece[piece[run]]
-        count += is_first
-    return count
+    return number(piece)
 
 
 @kernel

@@ -10,10 +10,12 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..core.jit import kernel
+from ..imaging.separable import as_float32
 
 _RECOVERY_MM = 15.0  # about the distance between two forks
 _INWARD_COST = 8.0  # extra, for running straight back towards the root
@@ -21,6 +23,7 @@ _LONGEST_GAP_MM = 8.0  # one thick slice
 _LEAST_CALIBRE = 0.05
 _STEEPNESS = 3  # a millimetre of twig then costs as much as two centimetres of trunk
 _STEPS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)])
+_LENGTHS = np.linalg.norm(_STEPS, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,58 +77,69 @@ def compete(calibre: np.ndarray, lumen: np.ndarray, starts: Sequence[Start], ste
     lumen
         Outside it a front dies within a few millimetres.
     """
-    passable = np.zeros(calibre.shape, np.float32)
-    passable[1:-1, 1:-1, 1:-1] = calibre[1:-1, 1:-1, 1:-1]  # the frame saves all checks of bounds
-    strides = np.array([calibre[0].size, calibre.shape[2], 1])
-    front, previous = np.zeros(calibre.size, np.uint8), np.full(calibre.size, -1, np.int32)
-    cost = np.zeros(calibre.size, np.float32)
+    passable = np.zeros(calibre.shape, bool)
+    passable[1:-1, 1:-1, 1:-1] = calibre[1:-1, 1:-1, 1:-1] > 0  # the frame saves all checks of bounds
+    strides, places = np.array([calibre[0].size, calibre.shape[2], 1]), np.flatnonzero(passable)
+    node, cost = np.empty(calibre.size, np.int32), np.full(len(places), np.inf, np.float32)
+    node[places], front = np.arange(len(places)), np.zeros(len(places), np.uint8)
     for number, start in enumerate(starts, 1):
-        seeds = start.seeds @ strides
-        won = (passable.ravel()[seeds] > 0) & ((front[seeds] == 0) | (start.cost < cost[seeds]))
-        front[seeds[won]], cost[seeds[won]] = number, start.cost[won]
-    roots, seeds = np.array([start.root for start in starts], float), np.flatnonzero(front)
-    taken = _march(passable.ravel(), lumen.ravel(), seeds, roots, strides, step_mm, cost, front, previous)
-    return Arrival(front.reshape(calibre.shape), taken, previous[taken])
+        open_ = passable[*start.seeds.T]
+        seeds, costs = node[start.seeds[open_] @ strides], start.cost[open_]
+        won = costs < cost[seeds]
+        front[seeds[won]], cost[seeds[won]] = number, costs[won]
+    roots, widths = np.array([start.root for start in starts], float), as_float32(calibre.ravel()[places])
+    taken, parent = _march(
+        passable.ravel(), node, places, widths, lumen.ravel()[places], roots, strides, step_mm, cost, front
+    )
+    fronts = np.zeros(calibre.shape, np.uint8)
+    fronts.ravel()[places] = front
+    return Arrival(fronts, places[taken], parent[taken])
 
 
 @kernel
 def _march(
+    passable: np.ndarray,
+    node: np.ndarray,
+    places: np.ndarray,
     calibre: np.ndarray,
     lumen: np.ndarray,
-    seeds: np.ndarray,
     roots: np.ndarray,
     strides: np.ndarray,
     step_mm: float,
     cost: np.ndarray,
     front: np.ndarray,
-    previous: np.ndarray,
-) -> np.ndarray:
-    """Dijkstra's search. An entry of the heap is (cost, voxel, remembered calibre, length of the gap)."""
-    heap = [(np.float64(cost[seed]), seed, np.float64(calibre[seed]), 0.0) for seed in seeds]
-    heapq.heapify(heap)
-    taken, count = np.empty(len(calibre), np.int32), 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Dijkstra's search over the `passable` voxels, each of which is a `node` and lies at one of `places`.
+
+    An entry of the heap is (cost, node, remembered calibre, length of the gap).
+    """
+    heap: list[Any] = [(0.0, 0, 0.0, 0.0) for _ in range(0)]  # empty, but of a known type
+    for seed in range(len(front)):
+        if front[seed]:
+            heapq.heappush(heap, (np.float64(cost[seed]), seed, np.float64(calibre[seed]), 0.0))
+    taken, parent, count = np.empty(len(front), np.int32), np.full(len(front), -1, np.int32), 0
     while len(heap):
         spent, here, narrowest, gap = heapq.heappop(heap)
-        if calibre[here] == 0:
+        place = places[here]
+        if not passable[place]:
             continue
-        calibre[here], taken[count] = 0, here
+        passable[place], taken[count] = False, here
         count += 1
-        z = here // strides[0] - roots[front[here] - 1, 0]
-        y = here % strides[0] // strides[1] - roots[front[here] - 1, 1]
-        x = here % strides[1] - roots[front[here] - 1, 2]
+        z = place // strides[0] - roots[front[here] - 1, 0]
+        y = place % strides[0] // strides[1] - roots[front[here] - 1, 1]
+        x = place % strides[1] - roots[front[here] - 1, 2]
         far = math.sqrt(z * z + y * y + x * x) + 1e-6
         for each in range(len(_STEPS)):
             dz, dy, dx = _STEPS[each, 0], _STEPS[each, 1], _STEPS[each, 2]
-            there = here + dz * strides[0] + dy * strides[1] + dx
-            if calibre[there] == 0:
+            beside = place + dz * strides[0] + dy * strides[1] + dx
+            if not passable[beside]:
                 continue
-            length = math.sqrt(dz * dz + dy * dy + dx * dx)
-            inward = (1 - (dz * z + dy * y + dx * x) / (far * length)) / 2
-            length *= step_mm
+            there, length = node[beside], _LENGTHS[each] * step_mm
+            inward = (1 - (dz * z + dy * y + dx * x) / (far * _LENGTHS[each])) / 2
             crossed = 0.0 if lumen[there] else gap + length
             width = min(calibre[there], narrowest + (calibre[there] - narrowest) * length / _RECOVERY_MM)
             total = spent + length * (1 + _INWARD_COST * inward) / (width + _LEAST_CALIBRE) ** _STEEPNESS
-            if crossed <= _LONGEST_GAP_MM and (front[there] == 0 or total < cost[there]):
-                cost[there], front[there], previous[there] = total, front[here], count - 1
-                heapq.heappush(heap, (total, there, width, crossed))
-    return taken[:count]
+            if crossed <= _LONGEST_GAP_MM and total < cost[there]:
+                cost[there], front[there], parent[there] = total, front[here], count - 1
+                heapq.heappush(heap, (total, np.int64(there), width, crossed))
+    return taken[:count], parent
