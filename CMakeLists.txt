@@ -53,6 +53,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/cli/measure.py
   LiverFuzzySegLib/cli/options.py
   LiverFuzzySegLib/cli/plan.py
+  LiverFuzzySegLib/cli/program.py
   LiverFuzzySegLib/cli/scans.py
   LiverFuzzySegLib/cli/segment.py
   LiverFuzzySegLib/cli/summary.py
@@ -102,6 +103,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/imaging/deformation.py
   LiverFuzzySegLib/imaging/filters.py
   LiverFuzzySegLib/imaging/grading.py
+  LiverFuzzySegLib/imaging/marching.py
   LiverFuzzySegLib/imaging/morphology.py
   LiverFuzzySegLib/imaging/paths.py
   LiverFuzzySegLib/imaging/registration.py
