@@ -14,9 +14,7 @@ from ..imaging.resampling import resample
 from ..result.findings import Findings, Role, Segment, State
 from .estimate import Estimate
 
-_LEAST_CERTAINTY = (
-    0.87  # nine in ten good outlines have more, and nearly all with a Dice under 0.88 have less
-)
+_LEAST_CERTAINTY = 0.87  # nine in ten good outlines have more; nearly all with a Dice under 0.88, less
 _LEAST_CHANCE = 0.08
 _MERGING_CHANCE = 0.3  # of a mass that merges into the liver, however unusual its place
 _OPEN_MM2, _OPEN_SHARE = (50, 250), (0.15, 0.5)  # of its contact, which a fat plane would close

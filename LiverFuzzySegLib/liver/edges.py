@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..anatomy.coarse import GRID_MM, windowed
+from ..anatomy.coarse import GRID_MM, WINDOW_HU
 from ..core.jit import kernel
 from ..core.threads import voxelwise
 from ..core.volume import Volume, bounding_box
 from ..imaging import filters, morphology
-from ..imaging.resampling import resample
+from ..imaging.resampling import resample, resample_ct
 from .block import CoarseBlock
 from .walk import Evidence, Weights, weighed
 
@@ -21,6 +21,7 @@ _INSIDE_MM, _INSIDE_SIGMA_MM = 3.6, 4.0  # the tissue's own HU is read clear of 
 _OUTSIDE_MM = 11  # the width of the box in which the darkest neighbour is sought
 _CONTRAST_HU = (40, 130)  # fainter contrast is as much noise, and with stronger the edge is no further out
 _BRIGHTER_HU = 60  # a rib or a kidney
+_MUSCLE_OVER_FATTY_HU = 25  # by so much the body wall is brighter than a fatty liver
 _NOISE_SIGMA_MM = 1.0
 _STEP_MM, _STEPS = 1.5, 3  # a slip of diaphragm or the wall of the gut lies this near the capsule
 _LINE_HU = 30  # the depth of a plain fat plane at this resolution
@@ -60,7 +61,7 @@ class Capsule:
         shape = filters.gaussian(np.maximum(chance[box], deep), GRID_MM, _SHAPE_SIGMA_MM)
         blurred = filters.gaussian(hu, GRID_MM, _SHAPE_SIGMA_MM)
         guides = tuple(resample(coarse.like(each), fine) for each in (shape, inside, contrast, blurred))
-        scan = filters.gaussian(resample(ct, fine, convert=windowed), fine.spacing, _NOISE_SIGMA_MM)
+        scan = filters.gaussian(resample_ct(ct, fine, WINDOW_HU), fine.spacing, _NOISE_SIGMA_MM)
         inwards = _look_inwards(scan, guides[0], fine.spacing)
         return cls(Volume(scan, fine.ijk_to_ras), (*guides, *inwards))
 
@@ -99,6 +100,7 @@ def capsule_evidence(
         "much darker": np.square(drop),
         "unlike": np.clip((inside - hu) / _CONTRAST_HU[0], 0, 1),
         "dark inwards": np.clip((inside - next_hu) / contrast, 0, 1),
+        "bright inwards": np.clip((next_hu - inside) / _MUSCLE_OVER_FATTY_HU, 0, 1),
         "beyond a line": np.clip((np.minimum(hu, inside) - least_hu) / _LINE_HU, 0, 1),
         "darker outside": drop * (1 - shape),
         "brighter outside": rise * (1 - shape),

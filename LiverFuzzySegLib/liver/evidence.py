@@ -1,4 +1,4 @@
-"""What speaks for and against liver in each region and at each border. docs/methods/liver.md lists it.
+"""What speaks for and against liver in each region and at each border.
 
 The ends of each ramp only say where a quality begins and where it is plain. `weights` says what it is worth.
 """
@@ -18,16 +18,15 @@ from .walk import Evidence
 _CENTROID_MM = np.array([0, -7.5, 15])  # from the centre of the bulk, which lies in the right lobe
 _PLACE_MM = 50  # the unit of positions
 _MUSCLE_HU = 55  # to measure like a liver that is near this says nothing
+_FATTY_HU, _OVER_FATTY_HU = (65, 40), (4, 20)  # a liver that is darker than the muscles, and by how much
 _WALL_MM = 25  # the thickest body wall
 _THICK_MM = 16  # from a fat plane: no wall of muscle or of gut is this deep
-_BAY_MM, _POCKET_MM = (
-    28,
-    16,
-)  # the radii of balls that do not fit into the bed of a large tumour, and a small one
+_BAY_MM, _POCKET_MM = 28, 16  # the radii of balls too large for the bed of a large tumour, and a small one
 _LUNG_HU, _WITHIN_WALL_MM = (-125, -145), 10  # darker than any fat, and within the ribs
 _LUNG_SHARES = (0.1, 0.45)  # of a slice through the trunk: at the recesses, and at the heart
 _MIDLINE_MM = (-45, -5)  # the right atrium reaches this far over the middle of the trunk
 _LOBE_MM = 15  # from the centre of the bulk: what lies further right is the right lobe
+_FRONT_MM = (85, 45)  # behind the front of the trunk: where the stomach lies, and where the left lobe does
 _UNDER_DOME_MM, _OVER_DOME_MM = (-50, 0), (-10, 15)  # where the heart's floor lies, and where no lobe does
 _NECROSIS_HU = (35, 70)  # under the top class. What encloses such tissue is its viable rim
 _VISCERAL = np.array([0.85, 0, -0.5], np.float32)  # from the bowel, the liver is up and to the right
@@ -69,6 +68,8 @@ def own_evidence(block: CoarseBlock) -> dict[str, np.ndarray]:
         "spleen's place": ramp(left, 0.8, 2) * ramp(back, -0.6, 0.4),
         "bowel's place": ramp(left, -0.8, 0.2) * ramp(up, -0.3, -1.3),
     }
+    own["left lobe's place"] = own["medial"] * ramp(_behind_front_mm(block, under_wall > 0), *_FRONT_MM)
+    own["left lobe"] = own["left lobe's place"] * _like(block, np.array([block.level_hu], np.float32))
     own["chest"] = _between_lungs(block, under_wall > _WITHIN_WALL_MM) * ramp(up, -0.2, 0.4) * own["thick"]
     core = np.square(own["solid"]) * np.exp(-own["far"])
     top_hu = np.quantile(block.region_hu, 0.85, weights=core * block.sizes + 1e-9, method="inverted_cdf")
@@ -115,19 +116,21 @@ def context_evidence(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> di
     image, towards = block.spread_out(liver), _towards(block, liver)
     near, expected = filters.gaussian(image, HALF_MM, 5), _expected_hu(block, own, liver)
     excess = block.region_hu - expected
-    parenchyma = bell(excess, 2.5 * block.spread_hu) * ramp(abs(expected - _MUSCLE_HU), 5, 30)
+    parenchyma = _like(block, expected)
     visceral = _visceral(towards)
+    muscle = ramp(block.regions.mean(block.hu) - expected, *_OVER_FATTY_HU) * ramp(expected, *_FATTY_HU)
     necrosis = liver * ramp(block.top_hu - block.region_hu, *_NECROSIS_HU)
     necrosis *= own["thick"] * (1 - own["gallbladder"])
     return {
         "liver beside": block.at_centres(near),
         "liver around": block.at_centres(filters.gaussian(image, HALF_MM, 10)),
         "excess": excess,
-        "parenchyma": parenchyma,
         "thin parenchyma": parenchyma * own["fat beside"],
         "left tip": parenchyma * own["medial"] * ramp(-towards[2], 0.3, 0.8),
+        "lobe runs on": own["left lobe's place"] * ramp(-towards[2], 0.2, 0.8) * (1 - own["high"] ** 2 / 2),
         "beside gallbladder": block.at_centres(block.around(own["gallbladder"], 6)),
         "wall": own["wall"] * (1 - parenchyma),
+        "muscle": muscle * own["wall"] ** 0.25,
         "visceral": visceral,
         "on top": own["medial"] * ramp(-towards[0], 0.2, 0.8) * (1 - liver),
         "bright below": ramp(excess, 5, 70) * visceral,
@@ -138,6 +141,12 @@ def context_evidence(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> di
     }
 
 
+def _like(block: CoarseBlock, parenchyma_hu: np.ndarray) -> np.ndarray:
+    """Return from 0 to 1 how plainly each region measures like parenchyma, and unlike muscle."""
+    alike = bell(block.region_hu - parenchyma_hu, 2.5 * block.spread_hu)
+    return alike * ramp(abs(parenchyma_hu - _MUSCLE_HU), 5, 30)
+
+
 def _between_lungs(block: CoarseBlock, trunk: np.ndarray) -> np.ndarray:
     """Return from 0 to 1 how plainly each region lies left of the right lung, in a slice with much lung."""
     lung = halved(ramp(block.scan.voxels, *_LUNG_HU)) * trunk
@@ -146,6 +155,12 @@ def _between_lungs(block: CoarseBlock, trunk: np.ndarray) -> np.ndarray:
     left_mm = (columns - np.average(columns, weights=trunk.sum(axis=(0, 1)) + 1e-9)) * HALF_MM
     image = ramp(shares, *_LUNG_SHARES)[:, None, None] * ramp(left_mm, *_MIDLINE_MM)
     return block.at_centres(np.broadcast_to(image, trunk.shape).astype(np.float32))
+
+
+def _behind_front_mm(block: CoarseBlock, trunk: np.ndarray) -> np.ndarray:
+    """Return how far each region lies behind the foremost row of a `halved` trunk in its slice."""
+    rows = np.arange(trunk.shape[1]) - trunk.any(axis=2).argmax(axis=1)[:, None]
+    return block.at_centres(np.broadcast_to(rows[..., None] * HALF_MM, trunk.shape).astype(np.float32))
 
 
 def _dents(block: CoarseBlock, own: Evidence, liver: np.ndarray) -> np.ndarray:

@@ -23,9 +23,7 @@ _STAGE = "Finding the liver"
 _SAMPLE_MM = 35  # around the centre of the bulk
 _REACH_MM = np.array([(-190, -170, -150), (140, 160, 240)])  # from there to the ends of a very large liver
 _MARGIN_MM = 10
-_CONVINCING = (
-    0.75  # resemblance: with less, the liver may lie elsewhere, or the body otherwise than the file says
-)
+_CONVINCING = 0.75  # resemblance: with less, the liver may lie elsewhere, or the body be reversed
 
 
 @dataclass(frozen=True, eq=False)

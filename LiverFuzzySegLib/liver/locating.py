@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..anatomy.coarse import FAT_HU, GRID_MM, WINDOW_HU, windowed
+from ..anatomy.coarse import FAT_HU, GRID_MM, WINDOW_HU
 from ..core.volume import Volume, bounding_box, centroid
 from ..errors import InputError
 from ..imaging import filters, morphology
 from ..imaging.grading import ramp
-from ..imaging.resampling import resample
+from ..imaging.resampling import resample_ct
 from .block import HALF_MM
 
 _BULK_SIGMA_MM = 22.0  # the size of a right lobe
@@ -41,7 +41,7 @@ def overview(ct: Volume) -> Volume:
     sample = body.voxels[tuple(slice(None, None, stride) for stride in strides)]
     thinned = Volume(sample, body.ijk_to_ras @ np.diag([*strides[::-1], 1]))
     grid = thinned.grid.with_spacing(HALF_MM)
-    return Volume(resample(thinned, grid, convert=windowed), grid.ijk_to_ras)
+    return Volume(resample_ct(thinned, grid, WINDOW_HU), grid.ijk_to_ras)
 
 
 def body_scale(ct: Volume, body: Volume) -> float:

@@ -25,7 +25,7 @@ _RIM_REGIONS = 2  # partial volume keeps two masses this many regions apart
 _LEAST_CONTACT_FACES = 15
 _ROUNDS = 8
 _SURE, _LARGE_VOXELS = 1.0, 300  # log odds. Sure masses join first, for they change how the rest lie
-_UNTOUCHED = -9.0
+_DOUBTFUL, _UNTOUCHED = -1.0, -9.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +95,9 @@ class Masses:
             if not new.any():
                 break
             joined = joined | new
+        # A tumour in doubt must not hide the lobe beyond it.
+        evidence, beyond = self._contact_evidence(means, joined | (odds > _DOUBTFUL))
+        odds[beyond] = np.maximum(odds, np.minimum(judge(evidence, beyond), 0))[beyond]
         return joined, odds
 
     def open_contact(self, joined: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -104,7 +107,7 @@ class Masses:
 
     def _means(self, own: Evidence) -> dict[str, np.ndarray]:
         """Return the evidence that does not depend on which masses have joined."""
-        names = "first walk", "wall", "medial", "gallbladder", "high", "over dome", "chest"
+        names = "first walk", "wall", "medial", "gallbladder", "high", "over dome", "left lobe's place"
         means = {name: self.mean(own[name]) for name in names}
         return means | {
             "size": np.log(self.sizes / 1000),
@@ -115,13 +118,15 @@ class Masses:
         """Return the evidence on each mass, and which of them touch the joined ones."""
         block, liver = self.block, joined[self.rimmed].astype(np.float32)
         faces, open_faces, *sums = (each @ joined.astype(float) for each in self._contacts)
-        dip, upwards, beside_hu = (each / np.maximum(faces, 1) for each in sums)
+        dip, upwards, leftwards, beside_hu = (each / np.maximum(faces, 1) for each in sums)
         large = ramp(means["size"], -1.5, 1.5)
         evidence = {
             **means,
             "open contact": np.log((open_faces + 5) / 100),
             "open share": open_faces / np.maximum(faces, 1),
             "dip": np.log1p(dip / 8) * large,
+            "large": large,
+            "lobe runs on": ramp(leftwards, 0, 0.6) * means["left lobe's place"],
             "darker": ramp(beside_hu - means["hu"], 5, 60),
             "on top": ramp(upwards, 0, 0.5) * means["medial"],
             "under": ramp(-upwards, 0, 0.4) * (0.3 + means["medial"]),
@@ -145,10 +150,10 @@ class Masses:
             hu[masses].min(axis=0) - np.minimum(border_hu, block.region_hu[pairs].min(axis=0)), 0, 40
         )
         across = np.subtract(*regions.centres[pairs])
-        upwards = across[:, 0] / np.maximum(np.linalg.norm(across, axis=1), 0.1)
+        upwards, _, leftwards = across.T / np.maximum(np.linalg.norm(across, axis=1), 0.1)
         open_ = bell(valley, 8 + block.spread_hu / 2) * ramp(border_hu, -10, 15)
         values = [np.tile(each, 2) for each in (np.ones(len(dip)), open_, dip)]
-        values += [np.r_[upwards, -upwards], hu[masses[::-1]].ravel()]
+        values += [np.r_[upwards, -upwards], np.r_[leftwards, -leftwards], hu[masses[::-1]].ravel()]
         faces, where = np.tile(block.inner_faces[between], 2), (masses.ravel(), masses[::-1].ravel())
         return [sparse.csr_array((each * faces, where), shape=(len(hu), len(hu))) for each in values]
 

@@ -46,7 +46,8 @@ START = Model(
                 "fat around": -6,
                 "wall": -4,
                 "back left": -1,
-            }
+            },
+            "left lobe": {"bias": -12, "left lobe": 6, "solid": 5, "heart's place": -5, "bowel's place": -5},
         },
         {
             "wall": {
@@ -67,6 +68,7 @@ START = Model(
                 "back left": 2,
                 "high left": -2,
                 "tissue": -1,
+                "left lobe's place": -1,
             },
             "heart": {"bias": -9, "chest": 4, "heart's place": 3},
         },
@@ -91,7 +93,9 @@ START = Model(
             "heart",
             "medial",
             "over dome",
-            "chest",
+            "large",
+            "left lobe's place",
+            "lobe runs on",
             "liver around",
             "liver far around",
         ],
@@ -100,13 +104,11 @@ START = Model(
     Walk(
         {
             "joined": {
-                "bias": -7,
+                "bias": -11,
                 "joined": 3,
-                "mass": 1,
-                "parenchyma": 1,
-                "first walk": 1,
-                "liver beside": 4,
-                "fat beside": -4,
+                "mass": 3,
+                "first walk": 1.5,
+                "liver beside": 5,
                 "thin parenchyma": 5,
                 "left tip": 2,
                 "cava": -8,
@@ -120,7 +122,7 @@ START = Model(
                 "mass": 4,
                 "thick bay": 3,
             },
-            "rim": {"bias": -11, "around necrosis": 10, "thick": 3, "wall": -5, "fat beside": -4},
+            "rim": {"bias": -11, "around necrosis": 20, "thick": 3, "wall": -2, "fat beside": -2},
             "dent": {"bias": -12, "dent": 5, "liver around": 8, "cava": -3},
         },
         {
@@ -129,29 +131,28 @@ START = Model(
                 "rib": 7,
                 "fat beside": 5,
                 "fluid": 3,
-                "thick": -2,
+                "muscle": 3,
                 "dent": -1,
-                "left tip": -3,
+                "left tip": -1,
+                "lobe runs on": -1,
             },
             "organs": {
                 "bias": -9,
                 "on top": 4,
-                "other mass": 7,
+                "other mass": 10,
                 "bright below": 5,
                 "cava": 5,
                 "gallbladder": 10,
                 "beside gallbladder": 5,
                 "dent": -4,
-                "thick bay": -2,
-                "around necrosis": -3,
-                "left tip": -2,
+                "thick bay": -6,
+                "lobe runs on": -2,
             },
             "heart": {"bias": -10, "over dome": 5, "chest": 5, "high": 1},
         },
         {
             "within a tissue": {
                 "bias": 4,
-                "step": -0.5,
                 "contrast": -2,
                 "dark line": -3,
                 "fat plane": -2,
@@ -160,7 +161,7 @@ START = Model(
             },
             "between tissues": {"bias": -2, "steep": -1, "liver around": 2, "visceral": -1, "roof": -2},
         },
-        {"bias": 0.5, "walk": 1, "uneven": -1, "wall": -3, "over dome": -1},
+        {"bias": 0.5, "walk": 1, "uneven": -1, "wall": -2, "over dome": -1, "muscle": -1},
     ),
     dict.fromkeys(
         [
@@ -170,6 +171,7 @@ START = Model(
             "much darker",
             "unlike",
             "dark inwards",
+            "bright inwards",
             "beyond a line",
             "darker outside",
             "brighter outside",
@@ -178,7 +180,7 @@ START = Model(
         0,
     ),
 )
-HEADER = '''"""Written by Testing/benchmarks/liver_weights.py. docs/methods/liver.md explains each name."""
+HEADER = '''"""Written by Testing/benchmarks/liver_weights.py. The names are those of the evidence."""
 
 from .estimate import Model
 from .walk import Walk
@@ -263,8 +265,10 @@ def joining_rows(example, table):
 
 
 def capsule_row(example, rng):
-    capsule = Capsule.of(example.ct, example.block, example.estimate.shape)
-    band = rng.choice(np.flatnonzero((capsule.guides[0] > BAND[0]) & (capsule.guides[0] < BAND[1])), 20_000)
+    """Return voxels at the surface. A copy is coarse and gives fewer, but only copies are fatty."""
+    capsule = Capsule.of(example.ct or example.block.scan, example.block, example.estimate.shape)
+    band = np.flatnonzero((capsule.guides[0] > BAND[0]) & (capsule.guides[0] < BAND[1]))
+    band = rng.choice(band, 10_000 if example.ct else 3_000)
     evidence = capsule_evidence(*(each.flat[band] for each in (capsule.scan.voxels, *capsule.guides)))
     truth, tumour = (
         resample(each, capsule.scan.grid).flat[band] for each in (example.reference, example.tumour)
@@ -288,7 +292,7 @@ def fit(examples, model):
     model = replace(model, second_walk=walk)
     for example in examples:
         example.estimate.__dict__["model"] = model
-    rows = [capsule_row(example, rng) for example in examples if example.ct]
+    rows = [capsule_row(example, rng) for example in examples if example.reference]
     return replace(model, capsule=logistic(model.capsule, rows, 1e-5))
 
 

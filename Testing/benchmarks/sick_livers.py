@@ -97,6 +97,8 @@ class Copy:
         uniform, chance = self.rng.uniform, self.rng.random
         radius, places = uniform(12, 62), self.rng.choice(self.inside, self.rng.choice([1, 2, 6]))
         center = max(places, key=lambda place: np.linalg.norm(place - self.middle.ravel()))
+        if chance() < 0.25:  # the left lobe is thin, so a tumour there replaces or severs it
+            center = max(self.rng.choice(self.inside, 12), key=lambda place: place[2])
         offset = self.place - center.astype(np.float32)[:, None, None, None]
         away = np.linalg.norm(offset, axis=0) / radius
         reach = away * (1 + 0.08 * self.field(radius))

@@ -81,6 +81,14 @@ def test_a_tumour_that_replaces_the_left_lobe_is_inside(healthy):
     assert dice(found, healthy.liver.voxels) > 0.95
 
 
+def test_the_left_lobe_is_kept_beyond_a_tumour_that_severs_it(healthy):
+    liver, right = healthy.liver.voxels, coordinates(healthy.ct.grid)[0]
+    tumour = liver & (abs(right - 5) < 24)
+    found = outline(painted(healthy, (tumour, 75), (liver & (abs(right - 5) < 14), 28)).ct)
+    assert found[tumour].mean() > 0.9
+    assert found[liver & (right < -19)].mean() > 0.8
+
+
 def test_a_calcified_tumour_at_the_dome_is_inside(healthy):
     tumour = healthy.liver.voxels & solid(healthy, (70, 0, 58), 34)
     specks = filters.gaussian(np.random.default_rng(0).normal(size=tumour.shape), SPACING_MM, 3)
