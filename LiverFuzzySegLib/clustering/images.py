@@ -63,13 +63,23 @@ class ImageClasses:
         """Return uint8 classes, counted from 1 in the order of the centres, and 0 outside the mask."""
         if self.spatial is None:
             return self.levels.paint((self.partition.labels + 1).astype(np.uint8))
-        return self.spatial.paint(self.partition, lambda each: each.argmax(axis=0) + 1, np.uint8)
+        return self.spatial.paint(self.partition, _strongest, np.uint8)
 
     def membership(self, index: int) -> np.ndarray:
         """Return the float32 membership in the class of `centers[index]`, and 0 outside the mask."""
         if self.spatial is None:
             return self.levels.paint(self.partition.memberships[:, index].astype(np.float32))
         return self.spatial.paint(self.partition, lambda each: each[index], np.float32)
+
+
+def _strongest(memberships: np.ndarray) -> np.ndarray:
+    """Return `argmax` over the classes plus 1, several times faster."""
+    best = memberships.max(axis=0)
+    labels, pending = np.ones(best.shape, np.uint8), np.ones(best.shape, bool)
+    for each in memberships[:-1]:
+        pending &= each < best
+        labels += pending
+    return labels
 
 
 def classify(

@@ -1,13 +1,11 @@
 """An image as a histogram, on which clustering gives the same centres as on its voxels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.grid import Box, Grid
 from ..core.jit import kernel
 from ..core.threads import map_threads, slabs
-from ..core.volume import Volume
 
 _SLAB_VOXELS = 2_000_000
 _CODES = 65536
@@ -52,14 +50,6 @@ class Levels:
         table = np.zeros(self.used.max() + 1, entries.dtype)
         table[self.used] = entries
         return table
-
-    def around(self, box: Box, reach: np.ndarray) -> "Levels":
-        """Return a box and some voxels around it, unmasked beyond the image, with the levels of the whole."""
-        grid = Grid(self.mask.shape, np.eye(4)).cropped(
-            tuple(slice(part.start - r, part.stop + r) for part, r in zip(box, reach, strict=True))
-        )
-        codes, mask = (Volume(each, np.eye(4)).on(grid) for each in (self.codes, self.mask))
-        return replace(self, codes=_read_only(codes, np.uint16), mask=_read_only(mask, np.uint8))
 
     def paint(self, entries: np.ndarray) -> np.ndarray:
         """Return an image with each level's entry, and 0 outside the mask."""

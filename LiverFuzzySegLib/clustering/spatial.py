@@ -1,18 +1,21 @@
 """The spatial term of Chuang et al. (2006): u' is proportional to u ** p * h ** q.
 
-h sums the memberships in a window around each voxel. They are worked out a slab at a time, so no
+h sums the memberships in a window around each voxel. They are worked out a tile at a time, so no
 class ever has a full-size membership array.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import TypeVar
 
 import numpy as np
 
+from ..core.grid import box_between
 from ..core.jit import kernel
+from ..core.lazy import cached_property
 from ..core.progress import Progress
-from ..core.threads import map_threads, slabs
+from ..core.threads import map_threads
 from ..core.volume import bounding_box
 from ..imaging import filters
 from ..settings import Settings
@@ -20,7 +23,9 @@ from .levels import Levels
 from .methods import Partition
 
 _Result = TypeVar("_Result")
-_SLAB_MEMBERSHIPS = 3_000_000
+_TILE = (12, 48)  # slices and rows: it fits the cache, and hugs the mask
+_LEAST_REACHES = 4  # across a tile, or most work would go to its frame
+_BLOCK = 1024  # voxels that stay in the first-level cache
 _TIE_BREAK = 1e-5  # far from every centre AFCM's memberships are equal, and the nearest class must win
 _PLAIN_STEPS = 2  # before extrapolating, and again after an extrapolation that did not help
 
@@ -60,16 +65,24 @@ class SpatialTerm:
     def step(self, partition: Partition) -> tuple[np.ndarray, float]:
         """Return the centres after one step, and the objective before it."""
 
-        def pull_of(box: tuple[slice, ...], memberships: np.ndarray) -> np.ndarray:
-            level = self.levels.table(np.arange(len(self.levels.used)))
-            pull = np.zeros((len(memberships), len(self.levels.used)))
-            codes, mask = (np.array(each[box]).ravel() for each in (self.levels.codes, self.levels.mask))
+        levels = self.levels
+        level = levels.table(np.arange(len(levels.used), dtype=np.uint16))
+
+        def pull_of(corner: np.ndarray, memberships: np.ndarray) -> np.ndarray:
+            pull = np.zeros((len(levels.used), len(memberships)))
             _add_by_level(
-                memberships.reshape(len(pull), -1), codes, mask, level, self.settings.fuzziness, pull
+                memberships,
+                levels.codes,
+                levels.mask,
+                corner,
+                self._reach,
+                level,
+                self.settings.fuzziness,
+                pull,
             )
             return pull
 
-        pull = np.sum(self._over_slabs(partition, pull_of), axis=0)
+        pull = np.ascontiguousarray(sum(self._over_tiles(partition, pull_of), np.zeros(1)).T)
         return partition.problem.moved(partition.centers, pull, partition.problem.terms(partition.centers)[1])
 
     def paint(
@@ -78,40 +91,52 @@ class SpatialTerm:
         """Return an image of what `pick` makes of the memberships (classes, k, j, i), 0 outside the mask."""
         out: np.ndarray = np.zeros(self.levels.mask.shape, dtype)
 
-        def write(box: tuple[slice, ...], memberships: np.ndarray) -> None:
-            out[box] = pick(memberships) * (self.levels.mask[box] != 0)
+        def write(corner: np.ndarray, memberships: np.ndarray) -> None:
+            inner = box_between(self._reach, memberships.shape[1:] - self._reach)
+            box = box_between(corner + self._reach, corner + memberships.shape[1:] - self._reach)
+            out[box] = pick(memberships)[inner] * (self.levels.mask[box] != 0)
 
-        self._over_slabs(partition, write)
+        self._over_tiles(partition, write)
         return out
 
-    def _over_slabs(
-        self, partition: Partition, use: Callable[[tuple[slice, ...], np.ndarray], _Result]
+    @cached_property
+    def _reach(self) -> np.ndarray:
+        return filters.box_reach(self.spacing, self.settings.window_mm)
+
+    @cached_property
+    def _tiles(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The first index and the shape of boxes that hold the mask, each with a frame for the window."""
+        mask, tiles = self.levels.mask, []
+        depth, height = np.maximum(_TILE, _LEAST_REACHES * self._reach[:2]).tolist()
+        for k, j in product(range(0, len(mask), depth), range(0, mask.shape[1], height)):
+            if box := bounding_box(mask[k : k + depth, j : j + height]):
+                start, stop = np.array([(part.start, part.stop) for part in box]).T
+                tiles.append((start + (k, j, 0) - self._reach, stop - start + 2 * self._reach))
+        return tiles
+
+    def _over_tiles(
+        self, partition: Partition, use: Callable[[np.ndarray, np.ndarray], _Result]
     ) -> list[_Result]:
-        plain, mask = partition.memberships.T.astype(np.float32), self.levels.mask
+        """Call `use` with the first index and the memberships of each tile, which are wrong in its frame."""
+        plain, levels, settings = partition.memberships.T.astype(np.float32), self.levels, self.settings
         plain[partition.labels, np.arange(plain.shape[1])] *= 1 + _TIE_BREAK
-        reach = filters.box_reach(self.spacing, self.settings.window_mm)
+        tables = np.array([levels.table(each) for each in plain])
 
-        def run(slab: slice) -> _Result:
-            held = bounding_box(mask[slab]) or (slice(0, 1),) * 3
-            box = (slice(slab.start + held[0].start, slab.start + held[0].stop), *held[1:])
-            inner = tuple(slice(r, r + part.stop - part.start) for part, r in zip(box, reach, strict=True))
-            levels = self.levels.around(box, reach)
-            memberships = np.empty((len(plain), *mask[box].shape), np.float32)
-            for entries, weighted in zip(plain, memberships, strict=True):
-                own = levels.paint(entries)
-                around = filters.box_sum(own, self.spacing, self.settings.window_mm)
-                p, q = self.settings.own_power, self.settings.neighbour_power
-                np.multiply(_power(own[inner], p), _power(around[inner], q), out=weighted)
-            memberships /= np.maximum(memberships.sum(axis=0), 1e-30)
-            return use(box, memberships)
+        def run(tile: tuple[np.ndarray, np.ndarray]) -> _Result:
+            corner, shape = tile
+            own = np.zeros((len(plain), *shape), np.float32)
+            _look_up(levels.codes, levels.mask, corner, tables, own)
+            stacked = own.reshape(-1, *shape[1:])  # their frames keep the classes apart
+            around = filters.box_sum(stacked, self.spacing, settings.window_mm)
+            _weigh(
+                own.reshape(len(own), -1),
+                around.reshape(len(own), -1),
+                settings.own_power,
+                settings.neighbour_power,
+            )
+            return use(corner, own)
 
-        return map_threads(
-            run, slabs(mask.shape, max(_SLAB_MEMBERSHIPS // len(plain), 4 * reach[0] * mask[0].size))
-        )
-
-
-def _power(values: np.ndarray, exponent: float) -> np.ndarray:
-    return values if exponent == 1 else values**exponent
+        return map_threads(run, self._tiles)
 
 
 def _extrapolated(trail: list[tuple[np.ndarray, np.ndarray]], values: np.ndarray) -> np.ndarray:
@@ -125,16 +150,57 @@ def _extrapolated(trail: list[tuple[np.ndarray, np.ndarray]], values: np.ndarray
 
 
 @kernel
+def _look_up(
+    codes: np.ndarray, mask: np.ndarray, corner: np.ndarray, tables: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the plain memberships of a tile that may reach past the image."""
+    k, j, i = corner[0], corner[1], corner[2]
+    first, stop = max(i, 0), min(i + out.shape[3], mask.shape[2])
+    for z in range(max(k, 0), min(k + out.shape[1], mask.shape[0])):
+        for y in range(max(j, 0), min(j + out.shape[2], mask.shape[1])):
+            for c in range(len(tables)):
+                for x in range(np.uint64(first), np.uint64(stop)):
+                    if mask[z, y, x]:
+                        out[c, z - k, y - j, x - np.uint64(i)] = tables[c, codes[z, y, x]]
+
+
+@kernel
+def _weigh(own: np.ndarray, around: np.ndarray, p: float, q: float) -> None:
+    """Turn plain memberships, (classes, n), into spatial ones."""
+    total = np.empty(_BLOCK, np.float32)
+    for first in range(0, own.shape[1], _BLOCK):
+        at, count = np.uint64(first), np.uint64(min(_BLOCK, own.shape[1] - first))
+        total.fill(1e-30)
+        for c in range(len(own)):
+            for n in range(np.uint64(0 if p == q == 1 else count)):
+                own[c, at + n] **= np.float32(p)
+                around[c, at + n] **= np.float32(q)
+            for n in range(count):
+                total[n] += own[c, at + n] * around[c, at + n]
+        for c in range(len(own)):
+            for n in range(count):
+                own[c, at + n] *= around[c, at + n] / total[n]
+
+
+@kernel
 def _add_by_level(
     memberships: np.ndarray,
     codes: np.ndarray,
     mask: np.ndarray,
+    corner: np.ndarray,
+    frame: np.ndarray,
     level: np.ndarray,
     fuzziness: float,
     pull: np.ndarray,
 ) -> None:
-    for n in range(len(codes)):
-        if mask[n]:
-            for c in range(len(pull)):
-                share = memberships[c, n]
-                pull[c, level[codes[n]]] += share * share if fuzziness == 2 else share**fuzziness
+    classes, depth, height, width = memberships.shape
+    for z in range(frame[0], depth - frame[0]):
+        for y in range(frame[1], height - frame[1]):
+            k, j, i = corner[0] + z, corner[1] + y, np.uint64(corner[2])
+            for c in range(classes):
+                for x in range(np.uint64(frame[2]), np.uint64(width - frame[2])):
+                    if mask[k, j, i + x]:
+                        share = memberships[c, z, y, x]
+                        pull[level[codes[k, j, i + x]], c] += (
+                            share * share if fuzziness == 2 else share**fuzziness
+                        )

@@ -43,6 +43,7 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 def command(*words, **environment):
     """Run `liverfuzzyseg` as a process; return its time and its peak memory in megabytes."""
     line = [sys.executable, "-c", _GAUGE, sys.executable, "-m", "LiverFuzzySegLib", *map(str, words)]
+    environment = {"PYTHONDONTWRITEBYTECODE": "", **environment}  # an installed package has its bytecode
     answer = subprocess.run(line, env=os.environ | environment, check=True, stdout=subprocess.PIPE, text=True)
     elapsed, peak = map(float, answer.stdout.split())
     return elapsed, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)

@@ -56,17 +56,17 @@ def test_neighbours_and_the_prefilter_each_reduce_errors_from_noise(shape, metho
     assert np.mean(better != truth) < 0.6 * np.mean(plain != truth)
 
 
-@pytest.mark.parametrize(("p", "q"), [(1, 1), (0.5, 2)])
-def test_the_spatial_term_reaches_the_fixed_point_of_its_equations(monkeypatch, p, q):
-    monkeypatch.setattr(spatial, "_SLAB_MEMBERSHIPS", 1)  # several slabs, so that their seams count
+@pytest.mark.parametrize(("p", "q", "margin"), [(1, 1, 1), (0.5, 2, 1), (1, 1, 0)])
+def test_the_spatial_term_reaches_the_fixed_point_of_its_equations(monkeypatch, p, q, margin):
+    monkeypatch.setattr(spatial, "_TILE", (1, 1))  # several tiles, so that their seams count
     image, _ = bands(17, (14, 20, 24))
-    mask = np.pad(np.ones((12, 18, 22), bool), 1)
+    mask = np.pad(np.ones(np.subtract(image.voxels.shape, 2 * margin), bool), margin)
     result = lfs.cluster(
         image, image.like(mask), "fcm", smoothing_mm=0, spatial=True, own_power=p, neighbour_power=q
     )
     u = 1 / (image.voxels - result.centers[:, None, None, None]) ** 2
     u = u / u.sum(axis=0) * mask
-    u = (u**p * ndimage.correlate(u, np.ones((1, 3, 3, 3))) ** q)[:, mask]
+    u = (u**p * ndimage.correlate(u, np.ones((1, 3, 3, 3)), mode="constant") ** q)[:, mask]
     u /= u.sum(axis=0)
     np.testing.assert_allclose(result.centers, u**2 @ image.voxels[mask] / (u**2).sum(axis=1), atol=1e-3)
     np.testing.assert_allclose(result.membership(0).on(image.grid)[mask], u[0], atol=1e-4)
