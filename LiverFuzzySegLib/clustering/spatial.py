@@ -111,7 +111,7 @@ class SpatialTerm:
         for k, j in product(range(0, len(mask), depth), range(0, mask.shape[1], height)):
             if box := bounding_box(mask[k : k + depth, j : j + height]):
                 start, stop = np.array([(part.start, part.stop) for part in box]).T
-                tiles.append((start + (k, j, 0) - self._reach, stop - start + 2 * self._reach))
+                tiles.append((np.add(start, (k, j, 0)) - self._reach, stop - start + 2 * self._reach))
         return tiles
 
     def _over_tiles(
