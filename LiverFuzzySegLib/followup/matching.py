@@ -7,14 +7,18 @@ import numpy as np
 from ..core.volume import Volume
 from ..imaging import filters, morphology
 from ..imaging.deformation import Deformation
-from ..imaging.warping import sampled, voxel_centres
+from ..imaging.interpolation import sampled
+from ..imaging.warping import voxel_centres
 from ..lesions.patches import Patch, PatchSource, ball_radius_mm, compressed
 from ..result.markers import center_of
 
 _SHELL_MM, _SHELL_SHARE = 4.0, 0.15  # of liver around the lesion, in all and of its radius
 _VOXELS_A_RADIUS, _FINEST_MM = 8, 1.25
-_SHIFT_MM, _GROWTH = 4.0, 0.3  # what the registration misses, and the usual change of the log size
-_CELL_MM = 4.0  # noise and texture are independent over this
+_SHIFT_MM, _GROWTH = (
+    2.5,
+    0.3,
+)  # what the registration misses along an axis, and the usual change of the log size
+_CELL_MM = 6.0  # noise and texture are independent over this
 _STIFFNESS = np.diag(1 / np.square([_SHIFT_MM] * 3 + [_GROWTH]))
 _MOST_LIKENESS = 0.995  # interpolation allows no more
 _SEEN_SHARE = 0.7  # of the picture should land in the liver again, or it has slid off over the capsule
@@ -96,7 +100,7 @@ class Template:
 
     def match(self, source: PatchSource, start: Placement) -> Match:
         """Find the best placement near a first one, by Gauss-Newton steps on the correlation."""
-        margin_mm = np.exp(_GROWTH) * start.scale * self._reach_mm + _SHIFT_MM
+        margin_mm = np.exp(_GROWTH) * start.scale * self._reach_mm + 2 * _SHIFT_MM
         patch = source.around(start.center, margin_mm, self._step)
         values = self._picture(patch)
         layers = [values, patch.weight, *(filters.derivative(values, np.ones(3), axis) for axis in range(3))]

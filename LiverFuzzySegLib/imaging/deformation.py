@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..core.grid import Grid
 
 _INVERSION_STEPS = 30  # each shrinks the error by the local strain, which stays well under a half
+_SETTLED_MM = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,9 @@ class Deformation:
         wanted = np.asarray(ras, float)
         guess = wanted - self.shifts_mm.mean(axis=(0, 1, 2))
         for _ in range(_INVERSION_STEPS):
-            guess = wanted - self.displacement(guess)
+            guess, last = wanted - self.displacement(guess), guess
+            if abs(guess - last).max(initial=0) < _SETTLED_MM:
+                break
         return guess
 
     def to_json(self) -> dict[str, Any]:

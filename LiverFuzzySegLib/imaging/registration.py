@@ -8,18 +8,20 @@ the livers' signed distance maps, if both outlines are known. Only the liver cou
 
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
-from skimage.registration import phase_cross_correlation
 
 from ..core.grid import Grid
+from ..core.threads import map_threads, together
 from ..core.volume import Volume
 from .deformation import Deformation, spline_weights
 from .filters import derivative, gaussian
+from .interpolation import sampled
 from .morphology import distance_to
 from .resampling import resample, resample_ct, resample_mask
-from .warping import sampled, voxel_centres
+from .warping import voxel_centres
 
 _WINDOW_HU = (-100, 200)  # fat to enhanced veins; lung and bone would outweigh all else
 _SEARCH_MM = 10.0
@@ -28,10 +30,11 @@ _MARGIN_MM = 15.0  # around the liver, so that the search sees its neighbours
 _REACH_MM = 24.0  # of the distance maps
 _CAPSULE_MM = 4.0  # what lies this near outside the liver moves with it
 _KNOT_MM = 60.0  # too far apart to bend a lesion into another size
-_STAGES = ((8.0, 3.0, 4), (8.0, 0.3, 6), (4.0, 0.1, 4))  # voxel in mm, stiffness, steps
+_STAGES = ((8.0, 3.0, 4), (8.0, 0.3, 4), (4.0, 0.1, 4))  # voxel in mm, stiffness, steps
 _BENDING, _STRETCHING = 0.05, 0.005  # the cost of a square millimetre between knots, against 1 ml of evidence
 _DAMPING = 0.0005  # holds the spline where nothing pulls at it
-_OVERSHOOT = 1.5  # the local gains are underestimated until the scans align, and so are the steps
+_STRIDES = (0.5, 1.5)  # of a step. The local gains are underestimated until the scans align, and so is it
+_STALE_VOXELS = 0.35  # the curvature is most of the work, and holds until the knots have moved so far
 _NOISE_HU = 3.0  # what is left on the coarse grids
 _OUTLINE_MM = 3.0  # how well two outlines of one liver agree
 _DEEP_MM, _DEEP_WEIGHT = 6.0, 5.0  # any two capsules can be laid over each other, but not two trees of veins
@@ -66,25 +69,35 @@ def register(
 ) -> Registration:
     """Align the CT `moving` with the CT `fixed` within the latter's `liver`. Any grids will do."""
     fixed, moving = fixed.canonical(), moving.canonical()
-    near = _Layers.of(fixed, liver)
-    far = _Layers.of(moving, moving_liver)
+    near, far = together(lambda: _Layers.of(fixed, liver), lambda: _Layers.of(moving, moving_liver))
     box = near.hu.grid
     spans = np.maximum(1, np.rint(box.spacing * box.shape / _KNOT_MM))
     steps = box.steps * (box.shape / spans)[:, None]
     knots = Grid.from_steps(spans + 3, steps, box.corners().mean(0) - (spans + 2) / 2 @ steps)
-    shifts = np.broadcast_to(_best_shift(near, far), (*knots.shape, 3))
-    roughness = _roughness(knots.shape)
+    shift, roughness = together(lambda: _best_shift(near, far), lambda: _roughness(knots.shape))
+    shifts, sizes = np.broadcast_to(shift, (*knots.shape, 3)), {voxel_mm for voxel_mm, _, _ in _STAGES}
+    matches = dict(map_threads(lambda mm: (mm, _Match(near.at(mm), far.at(mm), knots)), sizes))
     for voxel_mm, stiffness, count in _STAGES:
-        match = _Match(near.at(voxel_mm), far.at(voxel_mm), knots)
-        penalty = stiffness * roughness
-        damped = np.kron(np.eye(3), penalty + _DAMPING * np.eye(len(penalty)))
-        for _ in range(count):
-            curvature, slope = match.normal_equations(shifts)
-            slope -= shifts.reshape(-1, 3).T @ penalty
-            factors = linalg.cho_factor((curvature + damped).T, overwrite_a=True, check_finite=False)
-            step = linalg.cho_solve(factors, slope.ravel(), check_finite=False)
-            shifts = shifts + _OVERSHOOT * step.reshape(3, -1).T.reshape(shifts.shape)
-    return Registration(knots, shifts, *match.quality(shifts))
+        shifts = _fitted(matches[voxel_mm], shifts, stiffness * roughness, count)
+    return Registration(knots, shifts, *matches[voxel_mm].quality(shifts))
+
+
+def _fitted(match: "_Match", shifts: np.ndarray, penalty: np.ndarray, count: int) -> np.ndarray:
+    """Take some Gauss-Newton steps. The stride shortens, by the secant rule, when one undoes the last."""
+    moved_voxels, last, stride = np.inf, None, max(_STRIDES)
+    for _ in range(count):
+        terms = match.terms(shifts)
+        if moved_voxels > _STALE_VOXELS:
+            curvature = match.curvature(terms, penalty + _DAMPING * np.eye(len(penalty)))
+            factors, moved_voxels = linalg.cho_factor(curvature.T, overwrite_a=True, check_finite=False), 0
+        slope = match.slope(terms) - shifts.reshape(-1, 3).T @ penalty
+        step = linalg.cho_solve(factors, slope.ravel(), check_finite=False)
+        if last is not None and (undone := last @ (last - step)) > 0:
+            stride = np.clip(stride * (last @ last) / undone, *_STRIDES)
+        change, last = stride * step.reshape(3, -1).T.reshape(shifts.shape), step
+        shifts = shifts + change
+        moved_voxels += np.linalg.norm(change, axis=-1).mean() / match.grid.spacing.mean()
+    return shifts
 
 
 @dataclass(frozen=True)
@@ -117,6 +130,8 @@ class _Layers:
 
 def _best_shift(near: _Layers, far: _Layers) -> np.ndarray:
     """Return the RAS shift at which the livers, or else the images, correlate best."""
+    from skimage.registration import phase_cross_correlation  # slow to import, and one scan needs none
+
     ours, theirs = (near.depth, far.depth) if near.depth and far.depth else (near.hu, far.hu)
     own = ours.grid.with_spacing(_SEARCH_MM)
     corners = own.to_index(theirs.grid.corners())
@@ -138,6 +153,14 @@ def _roughness(shape: tuple[int, ...]) -> np.ndarray:
     return total
 
 
+class _Term(NamedTuple):
+    """A mismatch at every voxel, and its change along R, A and S."""
+
+    weight: np.ndarray
+    residual: np.ndarray
+    gradient: np.ndarray
+
+
 class _Match:
     """The mismatch of two scans at one resolution, as a function of the spline."""
 
@@ -153,32 +176,45 @@ class _Match:
         ]
         self.index = np.moveaxis(far.hu.grid.to_index(voxel_centres(self.grid)), -1, 0).astype(np.float32)
 
-    def normal_equations(self, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the Gauss-Newton matrix and right-hand side for a change of the R, A and S shifts."""
-        index = self._moved(shifts)
-        hu, covered = sampled(self.far.hu.voxels, index)
-        terms = [self._image_term(hu, self.region & covered)[:3]]
-        if self.far.depth:
-            terms.append(self._outline_term(sampled(self.far.depth.voxels, index)[0], covered))
-        terms = [(w * np.float32(self.grid.voxel_ml), r, g) for w, r, g in terms]
+    def terms(self, shifts: np.ndarray) -> list[_Term]:
+        """Return what differs between the images, and between the outlines if there are two."""
+        index, depth = self._moved(shifts), self.far.depth
+        jobs = [lambda: self._image_term(*sampled(self.far.hu.voxels, index), self.region)[0]]
+        if depth:
+            jobs.append(lambda: self._outline_term(*sampled(depth.voxels, index)))
+        return together(*jobs)
+
+    def slope(self, terms: list[_Term]) -> np.ndarray:
+        """Return the right-hand side of Gauss-Newton for a change of the R, A and S shifts: (3, knots)."""
+        pulls = reduce(np.add, (each.weight * each.residual * each.gradient for each in terms))
+        return self.grid.voxel_ml * np.array([_summed(each, self.bases).ravel() for each in pulls])
+
+    def curvature(self, terms: list[_Term], penalty: np.ndarray) -> np.ndarray:
+        """Return the lower half of its matrix, with a penalty on each of the three."""
         pairs = [(each[:, :, None] * each[:, None]).reshape(len(each), -1) for each in self.bases]
-        shape, count = shifts.shape[:3], shifts.size // 3
-        curvature, slope = np.empty((3, count, 3, count)), np.empty((3, count))
-        for a in range(3):
-            slope[a] = _summed(np.sum([w * r * g[a] for w, r, g in terms], axis=0), self.bases).ravel()
-            for b in range(a + 1):
-                block = _summed(np.sum([w * g[a] * g[b] for w, _, g in terms], axis=0), pairs)
-                block = block.reshape(np.repeat(shape, 2).tolist()).transpose(0, 2, 4, 1, 3, 5)
-                curvature[a, :, b] = curvature[b, :, a] = block.reshape(count, count)
-        return curvature.reshape(3 * count, -1), slope
+        shape, count = np.repeat([each.shape[1] for each in self.bases], 2).tolist(), len(penalty)
+        matrix = np.zeros((3, count, 3, count))
+
+        def fill(axes: tuple[int, int]) -> None:
+            a, b = axes
+            products = reduce(np.add, (each.weight * each.gradient[a] * each.gradient[b] for each in terms))
+            block = _summed(products, pairs).reshape(shape).transpose(0, 2, 4, 1, 3, 5)
+            matrix[a, :, b] = self.grid.voxel_ml * block.reshape(count, count)
+            if a == b:
+                matrix[a, :, b] += penalty
+
+        map_threads(fill, ((a, b) for a in range(3) for b in range(a + 1)))
+        return matrix.reshape(3 * count, -1)
 
     def quality(self, shifts: np.ndarray) -> tuple[float, float]:
         """Return the agreement and the coverage."""
         hu, covered = sampled(self.far.hu.voxels, self._moved(shifts))
-        whole, deep = (
-            self._image_term(hu, part)[3][part].sum() / max(part.sum(), 1)
-            for part in (self.region & covered, (self.depth > _DEEP_MM) & covered)
-        )
+
+        def agreement(region: np.ndarray) -> float:
+            counted = region & covered
+            return self._image_term(hu, covered, region)[1][counted].sum() / max(counted.sum(), 1)
+
+        whole, deep = map_threads(agreement, (self.region, self.depth > _DEEP_MM))
         inside = self.depth > 0
         return float(whole + _DEEP_WEIGHT * deep), float(covered[inside].sum() / max(inside.sum(), 1))
 
@@ -186,11 +222,11 @@ class _Match:
         in_voxels = np.moveaxis(shifts @ self.far.hu.grid.inverse_steps, -1, 0).astype(np.float32)
         return self.index + np.array([_summed(each, [basis.T for basis in self.bases]) for each in in_voxels])
 
-    def _image_term(self, hu: np.ndarray, counted: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Regress the fixed image on the moved one around each voxel.
-
-        Return the weight, the residual, its gradient, and the squared correlation.
-        """
+    def _image_term(
+        self, hu: np.ndarray, covered: np.ndarray, region: np.ndarray
+    ) -> tuple[_Term, np.ndarray]:
+        """Regress the fixed image on the moved one around each voxel. Return the squared correlation too."""
+        counted = covered & region
         total = np.maximum(gaussian(counted, 1, _WINDOW_VOXELS), 1e-6)
 
         def mean(values: np.ndarray) -> np.ndarray:
@@ -201,13 +237,13 @@ class _Match:
         common = mean(ours * theirs)
         gain, explained = common / other, common**2 / (own * other)
         gradient = gain * self._gradient(hu)
-        return counted / (own * (1 - explained)), ours - gain * theirs, gradient, explained
+        return _Term(counted / (own * (1 - explained)), ours - gain * theirs, gradient), explained
 
-    def _outline_term(self, depth: np.ndarray, covered: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _outline_term(self, depth: np.ndarray, covered: np.ndarray) -> _Term:
         """Compare the depths near the surface. Where they differ much, one is wrong and they count less."""
         residual = self.depth - depth
         near_surface = covered & (abs(self.depth) < self.grid.spacing.mean())
-        return near_surface / (_OUTLINE_MM**2 + residual**2), residual, self._gradient(depth)
+        return _Term(near_surface / (_OUTLINE_MM**2 + residual**2), residual, self._gradient(depth))
 
     def _gradient(self, values: np.ndarray) -> np.ndarray:
         along_axes = np.array([derivative(values, np.ones(3), axis) for axis in range(3)])

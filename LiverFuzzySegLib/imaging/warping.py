@@ -1,12 +1,12 @@
 """Carrying volumes through a deformation."""
 
 import numpy as np
-from scipy import ndimage
 
 from ..core.grid import Grid
 from ..core.threads import map_threads, slabs
 from ..core.volume import Volume
 from .deformation import Deformation
+from .interpolation import sampled
 from .resampling import resample
 
 _FIELD_MM = 10.0  # the spline is as good as linear over this
@@ -52,9 +52,3 @@ def _warped(source: Volume, nodes: Grid, places: np.ndarray, grid: Grid, outside
         return np.where(covered, values, np.float32(outside))
 
     return np.concatenate(map_threads(slab, slabs(grid.shape)))
-
-
-def sampled(voxels: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the values at fractional indices, of shape (3, ...), and where these lie within the array."""
-    within = [abs(each - (n - 1) / 2) <= n / 2 for each, n in zip(index, voxels.shape, strict=True)]
-    return ndimage.map_coordinates(voxels, index, order=1, mode="nearest"), np.all(within, axis=0)
