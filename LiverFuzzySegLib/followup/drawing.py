@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..core.grid import Grid
 from ..core.volume import Volume
@@ -16,13 +15,15 @@ from ..measurements.axes import axes_of
 from ..result.findings import Role, Segment
 
 _BAND_MM = 6.0  # outlines that are further apart are averaged as if they were this far
-_MOST_MARGIN_MM = 4.0  # with a nudge, this stays within the band
-_PULL_MM = 8.0  # for a whole contrast; it mainly settles the slices that only one sketch has
-_EDGE = 0.35  # of the contrast: readers draw outside the middle of an edge
+_PULL_MM = 4.0  # for a whole contrast; it mainly settles the slices that only one sketch has
+_EDGE = 0.3  # of the contrast: readers draw outside the middle of an edge
 _CORE_HU = (10.0, 25.0)  # from a contrast whose edge is noise to one whose edge is plain
-_SMOOTHING_MM = (0, 1.2, 1.2)  # against noise, within each slice
-_IN_PLANE = (2, 1, 1)  # a spacing at which a ball of radius 1 stays in its slice
-_MOST_NUDGE_MM, _NUDGES, _CLOSE_MM = 1.0, 5, 0.2  # of the level, towards the long axis that is wanted
+_SMOOTHING_MM = (0, 1.0, 1.0)  # against noise, within each slice
+_NUDGES, _CLOSE_MM = 5, 0.2  # of the level, towards the long axis that is wanted
+_INWARD_MM, _OUTWARD_MM = (
+    0.5,
+    1.0,
+)  # at most; an axis that is too long is mostly a spur, not the whole outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +44,17 @@ def drawn(sketches: Sequence[Sketch], source: PatchSource, freedom: float) -> Vo
     """
     scan, sketches = source.ct.grid, [each for each in sketches if each.weight]
     shares = np.array([each.weight for each in sketches]) / sum(each.weight for each in sketches)
-    reach = _MOST_NUDGE_MM + max(0, *(each.margin_mm for each in sketches))
+    reach = _OUTWARD_MM + max(0, *(each.margin_mm for each in sketches))
     grid = scan.cropped(scan.box_around([each.mask.grid.corners() for each in sketches], reach))
     if not min(grid.shape):
         return Volume(np.zeros((1, 1, 1), bool), scan.ijk_to_ras)
-    fields = [_distance(each.mask, grid, each.mask.spacing) - each.margin_mm for each in sketches]
+    fields = [_distance(each.mask, grid) - each.margin_mm for each in sketches]
     field = np.tensordot(shares.astype(np.float32), fields, 1)
     if freedom:
         patch = source.around(grid.corners(), 0)
         field = np.where(patch.inside, field + freedom * _pull(patch, field <= 0), np.inf)
     wanted_mm, level, tried = shares @ [each.long_mm for each in sketches], max(field.min(), 0), []
-    low, high = max(field.min(), -_MOST_NUDGE_MM), max(field.min(), _MOST_NUDGE_MM)
+    low, high = max(field.min(), -_INWARD_MM), max(field.min(), _OUTWARD_MM)
     for _ in range(_NUDGES):
         mask = Volume((field <= level) & np.isfinite(field), grid.ijk_to_ras).trimmed()
         if not mask.voxels.any():
@@ -73,18 +74,6 @@ def long_axis_mm(mask: Volume) -> float:
     return axes_of(Segment(Role.LESION, mask)).long_mm
 
 
-def margin_mm(outline: Volume, other: Volume) -> float:
-    """Return how far one outline mostly lies outside another of the same lattice, on the slices of both."""
-    grid = planes.framed(outline).grid
-    inside = outline.on(grid)
-    border = morphology.dilate(inside, _IN_PLANE, 1) & morphology.dilate(~inside, _IN_PLANE, 1)
-    border &= (inside & other.on(grid)).any(axis=(1, 2), keepdims=True)
-    if not border.any():
-        return 0.0
-    in_plane = _distance(other, grid, (2 * _BAND_MM, *grid.spacing[1:]))
-    return float(np.clip(np.median(in_plane[border]), -_MOST_MARGIN_MM, _MOST_MARGIN_MM))
-
-
 def _pull(patch: Patch, region: np.ndarray) -> np.ndarray:
     """Return millimetres: negative in an evenly dark or bright lesion, and positive beside it."""
     if not (region := region & patch.tissue).any():
@@ -97,11 +86,11 @@ def _pull(patch: Patch, region: np.ndarray) -> np.ndarray:
     return np.interp(core, _CORE_HU, (0, _PULL_MM)) * np.clip(_EDGE - excess / core, -0.5, 0.5) * patch.tissue
 
 
-def _distance(mask: Volume, grid: Grid, spacing: ArrayLike) -> np.ndarray:
-    """Return the distance outside a mask, on a grid. It is measured as if the mask had this spacing."""
+def _distance(mask: Volume, grid: Grid) -> np.ndarray:
+    """Return the distance outside a mask, on a grid."""
     framed = planes.framed(mask, np.ceil(_BAND_MM / mask.spacing).astype(int).tolist())
     inner, outer = (
-        morphology.distance_to(each, spacing, _BAND_MM) - mask.spacing.min() / 2
+        morphology.distance_to(each, mask.spacing, _BAND_MM) - mask.spacing.min() / 2
         for each in (~framed.voxels, framed.voxels)
     )
     return resample(framed.like(np.where(framed.voxels, -inner, outer)), grid, outside=_BAND_MM)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.threads import map_threads
+from ..core.threads import map_threads, together
 from ..core.volume import Volume, united
+from ..imaging import morphology
 from ..imaging.resampling import resample_mask
 from ..lesions.editing import source_of
 from ..lesions.patches import ball_radius_mm
@@ -22,7 +23,8 @@ from .tracking import Tracker
 _SAME, _TOUCHING = 0.5, 0.1  # of one outline lies in another
 _APART_MM = 3.0  # lesions that were closer on the prior were told apart without liver between them
 _CUT_OFF = 0.2  # of a lesion lies beyond the scan, and so may its longest diameter
-_MISSED = 0.3  # of a lesion lies beyond the liver's outline: more than the registration explains
+_MISSED = 0.25  # of a lesion lies beyond the liver's outline: more than the registration explains
+_BED_MM = 8.0  # of liver around a lesion, against which it is matched and outlined
 _OUTGROWN = 4.0  # times the volume of a rejected or followed lesion: this is more than that
 
 
@@ -34,15 +36,14 @@ class Search:
         self._places = expected_places(history)
         self._detected = [each for each in _outlined(fresh) if not each.decided]
         self._earlier = {each.number: each for each in _outlined(prior) if each.state is not State.SUGGESTED}
-        self._footprints = {
-            number: each.mask.moved(Placement.by(history.deformation, center_of(each.mask)).matrix)
+        self._moves = {
+            number: Placement.by(history.deformation, center_of(each.mask)).matrix
             for number, each in self._earlier.items()
         }
-        # The liver's outline may have missed a tumour that the reader had to add on the prior.
-        shadows = (self._shadow(number) for number, each in self._earlier.items() if each.counted)
-        missed = [each for each in shadows if each and 1 - share(each, fresh.organ) > _MISSED]
-        now = replace(source_of(fresh), liver=united(self._scan, fresh.organ, *missed))
-        self._tracker = Tracker(source_of(prior), now, history.deformation, fresh.settings)
+        before, now = together(lambda: source_of(prior), lambda: source_of(fresh))
+        missed = map_threads(lambda each: self._missed_bed(each, prior, fresh.organ), self._earlier.values())
+        now = replace(now, liver=united(self._scan, fresh.organ, *filter(None, missed)))
+        self._tracker = Tracker(before, now, history.deformation, fresh.settings)
 
     def followed(self, numbers: Iterable[int]) -> list[Segment]:
         """Return those of some prior lesions that are seen. Of merged ones, a target or the first leads."""
@@ -57,7 +58,7 @@ class Search:
         return [
             Link(unlisted=True).on(Segment(Role.LESION, mask, number, state=each.state, note=each.note))
             for number, each in self._earlier.items()
-            if each.state is State.REJECTED and (mask := self._shadow(number))
+            if each.state is State.REJECTED and (mask := self._shadow(each.mask, number))
         ]
 
     def others(self, followed: Sequence[Segment], rejected: Sequence[Segment]) -> list[Segment]:
@@ -119,8 +120,8 @@ class Search:
         center = center_of(lesion.mask)
         parents = [each.number for each in held] or [
             number
-            for number, each in self._footprints.items()
-            if self._earlier[number].counted and each.holds(center)
+            for number, each in self._earlier.items()
+            if each.counted and each.mask.moved(self._moves[number]).holds(center)
         ]
         is_measured = any(each.number in parents for each in followed)
         if (is_measured or not parents) and self._tracker.was_there(found.mask):
@@ -138,16 +139,27 @@ class Search:
         )
         return sorted(near, key=lambda each: (not each.counted, -each.mask.volume_ml))
 
-    def _shadow(self, number: int) -> Volume | None:
-        """Return a footprint on the present scan's lattice, unless it has no voxel there."""
-        grid = self._scan.around(self._footprints[number].grid)
-        if not min(grid.shape) or not (voxels := resample_mask(self._footprints[number], grid)).any():
+    def _missed_bed(self, earlier: Segment, prior: Findings, organ: Volume) -> Volume | None:
+        """Return a prior lesion with the liver around it, if the liver's present outline leaves it out."""
+        shadow = self._shadow(earlier.mask, earlier.number) if earlier.counted else None
+        if shadow is None or 1 - share(shadow, organ) <= _MISSED:
+            return None
+        grid = prior.ct.canonical().grid.around(earlier.mask.grid, _BED_MM)
+        bed = morphology.dilate(earlier.mask.on(grid), grid.spacing, _BED_MM) & prior.organ.on(grid)
+        return self._shadow(Volume(bed, grid.ijk_to_ras), earlier.number)
+
+    def _shadow(self, mask: Volume, number: int) -> Volume | None:
+        """Carry a mask along with a prior lesion onto the present lattice, unless it has no voxel there."""
+        moved = mask.moved(self._moves[number])
+        grid = self._scan.around(moved.grid)
+        if not min(grid.shape) or not (voxels := resample_mask(moved, grid)).any():
             return None
         return Volume(voxels, grid.ijk_to_ras)
 
     def _link(self, number: int) -> Link:
-        if (footprint := self._footprints.get(number)) is None:
+        if number not in self._earlier:
             return Link((number,))
+        footprint = self._earlier[number].mask.moved(self._moves[number])
         index = np.rint(self._scan.to_index(footprint.grid.to_ras(np.argwhere(footprint.voxels))))
         beyond = ((index < 0) | (index >= self._scan.shape)).any(axis=1)
         return Link((number,), cut_off=bool(beyond.mean() > _CUT_OFF))

@@ -21,7 +21,7 @@ from ..measurements.axes import axes_of
 from ..result.findings import Point, Segment
 from ..result.markers import center_of
 from ..settings import Settings
-from .drawing import Sketch, drawn, long_axis_mm, margin_mm
+from .drawing import Sketch, drawn, long_axis_mm
 from .links import REACH_MM
 from .matching import Match, Placement, Template
 from .reshaping import is_reshaped
@@ -34,11 +34,12 @@ _OLD_NEIGHBOUR_STRENGTH = 0.8  # of what only one date takes for liver; the caps
 _INVISIBLE_HU = 6.0  # the usual unevenness of parenchyma
 _UNLIKE = (0.03, 0.07)  # noisy copies lack the first of a full correlation, and changed lesions the second
 _SAME_MM, _SAME_SLICES = 0.25, 0.05  # the noise of a radius: in all, and for each millimetre of a slice
-_LIKENESS, _SHARES = (0.5, 0.8, 0.95), (0.1, 0.45, 0.55)  # the picture's say, by how well it matches
-_SURE_LIKENESS = 0.9  # under it, the picture yields to a detected lesion that disagrees
+_LIKENESS, _SHARES = (0.5, 0.8, 0.95), (0.15, 0.5, 0.65)  # the picture's say, by how well it matches
+_SURE_STRENGTH = 0.8  # under it, a changed picture yields to a detected lesion that disagrees
 _AGREEING = 0.3  # outlines with a lower Dice are of different things
 _MASS_MM = 12.0  # the radius from which a lesion is outlined as a mass of any shape
 _FAINT_ODDS, _SPOTS = -3.0, 2  # at the place of a known lesion, one chance in twenty is enough
+_MOST_MARGIN_MM = 4.0  # a reader who differs by more has drawn something else
 _HAND_MM = 1.0  # a smaller margin is mostly the unsteadiness of the reader or of the outliner
 
 
@@ -73,7 +74,8 @@ class Tracker:
         placement = replace(match.placement, scale=match.placement.scale ** (1 - sameness))
         carried = _carried(lesion, placement)
         outline = _most_like(carried.mask, [each.mask for each in detected])
-        if outline is None and detected and detected[0].counted and match.likeness < _SURE_LIKENESS:
+        is_doubtful = not sameness and match.strength < _SURE_STRENGTH
+        if outline is None and is_doubtful and any(each.counted for each in detected):
             return self._changed(lesion, template, start, detected)
         if outline is None and sameness < 1:
             outline = self._outlined(self.now, carried.mask)
@@ -157,7 +159,8 @@ class Tracker:
         """Widen or tighten an outline by as much as the reader did on the prior."""
         margin = 0.0
         if (lesion.edited or lesion.confidence is None) and (own := self._outlined(self.before, lesion.mask)):
-            margin = margin_mm(lesion.mask, own)
+            wider_mm = ball_radius_mm(lesion.mask) - ball_radius_mm(own)
+            margin = float(np.clip(wider_mm, -_MOST_MARGIN_MM, _MOST_MARGIN_MM))
         margin = max(margin**3 / (margin**2 + _HAND_MM**2), -ball_radius_mm(outline) / 2)
         return Sketch(outline, margin, long_axis_mm(outline) + 2 * margin, weight)
 

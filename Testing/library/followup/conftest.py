@@ -31,8 +31,10 @@ class Dates:
         lesions = (Segment(Role.LESION, scan.volume(mask), n) for n, mask in enumerate(masks, 1))
         return scan.findings().with_segments(*(replace(each, state=State.ACCEPTED) for each in lesions))
 
-    def follow(self, prior, balls, *, seed=1, slices=None):
+    def follow(self, prior, balls, *, seed=1, slices=None, left_out=None):
         scan = self.scan(balls, seed)
+        if left_out:
+            scan.liver = scan.liver & ~scan.ball(*left_out)
         if slices:
             box = (slices, *(slice(0, length) for length in scan.grid.shape[1:]))
             scan.grid, scan.hu, scan.liver = scan.grid.cropped(box), scan.hu[box], scan.liver[box]

@@ -50,6 +50,12 @@ def test_a_lesion_too_faint_to_be_detected_is_followed(dates):
     assert rows(later)[1]["long_axis_mm"] == pytest.approx(12, abs=3)
 
 
+def test_a_lesion_that_grows_where_the_liver_is_not_outlined_is_measured_whole(dates):
+    later = dates.follow(dates.prior([((32, 0, 0), 14)]), [((32, 0, 0), 21)], left_out=((50, 0, 0), 50))
+    assert rows(later)[1]["long_axis_mm"] == pytest.approx(21, abs=2)
+    assert rows(later)[1]["volume_change_percent"] == pytest.approx(237, rel=0.25)
+
+
 def test_a_lesion_that_has_turned_dense_is_the_same(dates):
     later = dates.follow(dates.prior([(HERE, 26)]), [(HERE, 22, 200)])
     assert statuses(later) == {1: "persisting"}
