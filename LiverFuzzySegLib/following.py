@@ -35,7 +35,8 @@ def follow_up(
     Parameters
     ----------
     date, prior_date
-        As YYYY-MM-DD; by default those of DICOM. Only the days between them are kept in the result.
+        As YYYY-MM-DD; by default those of `previous`, or else of DICOM.
+        Only the days between them are kept in the result.
     same_patient
         Go on although the identifiers differ, or the livers do not match.
     previous
@@ -46,9 +47,10 @@ def follow_up(
     checks.check_prior(prior)
     require_volume(ct, "CT")
     progress, before = progress or silent, visit_of(prior)
-    earlier, later = checks.dated(prior.ct, prior_date).source, checks.dated(ct, date).source
+    scans = checks.dated(prior.ct, prior_date), checks.dated(ct, date)
+    earlier, later = (each.source for each in scans)
     notices = checks.check_identifiers(earlier, later, same_patient)
-    days = checks.days_between(earlier, later)
+    days = checks.interval(*scans, previous, is_stated=date is not None or prior_date is not None)
     fresh = segment(
         ct,
         liver,

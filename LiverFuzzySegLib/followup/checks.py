@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..imaging.registration import Registration
 from ..phases.identity import of_two_patients
 from ..result.findings import Findings, scan_digest
-from .history import Visit
+from .history import History, Visit
 
 Date = str | datetime.date | None
 
@@ -50,7 +50,17 @@ def dated(ct: Volume, date: Date) -> Volume:
     return replace(ct, source=replace(ct.source, study_date=day.isoformat().replace("-", "")))
 
 
-def days_between(prior: Source, present: Source) -> int | None:
+def interval(prior: Volume, present: Volume, previous: Findings | None, is_stated: bool) -> int | None:
+    """Return the days between two scans. Unless the user states dates anew, those of an earlier run hold."""
+    history = History.of(previous) if previous else None
+    kept = history.interval if history and history.prior == scan_digest(prior) else None
+    if kept is not None and not is_stated:
+        return kept
+    days = _days_between(prior.source, present.source)
+    return kept if days is None else days
+
+
+def _days_between(prior: Source, present: Source) -> int | None:
     """Return the interval, or None unless both have a date. Refuse a prior that is the later scan."""
     first, second = _parsed(prior.study_date), _parsed(present.study_date)
     if first is None or second is None:
@@ -85,20 +95,23 @@ def check_alignment(
 
 
 def differences(prior: Findings, before: Visit, present: Findings, now: Visit) -> list[Notice]:
-    """Warn of what makes a change in size doubtful."""
-    texts = {}
-    if before.phase and now.phase and before.phase != now.phase:
-        texts["phase"] = (
-            f"The prior is of the {before.phase} phase and this scan of the {now.phase} phase, "
-            "in which a lesion can look larger or smaller."
-        )
-    if max(before.slice_mm, now.slice_mm) > _THICKER * min(before.slice_mm, now.slice_mm):
-        texts["slices"] = (
-            f"The prior has slices of {before.slice_mm:g} mm and this scan of {now.slice_mm:g} mm, "
-            "so small lesions may seem to come, go or change."
-        )
-    if scan_digest(prior.ct) == scan_digest(present.ct):
+    """Warn of what makes a change in size doubtful: since the prior, or else since the baseline."""
+    history, texts = History.of(prior), {}
+    for name, earlier in [*([("baseline", history.visits[0])] if history else []), ("prior", before)]:
+        if earlier.phase and now.phase and earlier.phase != now.phase:
+            texts["phase"] = (
+                f"The {name} is of the {earlier.phase} phase and this scan of the {now.phase} phase, "
+                "in which a lesion can look larger or smaller."
+            )
+        if max(earlier.slice_mm, now.slice_mm) > _THICKER * min(earlier.slice_mm, now.slice_mm):
+            texts["slices"] = (
+                f"The {name} has slices of {earlier.slice_mm:g} mm and this scan of {now.slice_mm:g} mm, "
+                "so small lesions may seem to come, go or change."
+            )
+    if (digest := scan_digest(present.ct)) == scan_digest(prior.ct):
         texts["same-scan"] = "The prior is this very scan, so nothing can have changed."
+    elif history and digest in (history.baseline, history.prior):
+        texts["same-scan"] = "This scan is already among the dates before the prior. Check their order."
     return [Notice(f"followup-{code}", text) for code, text in texts.items()]
 
 

@@ -124,6 +124,12 @@ class History:
         """The lesions of the date before, by number."""
         return {entry.number: entry for entry in self.visits[-1].lesions}
 
+    @property
+    def interval(self) -> int | None:
+        """The days since the prior."""
+        before = self.visits[-1].day
+        return None if self.day is None or before is None else self.day - before
+
     def to_json(self) -> dict[str, Any]:
         """Undo `of`."""
         visits = [asdict(visit) for visit in self.visits]
@@ -132,7 +138,8 @@ class History:
 
 def deformation_of(findings: Findings) -> Deformation | None:
     """Return the map from the prior scan to that of a follow-up, or None for any other result."""
-    return Deformation.from_json(findings.history["deformation"]) if findings.history else None
+    history = History.of(findings)
+    return history.deformation if history else None
 
 
 def _visit(stored: dict[str, Any]) -> Visit:

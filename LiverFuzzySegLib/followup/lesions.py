@@ -36,6 +36,8 @@ def unlisted_notices(findings: Findings) -> list[Notice]:
     suggestions = (each for each in findings.with_role(Role.LESION) if each.state is State.SUGGESTED)
     names = ", ".join(each.name for each in suggestions if (Link.of(each) or Link()).unlisted)
     text = f"Seen on the prior too, where it was not counted, and so only suggested: {names}."
+    if (history := History.of(findings)) and len(history.visits) > 1:
+        text += " What the baseline does not show is new: if so, unlink it."
     return [Notice("followup-unlisted", text)] if names else []
 
 

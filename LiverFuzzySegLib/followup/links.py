@@ -4,6 +4,7 @@ A lesion is the prior lesion of its own number, and any others that its `Link` n
 drew, split off or merged since has no link, and is told by its place.
 """
 
+import operator
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
@@ -43,8 +44,12 @@ class Link:
     @classmethod
     def of(cls, lesion: Segment) -> "Link | None":
         """Read the link of a lesion."""
-        stored = lesion.attributes.get(LINK)
-        return None if stored is None else cls(**{**stored, "priors": tuple(stored["priors"])})
+        if (stored := lesion.attributes.get(LINK)) is None:
+            return None
+        try:
+            return cls(**{**stored, "priors": tuple(map(operator.index, stored["priors"]))})
+        except (KeyError, TypeError) as error:
+            raise InputError(f"The link of {lesion.name} to the prior is damaged.") from error
 
     def on(self, lesion: Segment) -> Segment:
         """Return the lesion with this link."""

@@ -1,7 +1,7 @@
 """The response of the liver by RECIST 1.1 (Eisenhauer et al., 2009), from the figures of all dates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import pairwise
 
@@ -13,8 +13,9 @@ _PROGRESSION, _PROGRESSION_MM = 1.2, 5.0  # of the nadir, and over it
 _PARTIAL = 0.7  # of the baseline
 _SMALLEST_MM = 5.0  # what a target counts that is seen but too small to measure
 _MUCH_MORE = 1.73  # the volume that goes with a fifth more diameter
-# The origins of lesions that the baseline does not have: new, only marked by place, and overlooked.
-_NEW, _MARKED, _UNLISTED = -2, -1, 0
+# The origins of lesions that the baseline does not list: new, only marked by place, and overlooked on the
+# baseline itself or on a later prior.
+_NEW, _MARKED, _UNLISTED, _LATE = range(-3, 1)
 
 
 class Response(StrEnum):
@@ -61,11 +62,11 @@ class Course:
         self.visits = visits
         self._origins = [{each.number: {_origin(each, each.number)} for each in visits[0].lesions}]
         for visit in visits[1:]:
-            before = self._origins[-1]
+            before, overlooked = self._origins[-1], _UNLISTED if len(self._origins) == 1 else _LATE
             self._origins.append(
                 {
                     entry.number: set().union(*(before[number] for number in entry.links))
-                    or {_origin(entry, _NEW if entry.status is Status.NEW else _UNLISTED)}
+                    or {_origin(entry, _NEW if entry.status is Status.NEW else overlooked)}
                     for entry in visit.lesions
                 }
             )
@@ -95,7 +96,14 @@ class Course:
         return min((total for total in map(self.sum_mm, range(date)) if total is not None), default=None)
 
     def verdict(self, date: int) -> Verdict:
-        """Judge a date after the baseline."""
+        """Judge a date after the baseline. Short of progression, say what is left to the reader."""
+        verdict = self._category(date)
+        if verdict.response is Response.PROGRESSIVE:
+            return verdict
+        remarks = self._others_growth(date), self._overlooked(date), self._late_targets(date)
+        return replace(verdict, reason=" ".join(filter(None, (verdict.reason, *remarks))))
+
+    def _category(self, date: int) -> Verdict:
         of_targets, reason = self._of_targets(date)
         tumours = [each for each in self.tumours(date) if not each.dropped]
         new = [each for each in self._new(date) if each.type is not LesionType.INDETERMINATE]
@@ -113,13 +121,12 @@ class Course:
             remaining = _said(seen, "still seen") if seen else _said(unmeasured, Status.OUTSIDE)
             return Verdict(Response.PARTIAL, of_targets, f"{reason} {remaining}")
         if of_targets is not None:
-            return Verdict(of_targets, of_targets, reason + self._others_growth(date))
+            return Verdict(of_targets, of_targets, reason)
         if unmeasured or not self._has_disease:
             reason = _said(unmeasured, Status.OUTSIDE) if unmeasured else "The baseline shows no tumour."
             return Verdict(Response.NOT_EVALUABLE, None, reason)
         if seen:
-            reason = "No lesion was measurable on the baseline."
-            return Verdict(Response.NEITHER, None, reason + self._others_growth(date))
+            return Verdict(Response.NEITHER, None, "No lesion was measurable on the baseline.")
         return Verdict(Response.COMPLETE, None, "No lesion is seen any more.")
 
     def pending(self) -> list[str]:
@@ -158,16 +165,32 @@ class Course:
 
     def _others_growth(self, date: int) -> str:
         """Point to lesions outside the sum that grow, for only the reader can call that progression."""
-        before, now = (
-            sum(each.volume_ml or 0 for each in self.tumours(day) if each not in self.in_sum(day))
-            for day in (0, date)
-        )
-        if not before or now < _MUCH_MORE * before:
+        others = [
+            [each for each in self.tumours(day) if each not in self.in_sum(day)] for day in range(date + 1)
+        ]
+        measured = [
+            day for day in others[:-1] if all(each.dropped or each.long_mm is not None for each in day)
+        ]
+        *earlier, now = (sum(each.volume_ml or 0 for each in day) for day in (*measured, others[-1]))
+        if not (least := min(filter(None, earlier), default=0)) or now < _MUCH_MORE * least:
             return ""
         return (
-            f" Lesions that are no targets have {now / before:.1f} times their volume on the baseline: "
+            f"Lesions that are no targets have {now / least:.1f} times their smallest volume so far: "
             "judge whether that is unequivocal progression."
         )
+
+    def _overlooked(self, date: int) -> str:
+        """Point to lesions that a prior showed without listing them, where that prior is not the baseline."""
+        origins = self._origins[date]
+        late = [each for each in self.tumours(date) if each.long_mm and origins[each.number] == {_LATE}]
+        doubt = _said(late, "known only since a follow-up") if late else ""
+        return doubt and f"{doubt} What the baseline does not show is new: if so, unlink it."
+
+    def _late_targets(self, date: int) -> str:
+        """Point to lesions that are marked as targets but are not in the sum."""
+        marked = [each for each in self.tumours(date) if each.target and not each.dropped]
+        late = [each for each in marked if each not in self.in_sum(date)]
+        return _said(late, "not in the sum, whose targets the baseline fixes") if late else ""
 
     def _new(self, date: int) -> list[Entry]:
         """Return what is seen and was not on the baseline, be it at the place of a marker."""

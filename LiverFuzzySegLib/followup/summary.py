@@ -14,7 +14,7 @@ from .visits import visit_of
 def summarise(findings: Findings) -> dict[str, Any] | None:
     """Return the response, the dates and each lesion's change, or None without a prior.
 
-    `docs/follow-up.md` lists the keys.
+    `docs/outputs.md` lists the keys.
     """
     if (history := History.of(findings)) is None:
         return None

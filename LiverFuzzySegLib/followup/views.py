@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.grid import Grid
+from ..core.threads import map_threads
 from ..core.volume import AIR_HU, Volume, hounsfield
 from ..errors import InputError
 from ..measurements import planes
@@ -38,7 +39,8 @@ def prior_view(lesion: Segment) -> PriorView | None:
         packed = zlib.decompressobj().decompress(base64.b64decode(stored["pixels"]), 2 * _PIXELS**2)
         grey, outline = np.frombuffer(packed, np.uint8).reshape(2, _PIXELS, _PIXELS)
         ct = Volume(grey.astype(np.int16) * _STEP_HU + _DARKEST_HU, stored["ijk_to_ras"])
-        return PriorView(ct, ct.like(outline > 0), tuple(map(tuple, stored["calipers"])))
+        ends = np.array(stored["calipers"], float).reshape(4 * bool(stored["calipers"]), 3)
+        return PriorView(ct, ct.like(outline > 0), tuple(map(tuple, ends.tolist())))
     except (KeyError, TypeError, ValueError, zlib.error) as error:
         raise InputError(f"The picture of the prior that {lesion.name} holds is damaged.") from error
 
@@ -61,7 +63,9 @@ def with_prior_views(findings: Findings, prior: Findings) -> Findings:
         return not lesion.counted, not lesion.target, lesion.number in earlier, -volume_ml
 
     lesions = sorted((each for each in findings.with_role(Role.LESION) if each.mask.voxels.any()), key=rank)
-    viewed = (_viewed(each, earlier.get(each.number), prior.ct, history) for each in lesions[:_MOST_VIEWS])
+    viewed = map_threads(
+        lambda each: _viewed(each, earlier.get(each.number), prior.ct, history), lesions[:_MOST_VIEWS]
+    )
     return findings.with_segments(*viewed)
 
 

@@ -1,4 +1,4 @@
-"""Follow each scan onto a turned, noisier copy of itself, for docs/follow-up.md.
+"""Follow each scan onto a turned, noisier copy of itself, for docs/accuracy.md.
 
 CASES is laid out as for accuracy.py. The prior is the scan's own result, with every lesion accepted.
 """

@@ -8,7 +8,13 @@ import pytest
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.adoption import adopt
 from LiverFuzzySegLib.cli.main import main
-from LiverFuzzySegLib.followup.checks import AnotherPatient, check_alignment, check_identifiers, differences
+from LiverFuzzySegLib.followup.checks import (
+    AnotherPatient,
+    check_alignment,
+    check_identifiers,
+    differences,
+    interval,
+)
 from LiverFuzzySegLib.followup.summary import summarise
 from LiverFuzzySegLib.followup.views import prior_view
 from LiverFuzzySegLib.followup.visits import visit_of
@@ -74,6 +80,7 @@ def test_a_second_run_keeps_the_readers_work(prior, second, later):
     corrected = lfs.review.move_calipers(prior, 1, (points + points.mean(axis=0)) / 2)
     again = lfs.follow_up(corrected, second.ct, second.liver, previous=worked, **QUICK)
     (first, *rest), (old, *old_rest) = summarise(again)["lesions"], summarise(worked)["lesions"]
+    assert [date["day"] for date in summarise(again)["dates"]] == [0, 84]
     assert (first["long_axis_mm"], rest) == (old["long_axis_mm"], old_rest)
     pictured_mm = np.linalg.norm(np.subtract(*prior_view(again.lesion(1)).calipers[:2]))
     assert pictured_mm == pytest.approx(first["prior_long_axis_mm"], abs=0.1)
@@ -140,6 +147,19 @@ def test_another_phase_is_named(prior, later):
     assert "arterial phase and this scan of the portal" in differences(prior, before, later, now)[0].text
 
 
+def test_a_third_date_is_compared_with_the_baseline_too(prior, later):
+    alike = visit_of(later)
+    slices, order = differences(later, alike, prior, alike)
+    assert slices.text.startswith("The baseline has slices")
+    assert "already among the dates" in order.text
+
+
+def test_dates_that_are_stated_anew_overrule_the_interval_of_an_earlier_run(prior, later):
+    present = stating(later.ct, study_date="20240115")
+    assert [interval(prior.ct, present, later, is_stated) for is_stated in (False, True)] == [84, 10]
+    assert interval(prior.ct.like(prior.ct.voxels + 1), present, later, is_stated=False) is None
+
+
 def test_overruled_identifiers_are_recorded(prior):
     assert check_identifiers(prior.ct.source, stating(prior.ct, patient_id="ZZ-1").source, same_patient=True)
 
@@ -156,3 +176,10 @@ def test_a_liver_that_does_not_match_is_refused_unless_something_vouches_for_it(
 def test_a_damaged_history_is_named(later):
     with pytest.raises(lfs.InputError, match="earlier dates"):
         summarise(replace(later, history={**later.history, "visits": [{"day": 0}]}))
+
+
+@pytest.mark.parametrize("stored", [7, [], {}, {"priors": 1}, {"priors": [[1]]}, {"priors": [], "more": 1}])
+def test_a_damaged_link_is_named(later, stored):
+    damaged = later.with_segments(replace(later.lesion(1), attributes={"follow_up": stored}))
+    with pytest.raises(lfs.InputError, match="link of Lesion 1"):
+        summarise(damaged)

@@ -109,6 +109,22 @@ def test_it_is_provisional_until_what_decides_is_reviewed():
 def test_growth_outside_the_sum_is_put_to_the_reader():
     assert "unequivocal progression" in course((30, 20, 10), (30, 20, 18)).verdict(1).reason
     assert "unequivocal" not in course((30, 20, 10), (30, 20, 11)).verdict(1).reason
+    assert "unequivocal" in course((30, 20, 20), (20, 10, 8), (20, 10, 16)).verdict(2).reason
+    assert "unequivocal" in course((30, 20, 10), (0, 0, 18)).verdict(1).reason
+    assert "unequivocal" not in course((30, 20, 9, 20), (30, 20, 9, None), (30, 20, 9, 20)).verdict(2).reason
+
+
+def test_what_was_overlooked_on_a_follow_up_may_still_be_new():
+    overlooked = (30, 20, lesion(3, 9, (), status=Status.PERSISTING))
+    assert "baseline does not show" in course((30, 20), (30, 20), overlooked).verdict(2).reason
+    assert "baseline does not show" not in course((30, 20), overlooked, (30, 20, 9)).verdict(2).reason
+
+
+def test_a_target_that_is_marked_after_the_baseline_is_said_not_to_count():
+    dates = course((30, lesion(2, 20, target=False)), (30, 20))
+    assert dates.sum_mm(1) == 30
+    assert "Lesion 2 is not in the sum" in dates.verdict(1).reason
+    assert "not in the sum" not in course((30, 20), (30, 20)).verdict(1).reason
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
