@@ -102,6 +102,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/imaging/deformation.py
   LiverFuzzySegLib/imaging/filters.py
   LiverFuzzySegLib/imaging/grading.py
+  LiverFuzzySegLib/imaging/interpolation.py
   LiverFuzzySegLib/imaging/marching.py
   LiverFuzzySegLib/imaging/morphology.py
   LiverFuzzySegLib/imaging/paths.py
