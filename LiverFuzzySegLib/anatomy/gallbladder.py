@@ -1,11 +1,11 @@
 """The gallbladder, known by its place, shape, content and wall together, whatever its size."""
 
 import numpy as np
-from scipy import ndimage
 
-from ..core.volume import Volume, centroid
+from ..core.volume import Volume, centroid, indices
 from ..imaging import filters, morphology
 from ..imaging.grading import ramp
+from ..imaging.runs import Runs
 from .coarse import GRID_MM, halved
 
 _SIGMA_MM = 2.0
@@ -42,16 +42,16 @@ def find_gallbladder(scan: Volume, liver: np.ndarray) -> np.ndarray:
         return found.astype(np.float32)
     even = filters.gradient_magnitude(hu, scan.spacing) < _EVEN_HU_PER_MM
     for ceiling in np.unique(np.minimum(_BILE_HU, level - _BELOW_LIVER_HU)):
-        labels, _ = morphology.components(morphology.erode((hu > _GAS_HU) & (hu < ceiling), 1, 1) & even)
-        for index in ndimage.value_indices(labels, ignore_value=0).values():
-            if len(index[0]) < _LEAST_VOXELS:
-                continue
+        pools = Runs.of(fluid := morphology.erode((hu > _GAS_HU) & (hu < ceiling), 1, 1) & even)
+        voxels, numbers = indices(fluid), pools.piece.repeat(pools.lengths)
+        for pool in np.flatnonzero(pools.sizes >= _LEAST_VOXELS):
+            index = tuple(voxels[numbers == pool].T)
             points, content = np.transpose(index) + first, float(hu[index].mean())
             at = tuple(points.T // 2)
             deviations = _deviations(points - middle, [each[at].mean() for each in rise], bed[at].mean())
             if (total := deviations + (max(content - _CONTENT_HU, 0) / _CONTENT_SPREAD_HU) ** 2) >= least:
                 continue
-            bile = labels == labels[index][0]
+            bile = pools.paint(np.arange(pools.count) == pool)
             walled = morphology.dilate(bile, GRID_MM, _WALL_MM)
             rind = np.mean(hu[morphology.dilate(walled, GRID_MM, GRID_MM) & ~walled] > content + 5)
             if (total := total + (max(rind - _RIND, 0) / _RIND_SPREAD) ** 2) < least:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.volume import Volume, hounsfield
 from ..imaging import filters, morphology
+from ..imaging.marching import arrival_times
 from ..imaging.resampling import resample
 from ..settings import Settings
 from .membership import Membership, cluster_around
@@ -84,22 +85,6 @@ def _settled(patch: Patch, first: np.ndarray, settings: Settings) -> np.ndarray:
     speed = np.where(patch.clear, membership.values**2, first)
     times = arrival_times(core if core.any() else first, speed, patch.spacing, 2 * _CORE_MM)
     return _evolved(patch, np.isfinite(times), first, membership)
-
-
-def arrival_times(core: np.ndarray, speed: np.ndarray, spacing: np.ndarray, limit_mm: float) -> np.ndarray:
-    """Return when a front from `core` reaches each voxel, by fast marching (Sethian, 1996).
-
-    Times are in millimetres at speed 1. They are infinite beyond the limit and where the speed is 0.
-    """
-    import SimpleITK as sitk  # slow to load, and not needed without a lesion
-
-    # ITK does not march on from the border of an image, hence the frame.
-    image = sitk.GetImageFromArray(np.pad(np.where(core, 0, speed).astype(np.float32), 1))
-    image.SetSpacing(spacing[::-1].tolist())
-    rim = np.argwhere(core & (filters.minimum(core, 1, 2) == 0)) + 1
-    marched = sitk.FastMarching(image, rim[:, ::-1].tolist(), stoppingValue=limit_mm)
-    times = sitk.GetArrayViewFromImage(marched)[1:-1, 1:-1, 1:-1]
-    return np.where(core, 0, np.where(times <= limit_mm, times, np.inf))
 
 
 def _evolved(patch: Patch, region: np.ndarray, first: np.ndarray, membership: Membership) -> np.ndarray:

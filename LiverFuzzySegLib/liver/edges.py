@@ -6,7 +6,7 @@ import numpy as np
 
 from ..anatomy.coarse import GRID_MM, WINDOW_HU
 from ..core.jit import kernel
-from ..core.threads import voxelwise
+from ..core.threads import map_threads, slabs, voxelwise
 from ..core.volume import Volume, bounding_box
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_ct
@@ -62,15 +62,22 @@ class Capsule:
         blurred = filters.gaussian(hu, GRID_MM, _SHAPE_SIGMA_MM)
         guides = tuple(resample(coarse.like(each), fine) for each in (shape, inside, contrast, blurred))
         scan = filters.gaussian(resample_ct(ct, fine, WINDOW_HU), fine.spacing, _NOISE_SIGMA_MM)
-        inwards = _look_inwards(scan, guides[0], fine.spacing)
+        inwards = np.zeros((2, *scan.shape), np.float32)
+        map_threads(
+            lambda slab: _look_inwards(scan, guides[0], fine.spacing, slab.start, slab.stop, inwards),
+            slabs(scan.shape),
+        )
         return cls(Volume(scan, fine.ijk_to_ras), (*guides, *inwards))
 
     def outline(self, ct: Volume, weights: Weights) -> Volume:
         """Return the mask on the lattice of the canonical CT."""
 
         def voted(hu: np.ndarray, shape: np.ndarray, *others: np.ndarray) -> np.ndarray:
-            odds, band = np.where(shape > 0.5, _DECIDED, -_DECIDED), (shape > BAND[0]) & (shape < BAND[1])
-            odds[band] = weighed(weights, capsule_evidence(*(each[band] for each in (hu, shape, *others))))
+            odds = np.copysign(np.float32(_DECIDED), shape - 0.5)
+            band = np.flatnonzero((shape > BAND[0]) & (shape < BAND[1]))
+            odds.ravel()[band] = weighed(
+                weights, capsule_evidence(*(each.take(band) for each in (hu, shape, *others)))
+            )
             return odds.clip(-_DECIDED, _DECIDED)
 
         odds = voxelwise(voted, np.float32, self.scan.voxels, *self.guides)
@@ -109,10 +116,12 @@ def capsule_evidence(
 
 
 @kernel
-def _look_inwards(hu: np.ndarray, shape: np.ndarray, spacing: np.ndarray) -> np.ndarray:
-    """Return, for the voxels of the band, the HU one step towards the liver and the least over all steps."""
-    seen, (depth, height, width) = np.zeros((2, *hu.shape), np.float32), hu.shape
-    for k in range(depth):
+def _look_inwards(
+    hu: np.ndarray, shape: np.ndarray, spacing: np.ndarray, first: int, stop: int, seen: np.ndarray
+) -> None:
+    """Write, for the voxels of the band, the HU one step towards the liver and the least over all steps."""
+    depth, height, width = hu.shape
+    for k in range(first, stop):
         for j in range(height):
             for i in range(width):
                 if not BAND[0] < shape[k, j, i] < BAND[1]:
@@ -129,4 +138,3 @@ def _look_inwards(hu: np.ndarray, shape: np.ndarray, spacing: np.ndarray) -> np.
                     seen[0, k, j, i] = lower + (z - int(z)) * (hu[min(int(z) + 1, depth - 1), y, x] - lower)
                     least = min(least, seen[0, k, j, i])
                 seen[1, k, j, i] = least
-    return seen

@@ -10,6 +10,7 @@ from ..anatomy.cava import draw_cava
 from ..anatomy.coarse import GRID_MM
 from ..anatomy.gallbladder import find_gallbladder
 from ..anatomy.survey import Anatomy
+from ..core.threads import together
 from ..imaging import filters, morphology
 from .block import CoarseBlock
 from .evidence import border_evidence, context_evidence, height_evidence, own_evidence, roof_evidence
@@ -73,6 +74,8 @@ class Estimate:
     @cached_property
     def joining(self) -> tuple[np.ndarray, np.ndarray]:
         """Which masses belong to the liver, and their log odds."""
+        together(lambda: self.block.regions, lambda: self.block.valley_hu)
+        together(lambda: self.mass_evidence, lambda: self.masses.contacts)
         return self.masses.join(self.mass_evidence, lambda evidence, _: weighed(self.model.joining, evidence))
 
     @cached_property
@@ -84,20 +87,24 @@ class Estimate:
     @cached_property
     def second_evidence(self) -> tuple[Evidence, Evidence]:
         """On regions and on borders, beside the joined masses and the cava."""
-        block, masses, (joined, odds) = self.block, self.masses, self.joining
+        block, (joined, odds), masses = self.block, self.joining, self.masses
         held = joined[masses.cores].astype(np.float32)
-        cava = draw_cava(self.anatomy.cava, block.scan, self.anatomy.liver)
         liver = np.maximum(held, joined[masses.rimmed] * expit(self.first_odds))
+        cava, context, roof = together(
+            lambda: block.regions.mean(draw_cava(self.anatomy.cava, block.scan, self.anatomy.liver).mask),
+            lambda: context_evidence(block, self.mass_evidence, liver),
+            lambda: roof_evidence(block, self.mass_evidence),
+        )
         regions = {
             **self.mass_evidence,
-            **context_evidence(block, self.mass_evidence, liver),
+            **context,
             "joined": held,
             "mass": expit(odds + 1).astype(np.float32)[masses.rimmed],
             "other mass": (expit(-odds - 1) * ~joined).astype(np.float32)[masses.cores] * (masses.cores > 0),
-            "cava": block.regions.mean(cava.mask) * (1 - self.mass_evidence["fluid"]),  # no cyst at its place
+            "cava": cava * (1 - self.mass_evidence["fluid"]),  # no cyst at its place
         }
         borders = border_evidence(block, regions, "wall", "liver around", "visceral")
-        return regions, borders | {"roof": roof_evidence(block, regions)}
+        return regions, borders | {"roof": roof}
 
     @cached_property
     def chance(self) -> np.ndarray:

@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from ..anatomy.coarse import GRID_MM, VOXEL_MM3
+from ..core.forest import number, unite
 from ..core.jit import kernel
 from ..imaging import filters
 from ..imaging.grading import bell, ramp
@@ -102,7 +102,7 @@ class Masses:
 
     def open_contact(self, joined: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the voxel faces of each mass's contact with some others, and those without a dark line."""
-        faces, open_faces = (each @ joined.astype(float) for each in self._contacts[:2])
+        faces, open_faces = (each @ joined.astype(float) for each in self.contacts[:2])
         return faces, open_faces
 
     def _means(self, own: Evidence) -> dict[str, np.ndarray]:
@@ -117,7 +117,7 @@ class Masses:
     def _contact_evidence(self, means: Evidence, joined: np.ndarray) -> tuple[Evidence, np.ndarray]:
         """Return the evidence on each mass, and which of them touch the joined ones."""
         block, liver = self.block, joined[self.rimmed].astype(np.float32)
-        faces, open_faces, *sums = (each @ joined.astype(float) for each in self._contacts)
+        faces, open_faces, *sums = (each @ joined.astype(float) for each in self.contacts)
         dip, upwards, leftwards, beside_hu = (each / np.maximum(faces, 1) for each in sums)
         large = ramp(means["size"], -1.5, 1.5)
         evidence = {
@@ -137,7 +137,7 @@ class Masses:
         return evidence, (faces > _LEAST_CONTACT_FACES) & ~joined & (np.arange(len(joined)) > 0)
 
     @cached_property
-    def _contacts(self) -> list[sparse.csr_array]:
+    def contacts(self) -> list[sparse.csr_array]:
         """Sums over the faces between each two masses, seen from the mass of the row."""
         block, regions = self.block, self.block.regions
         between = np.flatnonzero((np.subtract(*self.rimmed[regions.pairs]) != 0) & (block.inner_faces > 0))
@@ -171,20 +171,39 @@ def _merged(block: CoarseBlock) -> np.ndarray:
     pairs, labels, sizes = np.ascontiguousarray(block.regions.pairs[:, inner]), np.arange(count), block.sizes
     exposed = np.bincount(block.regions.pairs[1, ~inner], block.regions.faces[~inner], count)
     for most in _MERGED_SPREADS:
-        faces, contrast, edge = sums.T
-        surface = exposed + np.bincount(pairs.ravel(), np.tile(faces, 2), count)
-        # A narrow contact says little, and is how a mass would leak into its neighbour.
-        cost = 1 / np.sqrt(faces) - 0.12 * np.log(faces / np.minimum(surface[pairs[0]], surface[pairs[1]]))
-        cost += (abs(contrast) + edge) / faces / block.spread_hu
-        best = np.full(count, np.inf)
-        for side in pairs:
-            np.minimum.at(best, side, cost)
-        chosen = (cost < most) & (cost == best[np.where(sizes[pairs[0]] < sizes[pairs[1]], *pairs)])
-        links = sparse.coo_array((faces[chosen], pairs[:, chosen]), shape=(count, count))
-        count, merged = csgraph.connected_components(links, directed=False)
-        pairs, sums = _contracted(merged[pairs].astype(np.intp), sums, count)
+        merged = np.arange(count)
+        count = _join_likest(pairs, sums, exposed, sizes.astype(float), block.spread_hu, float(most), merged)
+        pairs, sums = _contracted(merged[pairs], sums, count)
         labels, sizes, exposed = merged[labels], np.bincount(merged, sizes), np.bincount(merged, exposed)
     return labels
+
+
+@kernel
+def _join_likest(
+    pairs: np.ndarray,
+    sums: np.ndarray,
+    exposed: np.ndarray,
+    sizes: np.ndarray,
+    spread_hu: float,
+    most: float,
+    merged: np.ndarray,
+) -> int:
+    """Join the pieces across each border that is the smaller one's cheapest. Number and count them."""
+    surface, best, cost = exposed.copy(), np.full(len(sizes), np.inf), np.empty(len(sums))
+    for n in range(len(sums)):
+        surface[pairs[0, n]] += sums[n, 0]
+        surface[pairs[1, n]] += sums[n, 0]
+    for n in range(len(sums)):
+        one, other, faces = pairs[0, n], pairs[1, n], sums[n, 0]
+        cost[n] = 1 / np.sqrt(faces) + (abs(sums[n, 1]) + sums[n, 2]) / faces / spread_hu
+        if cost[n] < most:  # A narrow contact says little, and is how a mass would leak into its neighbour.
+            cost[n] -= 0.12 * np.log(faces / min(surface[one], surface[other]))
+            best[one], best[other] = min(best[one], cost[n]), min(best[other], cost[n])
+    for n in range(len(sums)):
+        one, other = pairs[0, n], pairs[1, n]
+        if cost[n] < most and cost[n] == best[one if sizes[one] < sizes[other] else other]:
+            unite(merged, one, other)
+    return number(merged)
 
 
 @kernel

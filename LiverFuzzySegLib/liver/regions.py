@@ -103,9 +103,14 @@ class Regions:
 
 @kernel
 def _totals(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    totals = np.zeros(count)
+    totals, left_out = np.zeros(count), 0.0  # in a register, for its long runs would wait for memory
     for n in range(len(labels)):
-        totals[labels[n]] += values[n]
+        if labels[n]:
+            totals[labels[n]] += values[n]
+        else:
+            left_out += values[n]
+    if count:
+        totals[0] = left_out
     return totals
 
 
