@@ -1,8 +1,6 @@
 """`python -m LiverFuzzySegLib` is the `liverfuzzyseg` command."""
 
-import sys
-
-from .cli.main import main
+from .cli.program import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

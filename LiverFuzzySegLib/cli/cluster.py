@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..settings import CLUSTERING, GENETIC, SPATIAL
-from . import options
+from . import options, scans
 from .terminal import terminal_progress
 
 
@@ -23,19 +23,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..clustering.images import cluster
-    from ..io.masks import read_liver
-    from ..io.reading import read_volume
-    from ..report.classes import FILES, save_classes
-    from ..report.folder import check_free
+    from ..report.folder import CLASS_FILES, check_free
 
     settings, inputs = options.chosen_settings(args), [path for path in (args.image, args.mask) if path]
     if args.mask_label is not None and not args.mask:
         raise InputError("--mask-label chooses a label of a mask. Give that mask with --mask.")
-    check_free(args.output, args.overwrite, inputs, FILES)
+    check_free(args.output, args.overwrite, inputs, CLASS_FILES)
     with terminal_progress() as progress:
         progress("Reading the image", 0)
-        image = read_volume(args.image, series=args.series)
+        image = scans.read_importing(args.image, args.series, "io.masks", "report.classes")[0]
+        from ..clustering.images import cluster
+        from ..io.masks import read_liver
+        from ..report.classes import save_classes
+
         mask = read_liver(args.mask, label=args.mask_label, scan=image) if args.mask else None
         classes = cluster(image, mask, classes=args.classes, progress=progress, **settings)
         save_classes(

@@ -38,26 +38,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from .summary import print_summary
-
     with terminal_progress() as progress:
         findings = read_input(args, progress)
         progress("Writing the report", 0.5)
         findings.save(args.output, **options.chosen_exports(args))
+    from .summary import print_summary
+
     print_summary(findings, args.output)
 
 
 def read_input(args: argparse.Namespace, progress: Progress) -> "Findings":
     """Return the findings that the arguments name, having refused an output that is not free."""
-    from ..adoption import adopt
-    from ..anatomy.scan import prepare_ct
-    from ..io.masks import read_records
     from ..report.folder import check_free
 
     inputs = (args.ct, args.segmentation, *args.with_phase)
     check_free(args.output, args.overwrite, inputs)
     progress("Reading the scan", 0)
     scan, study = scans.read_scans(args, args.ct)
+    from ..adoption import adopt
+    from ..anatomy.scan import prepare_ct
+    from ..io.masks import read_records
+
     ct = prepare_ct(scan)
     progress("Reading the segmentation", 0.3)
     findings = adopt(ct, read_records(args.segmentation, ct, dict(args.map)), **study)

@@ -65,13 +65,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..planning import couinaud, resection, summary
-    from ..vessels.editing import rename_vein
-    from .summary import print_summary
-
     cut = _chosen_cut(args)
     with terminal_progress() as progress:
         findings = measure.read_input(args, progress)
+        from ..planning import couinaud, resection, summary
+        from ..vessels.editing import rename_vein
+        from .summary import print_summary
+
         progress("Planning", 0.4)
         for name, *point in args.vein:
             findings = rename_vein(findings, point, None if name == "none" else name)

@@ -1,6 +1,7 @@
 """The scans of a command: a CT, and the other phases of its study."""
 
 import argparse
+import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,18 @@ def read_scans(args: argparse.Namespace, path: Path) -> tuple["Volume", dict[str
     from ..io.reading import read_study
     from ..io.stored import concerning
 
-    ct, *phases = read_study(path, series=args.series)
+    ct, *phases = read_importing(path, args.series, "pipeline", "report.saving")
     with concerning("--with-phase"):
         phases += [scan for other in args.with_phase for scan in read_study(other)]
     return ct, {"phases": phases, "phase": args.phase}
+
+
+def read_importing(path: Path, series: str | None, *modules: str) -> list["Volume"]:
+    """Return what `read_study` does, and meanwhile import some modules of the library, as slow a job."""
+    from ..io.reading import open_image, study_in
+
+    def load() -> None:
+        for name in modules:
+            importlib.import_module(f"..{name}", __package__)
+
+    return study_in(open_image(path, series=series).read_beside(load), path)

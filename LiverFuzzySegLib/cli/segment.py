@@ -47,11 +47,7 @@ def run(
 ) -> None:
     """Run the main job, or another that takes the same arguments and has read `more_inputs`."""
     from ..core.progress import within
-    from ..io.masks import read_liver
-    from ..pipeline import segment
     from ..report.folder import check_free
-    from ..report.saving import check_exports
-    from .summary import print_summary
 
     settings = options.chosen_settings(args)
     if args.liver_label is not None and not args.liver:
@@ -61,6 +57,11 @@ def run(
     with terminal_progress() as progress:
         progress("Reading the scan", 0)
         ct, phases = scans.read_scans(args, args.ct)
+        from ..io.masks import read_liver
+        from ..pipeline import segment
+        from ..report.saving import check_exports
+        from .summary import print_summary
+
         check_exports(ct, stl=args.stl, dicom_seg=args.dicom_seg or args.dicom_sr)
         liver = read_liver(args.liver, label=args.liver_label, scan=ct) if args.liver else None
         points = {name: getattr(args, name) for name in _POINTS}

@@ -1,12 +1,16 @@
 """ZIP archives, unpacked into a private temporary folder."""
 
 import math
+import os
+import platform
 import shutil
 import tempfile
 import weakref
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
+
+import psutil
 
 from ..errors import InputError
 from .limits import LARGEST_SHAPE
@@ -21,7 +25,14 @@ class Unpacked:
     """The content of an archive, which is removed when the last reference to this goes, or at exit."""
 
     def __init__(self, archive: Path) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="LiverFuzzySeg-"))
+        prefix = (
+            f"LiverFuzzySeg-zip-{zlib.crc32(platform.node().encode()):x}-"  # computers may share the folder
+        )
+        for left in Path(tempfile.gettempdir()).glob(f"{prefix}*-*"):  # a killed run leaves a patient's files
+            owner = left.name.removeprefix(prefix).partition("-")[0]
+            if owner.isdecimal() and not psutil.pid_exists(int(owner)):
+                shutil.rmtree(left, ignore_errors=True)
+        self.folder = Path(tempfile.mkdtemp(prefix=f"{prefix}{os.getpid()}-"))
         remove = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         try:
             _unpack(archive, self.folder)

@@ -1,5 +1,7 @@
 """NRRD, `.seg.nrrd` and MetaImage, decoded by SimpleITK."""
 
+import gzip
+import itertools
 import math
 import os
 import re
@@ -49,7 +51,7 @@ def decoding(path: Path) -> Iterator[None]:
         try:
             os.dup2(nowhere.fileno(), _STDERR)
             yield
-        except (RuntimeError, zlib.error, OSError) as error:
+        except (RuntimeError, zlib.error, OSError, EOFError) as error:
             if "Failed to allocate" in str(error):
                 raise MemoryError from None
             raise damaged(path) from None
@@ -112,15 +114,55 @@ def _read_frames(path: Path, reader: sitk.ImageFileReader, shape: tuple[int, ...
 
 
 def _read(path: Path, reader: sitk.ImageFileReader, shape: tuple[int, ...]) -> Volume | list[Record]:
-    image, source = _decoded(path, reader)
-    layers, matrix = np.asarray(_Buffer(image)).reshape(*shape, -1), _matrix(image)
     if keys := _segment_keys(reader):
-        layers, matrix = _occupied(layers, matrix)
+        layers, matrix = _occupied(*_layers(path, reader, shape))
         try:
             return [_record(reader, key, layers, matrix) for key in keys]
         except (KeyError, IndexError, ValueError) as error:
             raise damaged(path) from error
-    return Volume(layers[..., 0] if layers.shape[-1] == 1 else grey(layers), matrix, source)
+    image, source = _decoded(path, reader)
+    layers = np.asarray(_Buffer(image)).reshape(*shape, -1)
+    return Volume(layers[..., 0] if layers.shape[-1] == 1 else grey(layers), _matrix(image), source)
+
+
+def _layers(
+    path: Path, reader: sitk.ImageFileReader, shape: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the layers of a segmentation, [k, j, i, layer], and their matrix.
+
+    Of a file as Slicer writes it, empty slices at either end are left out. ITK would hold them all twice,
+    which is two gigabytes for a whole body.
+    """
+    count, matrix = reader.GetNumberOfComponents(), _matrix(reader)
+    sizes = " ".join(map(str, [count] * (count > 1) + [*shape[::-1]]))
+    usual = {"type": "unsigned char", "encoding": "gzip", "sizes": sizes}
+    with decoding(path), path.open("rb") as file:
+        lines = itertools.takewhile(bytes.strip, iter(file.readline, b""))
+        fields = dict(line.decode("latin-1").strip().partition(": ")[::2] for line in lines)
+        is_whole = not any(re.fullmatch(r"data ?file|(line|byte) ?skip", name) for name in fields)
+        is_listed_first = count == 1 or fields.get("kinds", "").startswith(("list", "vector"))
+        if is_whole and is_listed_first and usual.items() <= fields.items():
+            first, slices = _occupied_slices(gzip.GzipFile(fileobj=file), shape[0], (*shape[1:], count))
+            matrix[:, 3] += first * matrix[:, 2]
+            return slices, matrix
+    return np.asarray(_Buffer(_decoded(path, reader)[0])).reshape(*shape, -1), matrix
+
+
+def _occupied_slices(stream: gzip.GzipFile, count: int, shape: tuple[int, ...]) -> tuple[int, np.ndarray]:
+    """Return the index of the first slice that is not empty, and the slices from that to the last such."""
+    empty, kept = bytes(math.prod(shape)), {}
+    for index in range(count):
+        if (data := stream.read(len(empty))) != empty:
+            if len(data) < len(empty):
+                raise EOFError
+            kept[index] = data
+    stream.read(1)  # gzip compares its checksum only at the end
+    first, last = min(kept, default=0), max(kept, default=0)
+    slices = np.zeros((last + 1 - first, *shape), np.uint8)
+    while kept:
+        index, data = kept.popitem()
+        slices[index - first] = np.frombuffer(data, np.uint8).reshape(shape)
+    return first, slices
 
 
 class _Buffer:
@@ -132,7 +174,7 @@ class _Buffer:
         self.__array_interface__ = {**view, "data": (view["data"][0], False)}
 
 
-def _matrix(image: sitk.Image) -> np.ndarray:
+def _matrix(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
     axes = image.GetDimension()
     used, matrix = min(axes, 3), np.eye(4)
     matrix[:used, :used] = (np.reshape(image.GetDirection(), (axes, axes)) * image.GetSpacing())[:used, :used]

@@ -52,7 +52,11 @@ def read_volume(path: AnyPath, *, series: str | int | None = None) -> Volume:
 
 def read_study(path: AnyPath, *, series: str | int | None = None) -> list[Volume]:
     """Return what `read_volume` does, and after it the other contrast phases of a study or a 4D file."""
-    stored = open_image(path, series=series)
+    return study_in(open_image(path, series=series), path)
+
+
+def study_in(stored: Stored, path: AnyPath) -> list[Volume]:
+    """Return what `read_study` does, given the header that `open_image` has read at the path."""
     if stored.study is not None:
         from ..phases.choice import portal_first
 

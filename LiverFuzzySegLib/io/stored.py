@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ..core.threads import together
 from ..core.volume import Volume
 from ..errors import InputError
 from ..phases.names import MOST_SCANS
@@ -53,6 +55,15 @@ class Stored:
     read_as_mask: Callable[[], Volume | list[Record]] | None = None
     is_drawn: bool = False
     study: Study | None = None
+
+    def read_beside(self, other: Callable[[], object]) -> "Stored":
+        """Return a header whose voxels are read while other work is done, on a second thread."""
+
+        def beside(read: Callable[[], Any]) -> Callable[[], Any]:
+            return lambda: together(other, read)[1]
+
+        study = self.study and replace(self.study, read=beside(self.study.read))
+        return replace(self, read=beside(self.read), study=study)
 
 
 def called(path: Path) -> str:

@@ -15,10 +15,9 @@ from ..clustering.images import TissueClasses
 from ..clustering.methods import MOST_CLASSES, percent_above_last
 from ..core.volume import Volume
 from ..result.appearance import class_colors
-from .folder import result_folder
+from .folder import CLASS_FILES, result_folder
 from .voxel_files import write_nifti
 
-FILES = ("classes.nii.gz", "classes.png", "histogram.png", "classes.json")
 _MEMBERSHIP_FILES = tuple(f"membership-{number}.nii.gz" for number in range(1, MOST_CLASSES + 1))
 _FORMAT = 1
 _PANE_PIXELS = 640
@@ -36,7 +35,7 @@ def save_classes(
 ) -> None:
     """Write the label map, the picture, the plot and the numbers, and on request the memberships."""
     with result_folder(folder, overwrite, inputs, outdated=_MEMBERSHIP_FILES) as staging:
-        labels, picture, plot, numbers = (staging / name for name in FILES)
+        labels, picture, plot, numbers = (staging / name for name in CLASS_FILES)
         write_nifti(labels, classes.labels)
         _picture(image, classes).save(picture)
         _plot(classes).savefig(plot, dpi=110)
@@ -62,7 +61,7 @@ def _picture(image: Volume, classes: TissueClasses) -> Image.Image:
     labels = classes.labels
     if len(image.voxels) > 1:
         image, labels = image.canonical(), labels.canonical()
-    k = np.count_nonzero(labels.voxels, axis=(1, 2)).argmax()
+    k = np.argmax([np.count_nonzero(each) for each in labels.voxels])
     first, last = classes.centers[[0, -1]]
     shades = np.nan_to_num((image.voxels[k] - (first + last) / 2) / (3 * (last - first)) + 0.5).clip(0, 1)
     grey = np.repeat(shades[..., None], 3, axis=-1)

@@ -25,6 +25,7 @@ RESULT_FILES = (
     "segmentation.seg.nrrd", "labels.nii.gz", "lesions.csv", "report.html", "report.txt",
     "centrelines.json", REPORT,
 )  # fmt: skip
+CLASS_FILES = ("classes.nii.gz", "classes.png", "histogram.png", "classes.json")
 # The file that marks each kind of output, and keys by which it differs from a user's file of that name.
 _RECORDS = {
     REPORT: {"format", "version", "lesions"},

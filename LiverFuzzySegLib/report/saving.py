@@ -3,7 +3,7 @@
 import importlib.util
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -72,14 +72,14 @@ def save(
     inputs = (*inputs, *findings.inputs, *findings.ct.source.files)
     check_free(folder, overwrite, inputs, [*RESULT_FILES, *exports])
     checkpoint("Writing the report", 0.1)
-    report = report_of(findings, identified=identified)
+    grid = findings.ct.grid
     with result_folder(folder, overwrite, inputs, earlier_exports(Path(folder))) as staging:
-        failures = _write_exports(staging, findings, report, shown, exports)
-        if written := [name for name in exports if name not in failures]:
-            report["exports"] = written
-        report["warnings"] = [*report["warnings"], *failures.values()]
-        _write_usual_files(staging, findings, report)
-        _write_text(staging / REPORT, json.dumps(report, indent=2, allow_nan=False))
+        (report, failures), *_ = together(
+            lambda: _write_reports(staging, findings, shown, exports, identified),
+            lambda: write_segmentation(staging / "segmentation.seg.nrrd", codec.encode(findings), grid),
+            lambda: write_nifti(staging / "labels.nii.gz", label_map(findings), grid),
+            lambda: _write_text(staging / "centrelines.json", json.dumps(centrelines(findings).as_json())),
+        )
         checkpoint("Writing the report", 1)
     if failures:
         raise ExportError(" ".join(["The result was saved, but not all exports.", *failures.values()]))
@@ -96,17 +96,20 @@ def check_exports(ct: Volume, *, stl: bool = False, dicom_seg: bool = False) -> 
         source_images(ct)
 
 
-def _write_usual_files(staging: Path, findings: Findings, report: dict[str, Any]) -> None:
-    grid = findings.ct.grid
-    jobs: list[Callable[[], None]] = [
-        lambda: write_segmentation(staging / "segmentation.seg.nrrd", codec.encode(findings), grid),
-        lambda: _write_text(staging / "centrelines.json", json.dumps(centrelines(findings).as_json())),
-        lambda: write_nifti(staging / "labels.nii.gz", label_map(findings), grid),
-    ]
-    together(*jobs)
+def _write_reports(
+    staging: Path, findings: Findings, shown: list[Segment], exports: list[str], identified: bool
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Write all that needs the measurements, and return them with the warnings of `_write_exports`."""
+    report = report_of(findings, identified=identified)
+    failures = _write_exports(staging, findings, report, shown, exports)
+    if written := [name for name in exports if name not in failures]:
+        report["exports"] = written
+    report["warnings"] = [*report["warnings"], *failures.values()]
     _write_text(staging / "report.html", report_page(findings, report))
     write_csv(staging / "lesions.csv", LESION_COLUMNS, map(lesion_cells, report["lesions"]))
     _write_text(staging / "report.txt", as_text(report))
+    _write_text(staging / REPORT, json.dumps(report, indent=2, allow_nan=False))
+    return report, failures
 
 
 def _write_exports(

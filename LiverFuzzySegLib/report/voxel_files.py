@@ -1,7 +1,10 @@
 """The segmentation and the label map on the CT's own grid, written without ever holding either whole."""
 
-import gzip
+import functools
 import itertools
+import math
+import struct
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +22,7 @@ from ..result.markers import is_marker
 
 _SLAB_VOXELS = 1_000_000
 _MOST_LABELS = 255
+_GZIP_HEADER = bytes.fromhex("1f8b08 00 00000000 04 ff")  # deflated, without a name or a date
 _RAS_TO_LPS = np.array([-1, -1, 1])
 
 
@@ -73,7 +77,7 @@ def write_nifti(path: Path, labels: Volume, grid: Grid | None = None) -> None:
     header.set_xyzt_units("mm")
     header.set_intent("label")
     header.set_data_offset(header.single_vox_offset)
-    patch = _Patch(*labels.like(labels.voxels.astype(np.uint8, copy=False)).overlap(grid))
+    patch = _Patch(*labels.like(labels.voxels.astype(np.uint8, copy=False)).trimmed().overlap(grid))
     with path.open("wb") as file:
         _write_gzip(file, header.binaryblock.ljust(header.single_vox_offset, b"\0"), grid, [patch])
 
@@ -144,13 +148,30 @@ def _one_line(text: str) -> str:
 
 
 def _write_gzip(file: BinaryIO, prefix: bytes, grid: Grid, patches: Sequence[_Patch]) -> None:
-    """Write `prefix` and the painted grid as one gzip stream, a slab at a time."""
+    """Write `prefix` and the painted grid as one gzip stream.
+
+    Slabs are deflated on their own, so that an empty one, as most of a whole body are, is deflated only once.
+    """
     layers = 1 + max(patch.layer for patch in patches)
-    with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as stream:
-        stream.write(prefix)
-        for slab in slabs(grid.shape, _SLAB_VOXELS):
-            block = np.zeros((slab.stop - slab.start, *grid.shape[1:], layers), np.uint8)
-            for patch in patches:
-                if patch.box[0].start < slab.stop and patch.box[0].stop > slab.start:
-                    patch.paint(block, slab)
-            stream.write(block.data)
+    zeros = functools.cache(bytes)
+    deflated_zeros = functools.cache(lambda count: _deflated(zeros(count)))
+    file.write(_GZIP_HEADER + _deflated(prefix))
+    checksum, size = zlib.crc32(prefix), len(prefix)
+    for slab in slabs(grid.shape, _SLAB_VOXELS):
+        shape = (slab.stop - slab.start, *grid.shape[1:], layers)
+        within = [each for each in patches if each.box[0].start < slab.stop and each.box[0].stop > slab.start]
+        count = math.prod(shape)
+        if within:
+            block = np.zeros(shape, np.uint8)
+            for patch in within:
+                patch.paint(block, slab)
+        data = block.data if within else zeros(count)
+        file.write(_deflated(data) if within else deflated_zeros(count))
+        checksum, size = zlib.crc32(data, checksum), size + count
+    file.write(zlib.compress(b"", wbits=-zlib.MAX_WBITS) + struct.pack("<II", checksum, size % 2**32))
+
+
+def _deflated(data: bytes | memoryview) -> bytes:
+    """Return blocks of a deflate stream that refer to nothing before them, and that more may follow."""
+    deflater = zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
+    return deflater.compress(data) + deflater.flush(zlib.Z_SYNC_FLUSH)

@@ -4,6 +4,7 @@ Run nothing else on the machine meanwhile.
 """
 
 import argparse
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -17,6 +18,8 @@ from LiverFuzzySegLib.imaging import morphology
 from LiverFuzzySegLib.phantom.abdomen import Lesion
 from LiverFuzzySegLib.pipeline import warm_up
 from LiverFuzzySegLib.settings import METHODS
+
+UNENHANCED_HU = 40
 
 
 def fifty_lesions():
@@ -34,6 +37,14 @@ def whole_body():
     ct = lfs.make_phantom((0.8, 0.71, 0.71)).ct
     extra = np.subtract((1300, 512, 512), ct.voxels.shape)
     return ct.like(np.pad(ct.voxels, np.column_stack([extra // 2, extra - extra // 2]), mode="edge"))
+
+
+def scanned_again(ct, contrast=1.0):
+    """Return a scan with other noise and on another table, and with a share of its enhancement."""
+    rng, voxels = np.random.default_rng(0), np.empty(ct.voxels.shape, np.int16)
+    for new, old in zip(voxels, ct.voxels, strict=True):
+        new[:] = old - (1 - contrast) * np.maximum(old - UNENHANCED_HU, 0) + rng.integers(-8, 9, old.shape)
+    return lfs.Volume(voxels, ct.ijk_to_ras + np.outer([2, -3, 7, 0], [0, 0, 0, 1]))
 
 
 GENERATED = {
@@ -86,10 +97,34 @@ def library_times(path, out):
         yield name, once(call)[0]
 
 
+def study_times(path, out):
+    """The work on several scans, and on DICOM."""
+    sys.path.append(str(Path(__file__).parents[1]))
+    from scanfiles import dicom_slices, write_dicom
+
+    write_dicom(out / "dicom", dicom_slices(lfs.read_volume(path)))
+    elapsed, ct = once(lambda: lfs.read_volume(out / "dicom"))
+    yield "`read_volume`, DICOM", elapsed
+    found, other = lfs.segment(ct), scanned_again(ct, contrast=0.2)
+    yield "`save`, with DICOM SEG and SR", once(lambda: found.save(out / "pacs", dicom_sr=True))[0]
+    yield (
+        "`segment`, two phases",
+        once(lambda: lfs.segment(ct, phases=[other], phase=["portal", "unenhanced"]))[0],
+    )
+    other = scanned_again(ct)
+    yield "`follow_up`", once(lambda: lfs.follow_up(found, other))[0]
+    write(other, out / "later.nii")
+
+
+def write(ct, path):
+    nibabel.Nifti1Image(ct.voxels.T, ct.ijk_to_ras).to_filename(path)
+
+
 def command_times(path, out):
     result = out / "saved/segmentation.seg.nrrd"
     commands = {
         "segment": [path],
+        "follow-up": [path, result, out / "later.nii"],
         "cluster": [path, "--mask", result],
         "measure": [path, result],
         "plan": [path, result, "--operation", "right"],
@@ -112,10 +147,10 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             path = scans.get(name, Path(scratch, "ct.nii"))
             if callable(source):
-                ct = source()
-                nibabel.Nifti1Image(ct.voxels.T, ct.ijk_to_ras).to_filename(path)
-            for work, value in (*library_times(path, Path(scratch)), *command_times(path, Path(scratch))):
-                table[work].append(f"{value:.2f}")
+                write(source(), path)
+            for times in (library_times, study_times, command_times):
+                for work, value in times(path, Path(scratch)):
+                    table[work].append(f"{value:.2f}")
     heading("Seconds", *GENERATED, *scans)
     for work, values in table.items():
         row(work, *values)

@@ -1,6 +1,10 @@
 import copy
+import gc
 import io
+import os
 import shutil
+import subprocess
+import sys
 import tempfile
 import zipfile
 
@@ -30,6 +34,7 @@ from scanfiles import (
 )
 
 from LiverFuzzySegLib import InputError, Volume
+from LiverFuzzySegLib.io.archives import Unpacked
 from LiverFuzzySegLib.io.reading import read_volume
 from LiverFuzzySegLib.measurements.axes import measurable_from_mm
 from LiverFuzzySegLib.report.dicom_seg import source_images
@@ -386,6 +391,21 @@ def test_an_archive_is_unpacked_in_one_folder_for_as_long_as_its_scan_lives(tmp_
     assert_same(
         read_volume(zipped(tmp_path / "one.zip", {"a/ct.nii": image, "__MACOSX/a/ct.nii": image})), scan
     )
+
+
+def test_what_a_killed_run_unpacked_is_removed_by_the_next(tmp_path, scan, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    archive = zipped(tmp_path / "one.zip", {"ct.nii": write_image(tmp_path / "ct.nii", scan)})
+    living = Unpacked(archive)
+    code = "import os, sys, LiverFuzzySegLib.io.archives as a; kept = a.Unpacked(sys.argv[1]); os._exit(0)"
+    subprocess.run(
+        [sys.executable, "-c", code, archive], env=os.environ | {"TMPDIR": str(temporary)}, check=True
+    )
+    assert len(list(temporary.iterdir())) == 2
+    read_volume(archive)
+    gc.collect()
+    assert list(temporary.iterdir()) == [living.folder]
 
 
 def test_an_archive_that_is_cut_ambiguous_or_too_large_is_refused(tmp_path, scan, refusal, monkeypatch):

@@ -8,8 +8,9 @@ import sys
 import nibabel
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from pydicom import Dataset, uid
-from scanfiles import LPS, write_image, write_segmentation
+from scanfiles import LPS, cut, noise_scan, reordered, write_image, write_segmentation
 from skimage.measure import find_contours
 
 import LiverFuzzySegLib as lfs
@@ -135,3 +136,18 @@ def test_a_mask_with_the_matrix_of_the_ct_but_another_spacing_is_refused(tmp_pat
     assert "4.5 x 4.5 x 7.5 mm and not 3 x 3 x 5 mm" in refusal(folder / "ct.nii", "--liver", path)
     with pytest.raises(lfs.InputError, match="geometry of the CT"):
         read_records(path, coarse.ct)
+
+
+@pytest.mark.parametrize("layers", [1, 3])
+def test_a_deflated_segmentation_is_read_as_itk_reads_it_unless_it_is_cut(tmp_path, layers):
+    scan, rng = reordered(noise_scan(), (1, 0, 2), (-1, 1, -1)), np.random.default_rng(layers)
+    masks = np.zeros((layers, *scan.voxels.shape), bool)
+    masks[:, [2, 5]] = rng.random(masks[:, :2].shape) < 0.5
+    segments = [(f"Lesion {layer}", layer, 2, mask, "") for layer, mask in enumerate(masks)]
+    deflated = write_segmentation(tmp_path / "deflated.seg.nrrd", scan, segments)
+    sitk.WriteImage(sitk.ReadImage(deflated), raw := tmp_path / "raw.seg.nrrd", useCompression=False)
+    for path in (deflated, raw):
+        np.testing.assert_array_equal([each.mask.on(scan.grid) for each in read_records(path, scan)], masks)
+    for missing in (3, 40):
+        with pytest.raises(lfs.InputError, match="truncated"):
+            read_records(cut(deflated, 1 - missing / deflated.stat().st_size), scan)
