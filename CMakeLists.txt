@@ -53,6 +53,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/cli/measure.py
   LiverFuzzySegLib/cli/options.py
   LiverFuzzySegLib/cli/plan.py
+  LiverFuzzySegLib/cli/program.py
   LiverFuzzySegLib/cli/scans.py
   LiverFuzzySegLib/cli/segment.py
   LiverFuzzySegLib/cli/summary.py
