@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from ..measurements.axes import MOST_TARGETS
 from ..result.findings import LesionType
+from ..result.listing import lesions_listed
 from .history import Entry, Status, Visit
 
 _PROGRESSION, _PROGRESSION_MM = 1.2, 5.0  # of the nadir, and over it
@@ -135,7 +136,7 @@ class Course:
         if any(not each.reviewed for each in self.visits[0].lesions):
             reasons.append("The baseline has lesions that were not reviewed.")
         if self.targets and not self._marked:
-            names = " and ".join(each.name for each in self.in_sum(0))
+            names = _names(self.in_sum(0))
             reasons.append(f"No target was marked on the baseline, so the sum is that of {names}.")
         if any(self._waiting(date) for date in range(1, last)):
             reasons.append("An earlier follow-up has targets or new lesions that were not reviewed.")
@@ -251,5 +252,8 @@ def _sum_mm(targets: list[Entry]) -> float:
 
 
 def _said(lesions: list[Entry], predicate: str) -> str:
-    *first, last = (each.name for each in lesions)
-    return f"{', '.join(first)} and {last} are {predicate}." if first else f"{last} is {predicate}."
+    return f"{_names(lesions)} {'are' if len(lesions) > 1 else 'is'} {predicate}."
+
+
+def _names(lesions: list[Entry]) -> str:
+    return lesions_listed({each.number: each.name for each in lesions})

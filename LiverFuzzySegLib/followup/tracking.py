@@ -38,6 +38,7 @@ _LIKENESS, _SHARES = (0.5, 0.8, 0.95), (0.15, 0.5, 0.65)  # the picture's say, b
 _SURE_STRENGTH = 0.8  # under it, a changed picture yields to a detected lesion that disagrees
 _AGREEING = 0.3  # outlines with a lower Dice are of different things
 _MASS_MM = 12.0  # the radius from which a lesion is outlined as a mass of any shape
+_SMALL_MM = 8.0  # under this radius, a lesion cannot gain or lose a lobe and still look the same
 _FAINT_ODDS, _SPOTS = -3.0, 2  # at the place of a known lesion, one chance in twenty is enough
 _MOST_MARGIN_MM = 4.0  # a reader who differs by more has drawn something else
 _HAND_MM = 1.0  # a smaller margin is mostly the unsteadiness of the reader or of the outliner
@@ -73,6 +74,8 @@ class Tracker:
         sameness = self._sameness(template, match)
         placement = replace(match.placement, scale=match.placement.scale ** (1 - sameness))
         carried = _carried(lesion, placement)
+        if sameness == 1 and template.radius_mm < _SMALL_MM:
+            return self._drawn(lesion, [carried], placement)
         outline = _most_like(carried.mask, [each.mask for each in detected])
         is_doubtful = not sameness and match.strength < _SURE_STRENGTH
         if outline is None and is_doubtful and any(each.counted for each in detected):

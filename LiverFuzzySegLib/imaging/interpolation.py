@@ -9,12 +9,12 @@ def sampled(voxels: np.ndarray, index: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """Return float32 values at fractional indices, of shape (3, ...), and where these lie in the array."""
     values, within = np.empty(index.shape[1:], np.float32), np.empty(index.shape[1:], bool)
     voxels, index = (np.require(each, np.float32, ["C", "W"]) for each in (voxels, index))
-    _interpolate(voxels, index.reshape(3, -1), values.reshape(-1), within.reshape(-1))
+    interpolate(voxels, index.reshape(3, -1), values.reshape(-1), within.reshape(-1))
     return values, within
 
 
 @kernel
-def _interpolate(voxels: np.ndarray, index: np.ndarray, values: np.ndarray, within: np.ndarray) -> None:
+def interpolate(voxels: np.ndarray, index: np.ndarray, values: np.ndarray, within: np.ndarray) -> None:
     """Interpolate linearly. Beyond the array its border repeats."""
     depth, height, width = voxels.shape
     for n in range(len(values)):

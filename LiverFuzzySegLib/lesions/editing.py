@@ -12,13 +12,14 @@ from ..core.grid import Grid
 from ..core.volume import Volume, union_on, united
 from ..errors import InputError
 from ..imaging import filters, morphology
+from ..imaging.marching import arrival_times
 from ..imaging.resampling import resample, resample_mask
 from ..result.findings import VESSEL_ROLES, Findings, LesionType, Role, Segment, State
 from .masses import depth_in
 from .membership import Membership, cluster_around
 from .patches import Patch, PatchSource, ball, expanded
 from .pointing import largest_ball, lesion_at, nearest_voxel
-from .refinement import arrival_times, patch_around, refine, sharper
+from .refinement import patch_around, refine, sharper
 
 CUTS = (0.05, 0.95)
 _SAMPLE_MM, _MODEL_MM = 2.5, 4.0  # enough for the level of the parenchyma and its slow trend

@@ -100,6 +100,8 @@ def test_without_targets_the_largest_stand_in_provisionally():
 def test_it_is_provisional_until_what_decides_is_reviewed():
     assert not course((30, 20, 8), (30, 20, lesion(3, 8, reviewed=False))).pending()
     assert course((30, 20), (30, lesion(2, 20, reviewed=False))).pending() == ["Lesion 2 is not reviewed."]
+    both = [lesion(number, 8, (), reviewed=False) for number in (3, 4)]
+    assert course((30, 20), (30, 20, *both)).pending() == ["Lesions 3 and 4 are not reviewed."]
     assert course((30, 20), (30, 20, lesion(3, 8, (), reviewed=False))).pending()
     assert course((30, 20, 8), (0, 0, lesion(3, 0, reviewed=False))).pending()
     assert course((30, 20, lesion(3, 8, reviewed=False)), (30, 20, 8)).pending()
