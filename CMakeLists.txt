@@ -239,6 +239,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/result/appearance.py
   LiverFuzzySegLib/result/codec.py
   LiverFuzzySegLib/result/findings.py
+  LiverFuzzySegLib/result/listing.py
   LiverFuzzySegLib/result/markers.py
   LiverFuzzySegLib/result/signature.py
   LiverFuzzySegLib/review.py
