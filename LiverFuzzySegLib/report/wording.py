@@ -6,9 +6,10 @@ from ..core.source import Source
 from ..followup.wording import describe_change
 from ..phases.names import Phase
 from ..result.findings import LesionType, State
+from ..result.listing import listed
 from ..result.signature import Signature
 from ..settings import DESCRIPTIONS, Settings
-from ..summary.phrases import Report, Row, amount, counted, joined, listed, phase_name
+from ..summary.phrases import Report, Row, amount, counted, joined, phase_name
 from ..vessels.wording import describe_contacts, unidentified
 
 RESEARCH_ONLY = "Research software, not a medical device. It makes no diagnosis."

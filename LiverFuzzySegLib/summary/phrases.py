@@ -5,6 +5,7 @@ from typing import Any
 
 from ..phases.names import Phase
 from ..result.findings import LesionType
+from ..result.listing import lesions_listed
 
 Report = Mapping[str, Any]
 Row = Mapping[str, Any]
@@ -58,18 +59,9 @@ def joined(*parts: str | None) -> str:
     return ", ".join(filter(None, parts))
 
 
-def listed(items: Iterable[str]) -> str:
-    """Return, say, ``II, VII and VIII``."""
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
-
-
 def names(rows: Iterable[Row]) -> str:
-    """Return, say, ``Lesions 1, 2 and 5``, or else the names that the reader gave."""
-    given = {str(row["number"]): row["name"] for row in rows}
-    if len(given) > 1 and all(name == f"Lesion {digits}" for digits, name in given.items()):
-        return f"Lesions {listed(given)}"
-    return listed(given.values())
+    """Return the names of some lesions, for a sentence."""
+    return lesions_listed({row["number"]: row["name"] for row in rows})
 
 
 def type_of(row: Row) -> str:

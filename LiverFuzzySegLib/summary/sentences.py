@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..followup.history import Status
 from ..followup.wording import describe_response, status_of
 from ..result.findings import NUMERALS, LesionType
+from ..result.listing import listed
 from ..vessels.terms import VEINS
 from .phrases import (
     Report,
@@ -13,7 +14,6 @@ from .phrases import (
     amount,
     counted,
     joined,
-    listed,
     names,
     number,
     pattern_of,

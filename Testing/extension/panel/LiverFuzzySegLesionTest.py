@@ -71,6 +71,17 @@ class LiverFuzzySegLesionTest(SceneCase):
             self.assertEqual(contentOf(self.node, self.ct), content)
 
     @needsViews
+    def test_a_diameter_replaces_the_pieces_within_it_in_one_undo_step(self):
+        self.selectLesion(1)
+        self.place(self.section.splitButton, LEFT, RIGHT)
+        split = contentOf(self.node, self.ct)
+        self.place(self.review.diameterButton, (96, -32, 12), (50, -62, 12))
+        self.press(self.review.diameterButton)
+        self.assertEqual(list(self.rows()), [1, 2])
+        self.press(self.review.undoButton)
+        self.assertEqual(contentOf(self.node, self.ct), split)
+
+    @needsViews
     def test_not_this_and_this_too_change_only_the_selected_lesion(self):
         self.selectLesion(1)
         other = contentOf(self.node, self.ct)["lesion-2"]
