@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.grid import Grid
-from ..core.volume import Volume, hounsfield
+from ..core.volume import Volume
 from ..imaging import filters
 from ..imaging.resampling import resample_ct
 
@@ -12,12 +12,6 @@ FACE_MM2, VOXEL_MM3 = GRID_MM**2, GRID_MM**3
 WINDOW_HU = (-150, 250)  # what a reader sees; lung and bone would otherwise drag edges towards them
 FAT_HU = -25  # anything darker is fat or gas
 _VALLEY_MM = 6  # the widest dark line that parts two organs
-
-
-def windowed(voxels: np.ndarray) -> np.ndarray:
-    """Return clean HU within the soft-tissue window, so that windowed and true scans look alike."""
-    values = hounsfield(voxels)
-    return np.clip(values, *WINDOW_HU, out=values)
 
 
 def coarse_scan(ct: Volume, region: Grid, anchor: np.ndarray) -> Volume:

@@ -14,16 +14,25 @@ _EACH_AXIS = np.ones(3)
 
 def gaussian(voxels: np.ndarray, spacing: ArrayLike, sigma_mm: ArrayLike) -> np.ndarray:
     """Smooth with one sigma, or one for each axis."""
-    return slide(voxels, [_bell(sigma) for sigma in (np.divide(sigma_mm, spacing) * _EACH_AXIS).tolist()])
+    return slide(voxels, _bells(spacing, sigma_mm))
 
 
 def masked_gaussian(
     voxels: np.ndarray, mask: np.ndarray, spacing: ArrayLike, sigma_mm: ArrayLike
 ) -> np.ndarray:
-    """Smooth with `mask` as weight, so that nothing outside leaks in. Far from the mask it gives 0."""
-    total = gaussian(voxelwise(np.multiply, np.float32, voxels, mask), spacing, sigma_mm)
-    weight = gaussian(mask, spacing, sigma_mm)
-    return voxelwise(lambda a, b: a / np.maximum(b, 1e-12), np.float32, total, weight)
+    """Smooth an image, or a stack, with `mask` as weight, so that nothing outside leaks in.
+
+    Far from the mask it gives 0.
+    """
+    windows = _bells(spacing, sigma_mm)
+    weight = slide(mask, windows, finish=lambda each, out: np.maximum(each, 1e-12, out=out))
+    totals = [
+        slide(voxelwise(np.multiply, np.float32, each, mask), windows)
+        for each in voxels.reshape(-1, *mask.shape)
+    ]
+    for total in totals:
+        total /= weight
+    return totals[0] if voxels.ndim == mask.ndim else np.array(totals)
 
 
 def derivative(voxels: np.ndarray, spacing: ArrayLike, axis: int) -> np.ndarray:
@@ -56,6 +65,10 @@ def maximum(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.n
 def box_reach(spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
     """Return how many voxels a box reaches to either side, along each axis."""
     return (np.divide(width_mm, spacing) * _EACH_AXIS / 2 + 1e-6).astype(int)
+
+
+def _bells(spacing: ArrayLike, sigma_mm: ArrayLike) -> list[np.ndarray]:
+    return [_bell(sigma) for sigma in (np.divide(sigma_mm, spacing) * _EACH_AXIS).tolist()]
 
 
 def _box(spacing: ArrayLike, width_mm: ArrayLike, weight: float) -> list[np.ndarray]:

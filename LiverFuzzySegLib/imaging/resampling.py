@@ -1,6 +1,6 @@
 """Moving images and masks from one grid to another."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,20 +14,18 @@ _ACROSS = 1 - np.eye(3)
 _TIE_BREAK_VOXELS = np.array([0.0100, 0.0057, 0.0031])
 
 
-def resample(
-    volume: Volume,
-    grid: Grid,
-    *,
-    outside: float = 0,
-    convert: Callable[[np.ndarray], np.ndarray] | None = None,
-) -> np.ndarray:
+def resample(volume: Volume, grid: Grid, *, outside: float = 0) -> np.ndarray:
     """Return float32 values on `grid`: interpolated linearly, and averaged where it is coarser.
 
     Between grids whose axes are parallel the border repeats. Between others nothing is averaged,
     and what lies beyond the volume is `outside`.
     """
-    limits = (-FAR, FAR) if convert is None else convert(np.array([-FAR, FAR]))
-    return _resampled(volume, grid, outside, (float(limits[0]), float(limits[1])))
+    return _resampled(volume, grid, outside, (-FAR, FAR))
+
+
+def exceeds(volume: Volume, grid: Grid, level: float) -> np.ndarray:
+    """Return where `resample` gives more than a level, without ever holding all its values."""
+    return _resampled(volume, grid, 0, (-FAR, FAR), level)
 
 
 def resample_ct(
@@ -62,16 +60,19 @@ def _placed(mask: Volume, grid: Grid) -> tuple[Box, np.ndarray | bool]:
     nudge, voxels = _TIE_BREAK_VOXELS @ mask.canonical().grid.steps, np.zeros(framed.shape, bool)
     voxels[1:-1, 1:-1, 1:-1] = mask.voxels
     nudged = Grid.from_steps(framed.shape, framed.steps, framed.ijk_to_ras[:3, 3] + nudge)
-    return box, resample(Volume(voxels, nudged.ijk_to_ras), grid.cropped(box)) > 0.5
+    return box, exceeds(Volume(voxels, nudged.ijk_to_ras), grid.cropped(box), 0.5)
 
 
-def _resampled(volume: Volume, grid: Grid, outside: float, limits: tuple[float, float]) -> np.ndarray:
+def _resampled(
+    volume: Volume, grid: Grid, outside: float, limits: tuple[float, float], level: float | None = None
+) -> np.ndarray:
     volume = volume.oriented_like(grid)
     first, steps = volume.grid.to_index(grid.ijk_to_ras[:3, 3]), grid.steps @ volume.grid.inverse_steps
     if abs(steps.T * _ACROSS * grid.shape).max() > _PARALLEL_VOXELS:
         voxels = np.nan_to_num(as_float32(volume.voxels), nan=limits[0], posinf=limits[0])
-        return _resample_oblique(voxels.clip(*limits, out=voxels), first, steps, grid.shape, outside)
-    return stretch(volume.voxels, first, steps.diagonal(), grid.shape, limits)
+        values = _resample_oblique(voxels.clip(*limits, out=voxels), first, steps, grid.shape, outside)
+        return values if level is None else values > level
+    return stretch(volume.voxels, first, steps.diagonal(), grid.shape, limits, level)
 
 
 def _resample_oblique(

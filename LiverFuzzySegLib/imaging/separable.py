@@ -17,7 +17,7 @@ FAR = 1e30
 _ZERO = np.float32(0)
 _SLAB_VOXELS, _RESAMPLED_VOXELS = 250_000, 1_000_000
 _BLOCK = 2048  # values that stay in the first-level cache while all taps are added to them
-_RESAMPLED_TYPES = (np.uint8, np.int16, np.float32)  # masks and CTs are read as they are stored
+_READ_AS: dict[type, type] = {np.bool_: np.uint8, np.uint8: np.uint8, np.int16: np.int16}  # without a copy
 
 
 def as_float32(voxels: np.ndarray) -> np.ndarray:
@@ -56,26 +56,28 @@ def stretch(
     steps: np.ndarray,
     shape: tuple[int, ...],
     limits: tuple[float, float],
+    level: float | None,
 ) -> np.ndarray:
     """Return float32 values at the indices `first` plus multiples of `steps`, repeating the border.
 
     Each is the mean over a window one voxel wide, of whichever is coarser, of values clipped to `limits`.
-    What is not finite counts as the lower limit.
+    What is not finite counts as the lower limit. With a `level`, the result is where they exceed it.
     """
-    out, (low, high) = np.empty(shape, np.float32), map(float, limits)
-    dtype = next((each for each in _RESAMPLED_TYPES if np.can_cast(voxels.dtype, each)), np.float32)
+    out, (low, high) = np.empty(shape, np.float32 if level is None else bool), map(float, limits)
+    dtype = _READ_AS.get(voxels.dtype.type, np.float32)
     k, k_weight, j, j_weight, i, i_weight = _taps_of(first, steps, shape, voxels.shape)
     needed = slice(j[0, 0], j[-1, -1] + 1), slice(i[0, 0], i[-1, -1] + 1)
     area = int(needed[0].stop - needed[0].start) * int(needed[1].stop - needed[1].start)
-    as_stored = voxels.flags.c_contiguous and voxels.itemsize == np.dtype(dtype).itemsize
+    as_stored = voxels.flags.c_contiguous and voxels.dtype in (dtype, bool)
 
     def run(slab: slice) -> None:
         part = voxels[k[slab.start, 0] : k[slab.stop - 1, -1] + 1]
         part, corner = (part, int(j[0, 0] * part.shape[2] + i[0, 0])) if as_stored else (part[:, *needed], 0)
         source, (_, height, width) = _flat(part, dtype)[corner:], part.shape
-        _resample(
-            source, height, width, k[slab], k_weight[slab], j, j_weight, i, i_weight, low, high, out[slab]
-        )
+        values = out[slab] if level is None else np.empty(out[slab].shape, np.float32)
+        _resample(source, height, width, k[slab], k_weight[slab], j, j_weight, i, i_weight, low, high, values)
+        if level is not None:
+            np.greater(values, level, out[slab])
 
     plane = max(shape[1] * shape[2], int(area * steps[0]))
     map_threads(run, slabs((len(out), plane, 1), _RESAMPLED_VOXELS))

@@ -8,8 +8,11 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.grid import Grid
+from ..core.ranks import quantile
 from ..core.threads import map_threads
+from ..core.volume import indices
 from ..imaging import filters
+from ..imaging.interpolation import sampled
 from ..imaging.resampling import resample
 from .patches import Patch
 
@@ -79,28 +82,29 @@ def _octave(grid: Grid, images: list[np.ndarray], sigmas: np.ndarray) -> Iterato
         weight, *totals = (filters.gaussian(each, spacing, sigma) for each in images)
         return [weight, *(total / (weight + 1e-3) for total in totals)]
 
+    def spots_of(task: tuple[int, int]) -> list[Spot]:
+        n, image = task
+        support, radius = levels[n][0], float(_RADIUS_SIGMAS * sigmas[n])
+        worth = _BRIGHT_MERIT if image == 2 else 1
+        finer, center, surround = (levels[each][image] for each in (max(n - 1, 0), n, n + 1))
+        strength = (center - surround) * np.sqrt(support) * clear
+        strength /= max(1.48 * _median(abs(strength[clear & (center < _OPPOSITE_HU)])), _LEAST_SPREAD_HU)
+        peaks = (strength > _LEAST_STRENGTH) & (center > 0) & (strength >= filters.maximum(strength, 1, 2))
+        index = indices(peaks)
+        at, ring = tuple(index.T), (index[:, None] + _RING_RADII * radius * _SIDES / spacing).T
+        around = sampled(finer, ring)[0] * ndimage.map_coordinates(clear, ring, order=0)
+        isolation = np.clip(1 - np.sort(around, axis=0)[-_OPEN_SIDES:].mean(axis=0) / center[at], 0.05, 1)
+        merits = worth * radius**0.5 * strength[at] * support[at] ** 2 * isolation
+        return [
+            Spot(ras, radius, merit) for ras, merit in zip(grid.to_ras(index), merits.tolist(), strict=True)
+        ]
+
     levels = map_threads(smoothed, sigmas)
-    for n, sigma in enumerate(sigmas[:-1]):
-        support, radius = levels[n][0], float(_RADIUS_SIGMAS * sigma)
-        for image in range(1, len(images)):
-            worth = _BRIGHT_MERIT if image == 2 else 1
-            finer, center, surround = (levels[each][image] for each in (max(n - 1, 0), n, n + 1))
-            strength = (center - surround) * np.sqrt(support) * clear
-            strength /= max(1.48 * _median(abs(strength[clear & (center < _OPPOSITE_HU)])), _LEAST_SPREAD_HU)
-            peaks = (
-                (strength > _LEAST_STRENGTH) & (center > 0) & (strength >= filters.maximum(strength, 1, 2))
-            )
-            at = np.unravel_index(np.flatnonzero(peaks), grid.shape)
-            ring = (np.transpose(at)[:, None] + _RING_RADII * radius * _SIDES / spacing).T
-            around = ndimage.map_coordinates(finer, ring, order=1) * ndimage.map_coordinates(
-                clear, ring, order=0
-            )
-            isolation = np.clip(1 - np.sort(around, axis=0)[-_OPEN_SIDES:].mean(axis=0) / center[at], 0.05, 1)
-            merits = worth * radius**0.5 * strength[at] * support[at] ** 2 * isolation
-            for ras, merit in zip(grid.to_ras(np.transpose(at)), merits.tolist(), strict=True):
-                yield Spot(ras, radius, merit)
+    return itertools.chain(
+        *map_threads(spots_of, itertools.product(range(len(sigmas) - 1), range(1, len(images))))
+    )
 
 
 def _median(values: np.ndarray) -> float:
     """Return the median of a thin sample, and 0 of nothing."""
-    return float(np.median(values[:: 1 + values.size // _SPREAD_SAMPLES])) if values.size else 0.0
+    return float(quantile(values[:: 1 + values.size // _SPREAD_SAMPLES], 0.5)) if values.size else 0.0

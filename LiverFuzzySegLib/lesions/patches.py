@@ -14,7 +14,7 @@ from ..core.lazy import cached_property
 from ..core.volume import Volume, equivalent_radius_mm
 from ..imaging import filters, morphology
 from ..imaging.grading import ramp
-from ..imaging.resampling import resample, resample_ct, resample_mask, union_resampled
+from ..imaging.resampling import exceeds, resample, resample_ct, resample_mask, union_resampled
 from ..result.findings import PhaseScan
 
 _FAT_HU = -20.0  # under any cyst or necrosis
@@ -93,10 +93,10 @@ class Patch:
         """
         first = min(sigma_mm, _DENOISING_MM) if duct_mm >= 2 * self.spacing.min() else None
         smooth = partial(filters.masked_gaussian, mask=self.weight, spacing=self.spacing)
-        phases = list(compressed(self.excess_hu))
+        phases = compressed(self.excess_hu)
         if first is not None:
-            phases = [self._ductless(smooth(each, sigma_mm=first), duct_mm) for each in phases]
-        return np.array([smooth(each, sigma_mm=(sigma_mm**2 - (first or 0) ** 2) ** 0.5) for each in phases])
+            phases = np.array([self._ductless(each, duct_mm) for each in smooth(phases, sigma_mm=first)])
+        return smooth(phases, sigma_mm=(sigma_mm**2 - (first or 0) ** 2) ** 0.5)
 
     def _ductless(self, values: np.ndarray, duct_mm: float) -> np.ndarray:
         """Fill the deep valleys only. To fill those of noise would lift flat tissue, and widen every edge."""
@@ -181,7 +181,7 @@ class PatchSource:
         if self.liver is None:
             inside = (hu < _BONE_HU) & morphology.fill_holes(~fat)
         else:
-            inside = resample(Volume(self.liver.on(own), own.ijk_to_ras), grid) > 0.5001
+            inside = exceeds(Volume(self.liver.on(own), own.ijk_to_ras), grid, 0.5001)
         blur = np.maximum(np.maximum(_BLUR_MM, _BLUR_VOXELS * own.spacing), spacing)
         excess = [hu - resample(self.expected_hu, grid)]
         if self.phases:

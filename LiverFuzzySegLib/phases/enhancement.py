@@ -3,10 +3,12 @@
 import json
 import zlib
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..core.threads import map_threads
 from ..result.findings import Findings, Role, Segment
 from .scans import absent_phases, used_records
 
@@ -28,9 +30,11 @@ def lesion_enhancement(findings: Findings, lesion: Segment) -> dict[str, Any] | 
 
 def with_enhancement(findings: Findings) -> Findings:
     """Store the figures of every lesion with it, so that they outlast the other scans."""
-    renewed = []
-    for lesion in findings.with_role(Role.LESION):
-        if (figures := lesion_enhancement(findings, lesion)) is not None:
+    renewed, lesions = [], findings.with_role(Role.LESION)
+    for lesion, figures in zip(
+        lesions, map_threads(partial(lesion_enhancement, findings), lesions), strict=True
+    ):
+        if figures is not None:
             stored = {"of": _fingerprint(findings, lesion), "figures": figures}
             if stored != lesion.attributes.get(_KEY):
                 renewed.append(replace(lesion, attributes={**lesion.attributes, _KEY: stored}))

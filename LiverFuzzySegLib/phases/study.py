@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import compress
 
 from ..anatomy.scan import prepare_ct
@@ -83,9 +82,12 @@ def beside_venous(findings: Findings, venous: Volume) -> tuple[PhaseScan, ...] |
 def _with_scans(
     findings: Findings, scans: list[Volume], stated: list[str | None], anatomy: Anatomy
 ) -> Findings:
-    own = Bolus.within(findings.ct, anatomy)
-    outcomes = map_threads(partial(align, findings.ct, anatomy), scans)
-    boluses = [_bolus(scan, outcome, anatomy) for scan, outcome in zip(scans, outcomes, strict=True)]
+    def aligned(scan: Volume) -> tuple[Alignment | str, Bolus | None]:
+        outcome = align(findings.ct, anatomy, scan)
+        return outcome, _bolus(scan, outcome, anatomy)
+
+    own, others = Bolus.within(findings.ct, anatomy), map_threads(aligned, scans)
+    outcomes, boluses = [each for each, _ in others], [each for _, each in others]
     study = [own, *filter(None, compress(boluses, (isinstance(each, Alignment) for each in outcomes)))]
     records = [replace(_named(findings.ct, own, stated[0], study), is_ct=True)]
     for scan, bolus, name, outcome in zip(scans, boluses, stated[1:], outcomes, strict=True):

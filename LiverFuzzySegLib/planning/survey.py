@@ -10,7 +10,7 @@ from ..core.lazy import cached_property
 from ..core.volume import Volume, indices
 from ..errors import InputError
 from ..imaging import filters, morphology
-from ..imaging.resampling import resample, resample_ct, resample_mask, union_resampled
+from ..imaging.resampling import exceeds, resample_ct, resample_mask, union_resampled
 from ..result.findings import Findings, Role, Segment
 
 STEP_MM = 2.0
@@ -88,7 +88,7 @@ class Survey:
         coarse = coarse.cropped(tuple(slice(-room, length + room) for length in coarse.shape))
         liver = resample_mask(Volume(self.liver, self.grid.ijk_to_ras), coarse)
         closed = morphology.closing(liver, _BAY_STEP_MM, _BAY_RADIUS_MM)
-        return (resample(Volume(closed, coarse.ijk_to_ras), self.grid) > 0.51) & ~self.liver
+        return exceeds(Volume(closed, coarse.ijk_to_ras), self.grid, 0.51) & ~self.liver
 
     def _calibre(self, role: Role) -> np.ndarray:
         veins = self._united(self.findings.with_role(role, Role.VESSELS))

@@ -53,12 +53,15 @@ class Blood:
 def find_blood(
     parenchyma: Parenchyma, evidence: Evidence, tissue: np.ndarray, cava: np.ndarray
 ) -> Blood | None:
-    """Scale the evidence, or return None if the liver's `tissue` holds no enhanced veins."""
+    """Scale the evidence, or return None if the liver's `tissue` holds no enhanced veins.
+
+    The score is raised in place within the `cava`.
+    """
     clear = _clear_veins(parenchyma, evidence.score, tissue)
     blood = evidence.contrast[clear & evidence.distinct] + parenchyma.level_hu
     if blood.size <= _LEAST_TREE_SHARE * np.count_nonzero(tissue) or np.median(blood) < _LEAST_BLOOD_HU:
         return None
-    score = evidence.score.copy()
+    score = evidence.score
     vein_hu = float(np.median(score[clear]))
     _add_cava(score, parenchyma, evidence.contrast, cava, vein_hu)
 

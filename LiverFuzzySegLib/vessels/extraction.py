@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..anatomy.cava import Cava, draw_cava
-from ..anatomy.hilum import find_hilum
+from ..anatomy.hilum import Hilum, find_hilum
 from ..anatomy.parenchyma import Parenchyma
 from ..anatomy.survey import Anatomy
 from ..core.source import Notice
@@ -15,7 +15,7 @@ from ..imaging import morphology
 from ..imaging.resampling import union_resampled
 from ..result.findings import Segment
 from ..settings import Settings
-from .blood import find_blood
+from .blood import Blood, find_blood
 from .evidence import sheet_zone, weigh_evidence
 from .lookalikes import deposits
 from .outlines import outline
@@ -61,16 +61,7 @@ def extract_vessels(
     hilum, mouths = together(
         lambda: find_hilum(parenchyma, cava, lesional), lambda: _mouths(parenchyma, cava)
     )
-    passages = hilum.zone | mouths
-    free, sheets = together(
-        lambda: ~(lesional | deposits(parenchyma, hilum.blood_hu)),
-        lambda: sheet_zone(parenchyma, lesional, passages),
-    )
-    tissue, beyond = inside & free, passages & free & ~inside
-    if not tissue.any():
-        return [], [_NOT_ENHANCED]
-    evidence = weigh_evidence(parenchyma, tissue, beyond, sheets, hilum.blood_hu, settings.smoothing_mm)
-    if (blood := find_blood(parenchyma, evidence, tissue, cava.mask & free)) is None:
+    if (blood := _blood(parenchyma, cava, hilum, mouths, lesional, settings)) is None:
         return [], [_NOT_ENHANCED]
     trees = grow_trees(parenchyma, blood, cava, hilum, settings)
     counts = np.bincount(trees.labels[inside & ~cava.mask & (trees.labels > 0)], minlength=HEPATIC + 1)
@@ -78,6 +69,27 @@ def extract_vessels(
         notice for tree, notice in _MISSING_TREE.items() if counts[tree] < _LEAST_TREE_SHARE * counts.sum()
     ]
     return outline(ct, grid, trees, lesions), notices
+
+
+def _blood(
+    parenchyma: Parenchyma,
+    cava: Cava,
+    hilum: Hilum,
+    mouths: np.ndarray,
+    lesional: np.ndarray,
+    settings: Settings,
+) -> Blood | None:
+    """Weigh and scale the evidence wherever veins may run, or return None if none are enhanced."""
+    inside, passages = parenchyma.inside, hilum.zone | mouths
+    free, sheets = together(
+        lambda: ~(lesional | deposits(parenchyma, hilum.blood_hu)),
+        lambda: sheet_zone(parenchyma, lesional, passages),
+    )
+    tissue, beyond = inside & free, passages & free & ~inside
+    if not tissue.any():
+        return None
+    evidence = weigh_evidence(parenchyma, tissue, beyond, sheets, hilum.blood_hu, settings.smoothing_mm)
+    return find_blood(parenchyma, evidence, tissue, cava.mask & free)
 
 
 def _mouths(parenchyma: Parenchyma, cava: Cava) -> np.ndarray:

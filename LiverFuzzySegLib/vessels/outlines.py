@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
 from ..core.grid import Grid
-from ..core.threads import map_threads, slabs
+from ..core.threads import map_threads, slabs, voxelwise
 from ..core.volume import Volume, bounding_box, indices
+from ..imaging.interpolation import sampled
 from ..imaging.runs import Runs
 from ..result.findings import VESSEL_ROLES, Segment
 from .trees import Trees
@@ -46,7 +46,7 @@ def _place(labels: np.ndarray, membership: np.ndarray, grid: Grid, scan: Grid) -
     """Return the labels on `scan`. The membership is read only near a vein, at each voxel's centre."""
     veins = indices(labels > 0)
     at = tuple(veins.T)
-    field = membership * (membership <= 0.5)
+    field = voxelwise(lambda own: own * (own <= 0.5), np.float32, membership)
     field[at] = np.where(membership[at] > 0.5, membership[at], _THREAD_MEMBERSHIP)
     first, last = grid.to_index(scan.corners()[[0, -1]]).round(_DECIMALS)
     places = [np.linspace(*each) for each in zip(first, last, scan.shape, strict=True)]
@@ -58,7 +58,7 @@ def _place(labels: np.ndarray, membership: np.ndarray, grid: Grid, scan: Grid) -
             part = part.take(np.rint(own[axis]).astype(int), axis, mode="clip")
         near = tuple(indices(part > 0).T)
         where = [each[index] for each, index in zip(own, near, strict=True)]
-        part[near] *= ndimage.map_coordinates(field, where, order=1, mode="nearest") > 0.5
+        part[near] *= sampled(field, np.array(where))[0] > 0.5
         placed[slab] = part
 
     map_threads(place, slabs(scan.shape, _SLAB_VOXELS))

@@ -70,10 +70,11 @@ def grow_trees(parenchyma: Parenchyma, blood: Blood, cava: Cava, hilum: Hilum, s
     least = max(_SURE_NOISES * blood.noise, _SURE_HU / blood.vein_hu, _SURE_STRENGTH)
     sure = first & (smooth > least)
     arrival = compete(calibre, first | cava.mask, find_starts(smooth, sure, cava, hilum, step), step)
+    prize = smooth.ravel()[arrival.taken] / np.float32(least) - 1
+    del smooth  # the job's memory peaks here
     sorted_ = arrival.front * (sure > cava.mask)
     membership = lumen_membership(blood.levels, sorted_ == PORTAL, sorted_ == HEPATIC, spacing, settings)
     lumen = (membership > 0.5) & tubular
-    prize = smooth.ravel()[arrival.taken] / np.float32(least) - 1
     (labels, links), pieces = together(
         lambda: _pruned(arrival, lumen, calibre, prize, step), lambda: Pieces.of(lumen)
     )
