@@ -68,7 +68,7 @@ def stretch(
     k, k_weight, j, j_weight, i, i_weight = _taps_of(first, steps, shape, voxels.shape)
     needed = slice(j[0, 0], j[-1, -1] + 1), slice(i[0, 0], i[-1, -1] + 1)
     area = int(needed[0].stop - needed[0].start) * int(needed[1].stop - needed[1].start)
-    as_stored = voxels.flags.c_contiguous and voxels.dtype in (dtype, bool)
+    as_stored = voxels.flags.carray and voxels.dtype in (dtype, bool)
 
     def run(slab: slice) -> None:
         part = voxels[k[slab.start, 0] : k[slab.stop - 1, -1] + 1]
@@ -85,12 +85,9 @@ def stretch(
 
 
 def _flat(voxels: np.ndarray, dtype: type) -> np.ndarray:
-    """Return a read-only 1D view if there can be one, for numba would compile again for a writeable one."""
-    flat: np.ndarray = np.ascontiguousarray(
-        voxels.view(np.uint8) if voxels.dtype == bool else voxels, dtype
-    ).ravel()
-    flat.flags.writeable = False
-    return flat
+    """Return a writeable 1D view if there can be one, for numba would compile again for a read-only one."""
+    flat: np.ndarray = np.ascontiguousarray(voxels.view(np.uint8) if voxels.dtype == bool else voxels, dtype)
+    return flat.ravel() if flat.flags.writeable else flat.flatten()
 
 
 def _taps_of(
