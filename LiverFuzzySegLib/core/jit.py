@@ -30,7 +30,11 @@ def kernel(function: _Function) -> _Function:
     for other in filter(is_jitted, function.__globals__.values()):
         if other.__module__ != function.__module__:
             function.__qualname__ += f"-{zlib.crc32(Path(inspect.getfile(other.py_func)).read_bytes()):x}"
-    options = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options = {
+        "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+    }
     return cast(_Function, numba.njit(cache=True, nogil=True, **options)(function))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.jit import kernel
 from ..core.ranks import rank
+from ..imaging.interpolation import interpolate
 from ..imaging.separable import as_float32
 from .membership import Membership, shell_mm
 from .patches import Patch
@@ -98,25 +99,20 @@ def _gains(
 ) -> np.ndarray:
     """Return what each ray gains by ending at each sample: the votes so far, and the fall of the height.
 
-    The images of weight, membership and height are interpolated linearly, and are 0 beyond their ends.
+    The images of weight, membership and height are interpolated linearly, and are 0 past the outermost voxels.
     """
-    (depth, rows, columns), gain, seen = images[0].shape, np.empty((_RAYS, _SAMPLES)), np.empty((3, _SAMPLES))
+    index, covered = np.empty((3, _SAMPLES), np.float32), np.empty(_SAMPLES, np.bool_)
+    gain, seen = np.empty((_RAYS, _SAMPLES)), np.empty((len(images), _SAMPLES), np.float32)
     for ray in range(_RAYS):
-        seen.fill(0)
+        for axis in range(3):
+            for n in range(_SAMPLES):
+                index[axis, n] = center[axis] + _DIRECTIONS[ray, axis] / spacing[axis] * step_mm * n
+        for n in range(len(images)):
+            interpolate(images[n], index, seen[n], covered)
         for n in range(_SAMPLES):
-            z = center[0] + _DIRECTIONS[ray, 0] / spacing[0] * step_mm * n
-            y = center[1] + _DIRECTIONS[ray, 1] / spacing[1] * step_mm * n
-            x = center[2] + _DIRECTIONS[ray, 2] / spacing[2] * step_mm * n
-            for corner in range(
-                8 if 0 <= z <= depth - 1 and 0 <= y <= rows - 1 and 0 <= x <= columns - 1 else 0
-            ):
-                k, j, i = int(z) + corner // 4, int(y) + corner // 2 % 2, int(x) + corner % 2
-                share = (1 - abs(z - k)) * (1 - abs(y - j)) * (1 - abs(x - i))
-                at = min(k, depth - 1), min(j, rows - 1), min(i, columns - 1)
-                seen[0, n] += share * images[0][at]
-                seen[1, n] += share * images[1][at]
-                seen[2, n] += share * images[2][at]
-            seen[2, n] = min(max(seen[2, n], 0.0), _HIGHEST)
+            for axis in range(3):
+                covered[n] &= 0 <= index[axis, n] <= images[0].shape[axis] - 1
+            seen[0, n], seen[2, n] = seen[0, n] * covered[n], min(max(seen[2, n], 0.0), _HIGHEST) * covered[n]
         votes = 0.0
         for n in range(_SAMPLES):
             vote, before, after = seen[0, n] * (2 * seen[1, n] - 1), max(n - 1, 0), min(n + 1, _SAMPLES - 1)
