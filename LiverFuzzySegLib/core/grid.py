@@ -5,6 +5,7 @@ Arrays, shapes, spacings and indices are all in [k, j, i] order. Only the matrix
 """
 
 import itertools
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -92,6 +93,15 @@ class Grid:
     def corners(self) -> np.ndarray:
         """Return the RAS centres of the eight corner voxels."""
         return self.to_ras(_CORNERS * self.shape - _CORNERS)
+
+    def may_meet(self, other: "Grid") -> bool:
+        """Tell cheaply whether two grids can overlap, since a liver can hold hundreds of lesions."""
+        return math.dist(self._sphere[0], other._sphere[0]) < self._sphere[1] + other._sphere[1]
+
+    @cached_property
+    def _sphere(self) -> tuple[list[float], float]:
+        diagonals = (2 * _CORNERS - 1) * self.shape @ self.steps
+        return self.corners().mean(axis=0).tolist(), float(np.linalg.norm(diagonals, axis=1).max()) / 2
 
     def cropped(self, box: Box) -> "Grid":
         """Return the part in `box`, whose slices need explicit bounds and may reach past the grid."""

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.lazy import cached_property
 from ..core.volume import Volume
 from ..imaging import filters, morphology
+from ..imaging.resampling import union_resampled
 from ..settings import Settings
 from .membership import Membership, cluster_around, shell_mm
 from .patches import Patch, PatchSource, ball, ball_radius_mm
@@ -47,7 +48,9 @@ class Outline:
 
     def share_in(self, masks: Sequence[Volume]) -> float:
         """Return the share of it that lies in some masks, on any grids."""
-        return float(self.patch.covered_by(masks)[self.region].mean())
+        grid = self.mask.grid
+        near = [each for each in masks if grid.may_meet(each.grid)]
+        return float(union_resampled(grid, near)[self.mask.voxels].mean()) if near else 0.0
 
 
 def outline_nodule(

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -113,15 +112,7 @@ class Patch:
 
     def covered_by(self, masks: Sequence[Volume]) -> np.ndarray:
         """Return where any of some masks lies, on whatever grids."""
-        return union_resampled(self.grid, compress(masks, self._may_meet(masks)))
-
-    def _may_meet(self, masks: Sequence[Volume]) -> np.ndarray:
-        """Compare the spheres around all boxes at once, since a liver can hold hundreds of lesions."""
-        volumes = [self.volume(self.inside), *masks]
-        matrices = np.array([each.ijk_to_ras[:3] for each in volumes])
-        halves = np.einsum("nij,nj->ni", matrices[..., :3], [each.voxels.shape[::-1] for each in volumes]) / 2
-        centers, radii = matrices[..., 3] + halves, np.linalg.norm(halves, axis=1)
-        return np.linalg.norm(centers[1:] - centers[0], axis=1) < radii[1:] + radii[0]
+        return union_resampled(self.grid, (each for each in masks if self.grid.may_meet(each.grid)))
 
     def signed_distance(self, region: np.ndarray, limit_mm: float) -> np.ndarray:
         """Return the distance to the border of a region with the rest of the liver, negative within."""

@@ -99,7 +99,7 @@ def _gains(
 ) -> np.ndarray:
     """Return what each ray gains by ending at each sample: the votes so far, and the fall of the height.
 
-    The images of weight, membership and height are interpolated linearly, and are 0 past the outermost voxels.
+    The images of weight, membership and height are 0 past their outermost voxels.
     """
     index, covered = np.empty((3, _SAMPLES), np.float32), np.empty(_SAMPLES, np.bool_)
     gain, seen = np.empty((_RAYS, _SAMPLES)), np.empty((len(images), _SAMPLES), np.float32)
