@@ -7,6 +7,7 @@ import numpy as np
 from ..core.ranks import quantile
 from ..core.volume import indices
 from ..imaging import filters, morphology
+from ..imaging.grading import ramp
 from .membership import gap_mm
 from .outline import Outline
 from .patches import VEIN_MM
@@ -15,6 +16,7 @@ _PLAIN_SIGMA_MM = 1.2
 _SHELL_MM, _RIND_MM = 3.5, 3.0
 VISIBLE_HU = 20.0  # four times the usual unevenness of parenchyma
 _VEIN_HU = 25.0  # over the parenchyma
+_RIDGE_HU = (12.0, 32.0)  # from a ridge of noise to a plain vein
 _WATERY_HU = 45.0  # darker than this, a part may be averaged with fat
 NODULE_MM = 20.0  # fissures and veins are thinner
 _BRIGHT_SHIFTS = (-0.2, 0.6)  # of the contrast: from 40% of it being brighter than liver to 80%
@@ -40,6 +42,7 @@ class Features:
     rind: float
     beyond_liver: float
     bulge: float
+    veins: float
 
     @classmethod
     def of(cls, outline: Outline, level_hu: float) -> "Features":
@@ -59,7 +62,8 @@ class Features:
         axes = np.linalg.eigvalsh(points.T @ points / len(points) + np.diag(spacing**2 / 12))
         rays, like = indices(shell) * spacing - center, height > 0.5
         ends = _open_ends(rays, (like & patch.inside)[shell])
-        in_ct = min(contrast, max(own @ abs(offsets[:, 0]), VISIBLE_HU))  # which shows the veins
+        ct_contrast, large = own @ abs(offsets[:, 0]), 2 * outline.radius_mm > NODULE_MM
+        in_ct = min(contrast, max(ct_contrast, VISIBLE_HU))  # which shows the veins
         darkest_hu = level_hu + float(quantile(plain[region], _DARKEST))
         return cls(
             diameter_mm=2 * outline.radius_mm,
@@ -75,7 +79,8 @@ class Features:
             beside_vein=_share(plain > _VEIN_HU, shell & patch.inside),
             rind=_share(morphology.dilate(~patch.inside, spacing, _RIND_MM), region),
             beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
-            bulge=_bulge(outline) if 2 * outline.radius_mm > NODULE_MM else 1.0,
+            bulge=_bulge(outline) if large else 1.0,
+            veins=_veins(outline, plain) * float(ct_contrast / contrast) if large else 0.0,
         )
 
 
@@ -96,6 +101,14 @@ def _bulge(outline: Outline) -> float:
     return float(
         -(inwards * places).sum(axis=1).mean() / np.sqrt(np.square(places).sum(axis=1).mean() + 1e-6)
     )
+
+
+def _veins(outline: Outline, plain: np.ndarray) -> float:
+    """Return the share of its interior that is vein. They run on through fat, and a tumour displaces them."""
+    patch = outline.patch
+    interior = morphology.erode(outline.region, patch.spacing, _SHELL_MM) & patch.clear
+    ridges = (plain - patch.opened(plain, VEIN_MM))[interior]
+    return float(ramp(ridges, *_RIDGE_HU).sum()) / max(len(ridges), 1)
 
 
 def _open_ends(rays: np.ndarray, abnormal: np.ndarray) -> list[float]:
