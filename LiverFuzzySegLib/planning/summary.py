@@ -11,7 +11,7 @@ from ..liver.checks import is_cut_off
 from ..measurements import cache
 from ..measurements.distances import shared_voxels
 from ..result.findings import COUINAUD_NAMES, NUMERALS, VESSEL_ROLES, Findings, Role, Segment, scan_digest
-from ..vessels.names import refresh_names, renamings
+from ..vessels.names import courses, refresh_names, renamings
 from ..vessels.summary import lesion_veins
 from .choices import HALVES_OF_IV, IV, Cut, revision
 from .fates import lesion_fates
@@ -152,9 +152,10 @@ def _resection(findings: Findings, tissue: _Tissue) -> dict[str, Any]:
 def _tumours_at_veins(findings: Findings) -> dict[str, list[str]]:
     """Return the names of the tumours that touch each named vein."""
     touching: dict[str, list[str]] = {}
+    named = courses(findings)
     for lesion in findings.lesions:
         if lesion.mask.voxels.any() and not lesion.type.is_benign:
-            for row in lesion_veins(findings, lesion):
+            for row in lesion_veins(named, lesion):
                 if row["contact_mm"]:
                     touching.setdefault(row["vein"], []).append(lesion.name)
     return touching

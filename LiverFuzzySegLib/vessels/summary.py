@@ -7,6 +7,7 @@ import numpy as np
 from ..measurements import cache
 from ..result.findings import Findings, Role, Segment
 from .contacts import contacts
+from .courses import Course
 from .graph import outside_cava
 from .names import courses, renamings
 from .terms import CAVA, VEINS
@@ -37,9 +38,8 @@ def measure_veins(findings: Findings) -> dict[str, Any]:
     }
 
 
-def lesion_veins(findings: Findings, lesion: Segment) -> list[dict[str, Any]]:
-    """Return how a lesion that is not empty lies against each named vein, the nearest first."""
-    named = courses(findings)
+def lesion_veins(named: dict[str, Course], lesion: Segment) -> list[dict[str, Any]]:
+    """Return how a lesion that is not empty lies against each of the `courses`, the nearest first."""
     key = "contacts", cache.place(lesion), *((name, vein.key) for name, vein in named.items())
     found = cache.remembered(key, lambda: contacts(lesion.mask, named))
     rows = [{"vein": name, "name": VEINS[name], **contact} for name, contact in found.items()]

@@ -142,7 +142,7 @@ def test_a_cuff_around_a_vein_gives_its_length_and_angle(phantom, seed, degrees)
 def test_a_tumour_that_hides_a_vein_encases_it(named):
     center = (89, -18, 27)
     tumour = Segment(Role.LESION, named.ct.like(ellipsoid(named.ct.grid, center, [9] * 3) <= 1), 9)
-    veins = lesion_veins(erased(named, Role.HEPATIC, center, 9).with_segments(tumour), tumour)
+    veins = lesion_veins(courses(erased(named, Role.HEPATIC, center, 9).with_segments(tumour)), tumour)
     assert veins[0]["vein"] == "right-hepatic" and veins[0]["degrees"] > 330
     assert veins[0]["contact_mm"] == pytest.approx(17, abs=4)
     assert all(each["distance_mm"] > 5 for each in veins[1:])
