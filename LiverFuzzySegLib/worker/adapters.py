@@ -1,6 +1,7 @@
 """Library calls in the form in which Slicer asks for them."""
 
 import functools
+import gc
 import threading
 from collections.abc import Iterable
 from dataclasses import replace
@@ -38,6 +39,8 @@ def warm_up(progress: Progress = silent) -> None:
     if not _warm.is_set():
         pipeline.warm_up(progress)
         mesh_of(Volume(np.ones((1, 1, 1), bool), np.eye(4)), smoothing=0)
+        gc.collect()
+        gc.freeze()  # or every full collection stops for a tenth of a second to look at the libraries
         _warm.set()
 
 

@@ -141,6 +141,11 @@ class JobQueue:
             self.ticks += 1
             self.jobs[0].advance()
 
+    def hurry(self, job: Job) -> None:
+        """Advance a job now if it is next, so that the worker computes while the caller goes on."""
+        if self.jobs[:1] == [job]:
+            self.tick()
+
     def cancelAll(self, error: Exception | None = None) -> None:
         """End every job."""
         for job in reversed(self.jobs.copy()):

@@ -271,6 +271,7 @@ class PanelState(VTKObservationMixin):
         if self.result and not (self.numbers or self.problem or self._measuring or self.missingWorker()):
             self._measuring = session().queue.start(self.logic.numbers(self.result.node))
             self._measuring.whenFinished(lambda job: self._onMeasured(job, stamp))
+            session().queue.hurry(self._measuring)
 
     def _onResultChanged(self) -> None:
         if self.numbers is not None and self.result is not None and self.result.numbers is None:

@@ -8,6 +8,7 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.result.findings import Point, Segment, State
 from LiverFuzzySegLib.review import next_unreviewed
 
+from ...logic.session import session
 from ...scene.lesion_labels import LesionLabels
 from .. import icons
 from ..controls import button, plainLabel, prominent, require, row, showText, toolButton, warningLabel
@@ -188,6 +189,7 @@ class ReviewSection(Section):
         self._deciding.append(lesion.number)
         job.whenFinished(lambda _job: self._deciding.remove(lesion.number))
         self.run(job)
+        session().queue.hurry(job)
         if (number := self._nextUnreviewed(lesion.number)) is not None:
             self._select(number)
 
