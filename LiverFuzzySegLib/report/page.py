@@ -13,9 +13,11 @@ from markupsafe import Markup
 
 from ..core.threads import map_threads
 from ..followup.wording import status_of
+from ..measurements.axes import MEASURABLE_MM
 from ..measurements.lesion import slice_at
 from ..result import appearance
 from ..result.findings import VESSEL_ROLES, Findings, Role, Segment, State
+from ..result.listing import listed
 from ..result.markers import is_marker
 from ..summary import phrases
 from . import course, pictures, wording
@@ -25,7 +27,6 @@ _LIVER_OPACITY = 0.22
 _PART_OPACITY = 0.45
 _SURROUNDINGS_MM = 20.0  # veins that run on further would only make the liver small
 _SURVEY_SLICES = 6
-_MOST_NUMBERED = 10  # in a 3D view, where more numbers would cover each other
 
 
 def render(template: str, **values: Any) -> str:
@@ -43,6 +44,7 @@ def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
     def key_images(row: Mapping[str, Any]) -> list[str]:
         return [*map(pictures.data_uri, drawing.of(findings[row["id"]]))]
 
+    scene = functools.partial(_scene, findings, report["lesions"])
     contents = (*findings.lesions, *findings.with_role(*VESSEL_ROLES))
     segments, parts = findings.with_role(Role.COUINAUD), findings.with_role(Role.REMNANT, Role.RESECTED)
     return render(
@@ -52,9 +54,10 @@ def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
         words=wording,
         course=course,
         status_of=status_of,
-        overview=_scene(findings, [findings.liver], contents, _LIVER_OPACITY, ("front", "below")),
-        segments=segments and _scene(findings, segments, (), 1, ("front", "back", "below")),
-        parts=parts and _scene(findings, parts, contents, _PART_OPACITY, ("front", "below")),
+        measurable_mm=MEASURABLE_MM,
+        overview=scene([findings.liver], contents, _LIVER_OPACITY, ("front", "below")),
+        segments=segments and scene(segments, (), 1, ("front", "back", "below")),
+        parts=parts and scene(parts, contents, _PART_OPACITY, ("front", "below")),
         cut=cut_slices(findings, level_hu) if findings.with_role(Role.RESECTED) else None,
         key_images=map_threads(key_images, report["lesions"]),
         survey=_survey(findings, level_hu),
@@ -64,18 +67,19 @@ def report_page(findings: Findings, report: Mapping[str, Any]) -> str:
 
 def _scene(
     findings: Findings,
+    rows: Sequence[Mapping[str, Any]],
     shells: Sequence[Segment],
     contents: Sequence[Segment],
     opacity: float,
     views: Sequence[str],
 ) -> dict[str, Any]:
-    """Return the 3D views of some segments around others, and their legend."""
+    """Return the 3D views of some segments around others, and their legend. `rows` are the lesions'."""
     from .projection import project, solid_of  # these need numba, and other pages do not
 
     near = findings.ct.canonical().grid.around(findings.liver.mask.grid, _SURROUNDINGS_MM)
     solids = [solid_of(each, near, opacity) for each in shells] + [solid_of(each, near) for each in contents]
-    ranked = sorted(findings.lesions, key=lambda lesion: (not lesion.target, -lesion.mask.volume_ml))
-    unnumbered = {str(lesion.number) for lesion in ranked[_MOST_NUMBERED:]}
+    numbered = set(map(str, appearance.numbered_in_3d(rows)))
+    unnumbered = {str(row["number"]) for row in rows} - numbered
     solids = [replace(each, label="") if each.label in unnumbered else each for each in solids]
     return {
         "crowded": bool(unnumbered),
@@ -133,6 +137,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         number=phrases.number,
         amount=phrases.amount,
+        listed=listed,
         picture=pictures.data_uri,
         typeset=_typeset,
         css_text=_css_text,

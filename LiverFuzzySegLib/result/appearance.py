@@ -1,6 +1,8 @@
 """The colour and the DICOM terminology of each kind of segment."""
 
 import colorsys
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from .findings import COUINAUD_NAMES, NUMERALS, VESSEL_ROLES, Role, Segment, State
 from .markers import is_marker
@@ -25,6 +27,7 @@ _LESION_COLORS = {
     State.SUGGESTED: (1.00, 0.95, 0.55),
     State.REJECTED: (0.55, 0.55, 0.55),
 }
+_MOST_NUMBERED = 10  # in a 3D view, where more numbers would cover each other
 _MARKER_COLOR = (1.00, 0.65, 0.85)  # once it is accepted, so that it does not pass for a small tumour
 _COUINAUD_COLORS = (
     (0.95, 0.90, 0.35), (0.90, 0.60, 0.10), (0.80, 0.47, 0.65), (0.00, 0.62, 0.45),
@@ -97,3 +100,9 @@ def roles_coded(entry: str) -> list[Role]:
         for role in (Role.LIVER, *VESSEL_ROLES)
         if _CODES[role][1][0] == kind and (_CODES[role][2] is None or region == LIVER[0])
     ]
+
+
+def numbered_in_3d(rows: Iterable[Mapping[str, Any]]) -> list[int]:
+    """Return the numbers that a 3D view shows, given the lesions' rows: the targets', then the largest's."""
+    ranked = sorted(rows, key=lambda row: (not row["is_target"], -row["volume_ml"]))
+    return [row["number"] for row in ranked[:_MOST_NUMBERED]]

@@ -6,6 +6,7 @@ from typing import Any
 from ..phases.names import Phase
 from ..result.findings import LesionType
 from ..result.listing import lesions_listed
+from ..vessels.terms import VEINS_OF
 
 Report = Mapping[str, Any]
 Row = Mapping[str, Any]
@@ -90,6 +91,12 @@ def pattern_of(row: Row) -> str:
     """Say whether a lesion shows hyperenhancement and washout, as far as the phases tell."""
     figures = row["enhancement"]
     return _PATTERNS[figures["hyperenhancement"], figures["washout"]] if figures else ""
+
+
+def gap_mm(row: Row, key: str) -> float | None:
+    """Return a lesion's distance of this key: 0 if it touches a named vein, whose outline may end sooner."""
+    of_tree = VEINS_OF.get(key.removesuffix("_vein_mm"), ())
+    return 0 if any(vein["contact_mm"] and vein["vein"] in of_tree for vein in row["veins"]) else row[key]
 
 
 def veins_touched(row: Row) -> list[str]:

@@ -167,7 +167,11 @@ class qMRMLPlotView(_View):
             self._chart.SetTitle(chart.GetTitle() or "")
             self._chart.SetShowLegend(chart.GetLegendVisibility())
             self._chart.GetAxis(vtk.vtkAxis.BOTTOM).SetTitle(chart.GetXAxisTitle() or "")
-            self._chart.GetAxis(vtk.vtkAxis.LEFT).SetTitle(chart.GetYAxisTitle() or "")
+            upright = self._chart.GetAxis(vtk.vtkAxis.LEFT)
+            upright.SetTitle(chart.GetYAxisTitle() or "")
+            upright.SetBehavior(upright.AUTO if chart.GetYAxisRangeAuto() else upright.FIXED)
+            if not chart.GetYAxisRangeAuto():
+                upright.SetRange(*chart.GetYAxisRange())
             for series in map(chart.GetNthPlotSeriesNode, range(chart.GetNumberOfPlotSeriesNodes())):
                 bars = series.GetPlotType() in (series.PlotTypeBar, series.PlotTypeScatterBar)
                 plot = self._chart.AddPlot(vtk.vtkChart.BAR if bars else vtk.vtkChart.LINE)

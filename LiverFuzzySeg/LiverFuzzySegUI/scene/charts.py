@@ -11,6 +11,7 @@ from .hierarchy import addTransient, removeTransient
 
 Colour = tuple[float, float, float]
 _LESION_COLOUR, _LIVER_COLOUR = (0.85, 0.12, 0.12), (0.1, 0.55, 0.25)
+_MARGIN_HU, _LEGEND_SHARE = 5, 0.15  # the legend lies at the top right, where the curves end
 
 
 def addChart(
@@ -66,6 +67,9 @@ class EnhancementChart:
             columns = [axis, _("Lesion"), _("Liver beside it")]
             self.node = addChart(self._add, name, values, columns, (_LESION_COLOUR, _LIVER_COLOUR))
             self.node.SetYAxisTitle(_("HU"))
+            low, high = values[:, 1:].min() - _MARGIN_HU, values[:, 1:].max() + _MARGIN_HU
+            self.node.SetYAxisRangeAuto(False)
+            self.node.SetYAxisRange(low, high + _LEGEND_SHARE * (high - low))
             for series in (each for each in self._parts if each.IsA("vtkMRMLPlotSeriesNode")):
                 series.SetMarkerStyle(series.MarkerStyleCircle)
 

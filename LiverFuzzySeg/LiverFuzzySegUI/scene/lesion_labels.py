@@ -8,6 +8,7 @@ import vtk
 from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
+from LiverFuzzySegLib.result.appearance import numbered_in_3d
 from LiverFuzzySegLib.result.findings import Point, Segment, State
 
 from .hierarchy import addTransient, removeTransient
@@ -42,6 +43,7 @@ class LesionLabels(VTKObservationMixin):
         self.nodes: dict[Any, Any] = {}
         self._result: Result | None = None
         self._lesions: list[tuple[Segment, np.ndarray]] = []
+        self._numberedIn3D: list[int] = []
         self._written: dict[Any, list[_Label]] = {}
         self._watched: list[tuple[Any, int]] = []
 
@@ -50,6 +52,10 @@ class LesionLabels(VTKObservationMixin):
         self._result, boxes = result, result.boxes() if result else {}
         lesions = result.lesions().values() if result else ()
         self._lesions = [(each, boxes[each.number]) for each in lesions if each.number in boxes]
+        counted = {each.number for each in lesions if each.counted}
+        self._numberedIn3D = (
+            numbered_in_3d(row for row in result.lastRows() if row["number"] in counted) if result else []
+        )
         kinds = ("vtkMRMLSliceNode", "vtkMRMLViewNode") if self._lesions else ()
         views = [view for kind in kinds for view in slicer.util.getNodesByClass(kind)]
         for view in [view for view, node in self.nodes.items() if view not in views or not node.GetScene()]:
@@ -85,6 +91,8 @@ class LesionLabels(VTKObservationMixin):
         shown = [
             each for each in self._lesions if (isOwn and each[0].counted) or each[0].number == result.selected
         ]
+        if not isSlice:
+            shown = [each for each in shown if each[0].number in (result.selected, *self._numberedIn3D)]
         lesions, corners = [each[0] for each in shown], np.reshape([each[1] for each in shown], (-1, 8, 3))
         if not isSlice:
             return list(map(_label, lesions, corners.mean(axis=1)))

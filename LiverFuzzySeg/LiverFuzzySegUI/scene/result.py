@@ -226,6 +226,10 @@ class Result(Input[Findings], VTKObservationMixin):
         (numbers, then), now = self._latest, self.lesionStamps()
         return {row["number"]: row for row in numbers.rows if now.get(row["number"]) == then[row["number"]]}
 
+    def lastRows(self) -> list[dict[str, Any]]:
+        """Return the lesions' rows as they were last measured, whatever has changed since."""
+        return self._latest[0].rows if self._latest else []
+
     def boxes(self) -> dict[int, np.ndarray]:
         """Return the corners of the box in which each lesion was last measured, as the views show them."""
         boxes, toWorld = self._latest[0].boxes if self._latest else {}, self.scan.worldMatrix
@@ -236,7 +240,7 @@ class Result(Input[Findings], VTKObservationMixin):
 
     def placeOf(self, number: int | None) -> Point | None:
         """Return the middle of a lesion's long axis as it was last measured, as the views show it."""
-        for row in self._latest[0].rows if self._latest else ():
+        for row in self.lastRows():
             if row["number"] == number:
                 return self.scan.toWorld(np.mean(row["calipers_ras"][:2], axis=0))
         return None

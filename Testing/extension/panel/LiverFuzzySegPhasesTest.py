@@ -64,7 +64,8 @@ class LiverFuzzySegPhasesTest(SceneCase):
         pick(section.phases.selectors[0], "Early")
         node = self.apply()
         self.assertEqual(self.phases(node), [("arterial", False), ("portal", True)])
-        self.assertEqual(section.phases.nameBoxes[0].currentText, "Portal (auto)")
+        names = [box.currentText for box in section.phases.nameBoxes[:2]]
+        self.assertEqual(names, ["Portal (auto)", "Arterial (auto)"])
         self.assertIn("hyperenhancement with washout", self.review.selected.detailLabel.text)
         self.assertEqual(layoutFaults(self.widget), [])
 

@@ -193,6 +193,8 @@ class LiverFuzzySegReadingTest(SceneCase):
         self.selectLesion(1)
         self.review.say("A message that is long enough to be wrapped in a narrow panel. " * 3)
         self.assertEqual(len(self.rows()), 40)
+        in3D = [each for view, each in self.review.labels.nodes.items() if view.IsA("vtkMRMLViewNode")]
+        self.assertEqual({each.GetNumberOfControlPoints() for each in in3D}, {10})
         self.assertEqual(layoutFaults(self.widget), [])
         page, height = self.widget.parent, self.review.table.height
         self.addCleanup(setattr, page, "minimumHeight", 0)

@@ -13,6 +13,7 @@ from LiverFuzzySegLib.phantom.later import make_later
 from LiverFuzzySegLib.report import course
 from LiverFuzzySegLib.report.dicom_source import tracking
 from LiverFuzzySegLib.report.key_images import KeyImages
+from LiverFuzzySegLib.report.page import report_page
 from LiverFuzzySegLib.report.signing import sign
 from LiverFuzzySegLib.report.tables import lesion_cells
 from LiverFuzzySegLib.report.text import plain_text
@@ -101,6 +102,12 @@ def test_damaged_earlier_dates_are_refused(later, key, damage):
     tag = liver.tags[codec.FINDINGS_TAG].replace(f'"{key}":', damage.format(key=key), 1)
     with pytest.raises(InputError, match="earlier dates"):
         codec.decode(later.ct, [replace(liver, tags={**liver.tags, codec.FINDINGS_TAG: tag}), *others])
+
+
+def test_the_page_says_what_a_merged_lesion_was(later):
+    report = measure(later)
+    report["follow_up"]["lesions"][0] |= {"status": "merged", "prior_numbers": [1, 3]}
+    assert "merged from 1 and 3" in report_page(later, report)
 
 
 def test_a_rejected_lesion_is_not_reported_as_vanished(later):

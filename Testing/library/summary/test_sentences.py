@@ -8,6 +8,7 @@ from LiverFuzzySegLib.core.source import Source
 from LiverFuzzySegLib.liver.checks import check_outline
 from LiverFuzzySegLib.report.tables import lesion_cells
 from LiverFuzzySegLib.report.wording import veins_line
+from LiverFuzzySegLib.summary.phrases import gap_mm
 from LiverFuzzySegLib.summary.sentences import sum_up
 
 
@@ -80,3 +81,9 @@ def test_no_printed_volume_holds_the_cava(true_findings):
 def test_thick_slices_make_a_lesion_non_measurable_not_small(balls):
     thick = replace(balls, ct=replace(balls.ct, source=Source(widest_step_mm=12.5)))
     assert measure(thick)["lesions"][0]["description"].endswith("non-measurable at this slice thickness")
+
+
+def test_a_lesion_that_touches_a_named_vein_is_at_no_distance_from_that_tree():
+    veins = [{"vein": "cava", "contact_mm": 6}, {"vein": "left-portal", "contact_mm": 0}]
+    row = {"veins": veins, "capsule_mm": 4, "portal_vein_mm": 9, "hepatic_vein_mm": 2}
+    assert [gap_mm(row, key) for key in list(row)[1:]] == [4, 9, 0]

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import qt
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.result.findings import Segment
@@ -76,6 +77,8 @@ class LesionTable:
                 self.widget.clearSelection()
             elif number != self._selected():
                 self.widget.setCurrentCell(self.numbers.index(number), 0)
+                # The reader sees the rows that come next.
+                self.widget.scrollToItem(self.widget.currentItem(), qt.QAbstractItemView.PositionAtCenter)
 
     def _sorted(self, cells: dict[int, dict[str, review_text.Cell]]) -> list[int]:
         """Return the numbers in the chosen order. Lesions without that figure come last."""

@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.followup.history import Status
 from LiverFuzzySegLib.followup.wording import describe_change
 from LiverFuzzySegLib.result.findings import COUINAUD_NAMES, LesionType, Segment, State
+from LiverFuzzySegLib.result.listing import listed
 from LiverFuzzySegLib.summary import phrases
 from LiverFuzzySegLib.vessels.wording import describe_contacts
 
@@ -119,7 +120,8 @@ def summary(report: dict[str, Any]) -> str:
     }
     more = [text.format(count=count) for text, count in counts.items() if count]
     if report["targets"]["sum_mm"] is not None:
-        more.append(_("Sum of targets: {mm:.1f} mm.").format(mm=report["targets"]["sum_mm"]))
+        text = _("Sum of targets: {mm:.1f} mm ({names}).")
+        more.append(text.format(mm=report["targets"]["sum_mm"], names=listed(report["targets"]["names"])))
     return "\n".join(filter(None, [" ".join(lines), " ".join(more), _response(report["follow_up"])]))
 
 
@@ -181,11 +183,13 @@ def details(row: dict[str, Any]) -> str:
         (_("hepatic vein"), "hepatic_vein_mm"),
     )
     contacts = describe_contacts([each for each in row["veins"] if each["contact_mm"]])
-    listed = ", ".join(
-        f"{name} {row[key]:.0f}\N{NO-BREAK SPACE}mm" for name, key in gaps if row[key] is not None
+    places = ", ".join(
+        f"{name} {phrases.gap_mm(row, key):.0f}\N{NO-BREAK SPACE}mm"
+        for name, key in gaps
+        if row[key] is not None
     )
     return " ".join(
-        [*parts, _("Distance to {places}.").format(places=listed) if listed else "", contacts]
+        [*parts, _("Distance to {places}.").format(places=places) if places else "", contacts]
     ).strip()
 
 
@@ -197,9 +201,9 @@ def _segments(names: str) -> Cell:
     """Show the two segments that hold most of a lesion."""
     if not names:
         return Cell()
-    listed = names.split("/")
-    rank = COUINAUD_NAMES.index(listed[0].rstrip("ab")), listed[0]
-    return Cell("/".join(listed[:2]) + "+" * (len(listed) > 2), rank)
+    parts = names.split("/")
+    rank = COUINAUD_NAMES.index(parts[0].rstrip("ab")), parts[0]
+    return Cell("/".join(parts[:2]) + "+" * (len(parts) > 2), rank)
 
 
 def _change(row: dict[str, Any]) -> Cell:

@@ -6,9 +6,11 @@ from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.phases.names import AUTO, MOST_SCANS, Phase
 from LiverFuzzySegLib.phases.scans import records_of
+from LiverFuzzySegLib.result.findings import scan_digest
 
 from ...scene import sequences
 from ...scene.phases import STATED, givenPhasesOf, isAligned
+from ...scene.scan import Scan
 from ..controls import checkBox, comboBox, nodeSelector, nodesIn, row, showNode
 from ..section import Section
 from .phase_names import phaseNames
@@ -82,16 +84,23 @@ class PhaseChoices:
         return box
 
     def _showName(self, index: int, volumeNode: Any, shown: bool) -> None:
-        box, result = self.nameBoxes[index], self._state.result
+        box = self.nameBoxes[index]
         box.setVisible(shown and volumeNode is not None)
         if shown and volumeNode is not None:
             box.currentIndex = _NAMES.index(volumeNode.GetAttribute(STATED) or AUTO)
-        if index == 0:
-            records = records_of(result.findings) if result else []
-            read = next((each.phase for each in records if each.is_ct and not each.stated), None)
+            read = self._readOf(volumeNode)
             box.setItemText(
                 0, _("{phase} (auto)").format(phase=phaseNames()[read]) if read else _("Phase: auto")
             )
+
+    def _readOf(self, volumeNode: Any) -> str | None:
+        """Return the phase that the last run read from the images of a volume, if it did."""
+        result = self._state.result
+        read = [each for each in records_of(result.findings) if not each.stated] if result else []
+        if volumeNode is self._state.volumeNode:
+            return next((each.phase for each in read if each.is_ct), None)
+        digest = read and volumeNode.GetImageData() and scan_digest(Scan(volumeNode).stored)
+        return next((each.phase for each in read if each.digest == digest), None)
 
     def _onNamed(self, index: int, name: str) -> None:
         [self._state.volumeNode, *self._state.phaseNodes][index].SetAttribute(STATED, name)
