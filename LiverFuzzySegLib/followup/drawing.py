@@ -20,10 +20,7 @@ _EDGE = 0.3  # of the contrast: readers draw outside the middle of an edge
 _CORE_HU = (10.0, 25.0)  # from a contrast whose edge is noise to one whose edge is plain
 _SMOOTHING_MM = (0, 1.0, 1.0)  # against noise, within each slice
 _NUDGES, _CLOSE_MM = 5, 0.2  # of the level, towards the long axis that is wanted
-_INWARD_MM, _OUTWARD_MM = (
-    0.5,
-    1.0,
-)  # at most; an axis that is too long is mostly a spur, not the whole outline
+_INWARD_MM, _OUTWARD_MM = 0.5, 1.0  # at most: an axis that is too long is mostly a spur
 
 
 @dataclass(frozen=True, eq=False)

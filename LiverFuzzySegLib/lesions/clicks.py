@@ -19,6 +19,7 @@ from .pointing import lesion_at
 from .refinement import refine
 
 _SAME_LESION = 0.6  # of a new outline lies in a known one
+_OPEN = (State.UNREVIEWED, State.SUGGESTED)
 _USUAL_WIDTH = 0.75  # of a lesion across its long axis, along which a diameter is dragged
 _SPANNED = 0.7  # of a dragged diameter, for the clustered outline to be believed
 _DIAMETERS_MM = (2.0, 300.0)
@@ -88,15 +89,10 @@ def outline_across(findings: Findings, start: ArrayLike, end: ArrayLike) -> Find
 
 def _replacing(findings: Findings, mask: Volume, center: np.ndarray) -> Findings:
     """Give an outline to the lesion that it redraws, and merge into that the unreviewed ones within it."""
-    lesions = findings.with_role(Role.LESION)
+    lesions = sorted(findings.with_role(Role.LESION), key=lambda each: -each.mask.volume_ml)
     inner = [each for each in lesions if share_within(each.mask, [mask]) > _SAME_LESION]
-    largest = max(
-        (each for each in inner if each.counted), key=lambda each: each.mask.volume_ml, default=None
-    )
-    known = _holding(findings, center) or largest
-    parts = [
-        each for each in inner if each.state in (State.UNREVIEWED, State.SUGGESTED) and each is not known
-    ]
+    known = _holding(findings, center) or next((each for each in inner if each.counted), None)
+    parts = [each for each in inner if each.state in _OPEN and each is not known]
     if known:
         marked = [known, *(each for each in parts if each.counted and each.decided)]
         marked.sort(key=lambda each: (each.state is not State.ACCEPTED, not each.counted, each.number))
