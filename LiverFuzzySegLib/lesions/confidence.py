@@ -5,27 +5,28 @@ import numpy as np
 from .features import NODULE_MM, VISIBLE_HU, Features
 
 WEIGHTS = {
-    "base": -0.36,
+    "base": 2.5,
     "size": 4.26,
-    "faintness": -5.08,
-    "solidity": 5.81,
-    "leak": -17.27,
-    "elongation": -5.04,
-    "run_through": -3.43,
-    "fat": -2.7,
-    "fissure": -2.79,
-    "beside_vein": -11.08,
-    "beyond_liver": -16.75,
-    "rind": -13.59,
-    "wedge": -4.11,
-    "bright": -0.38,
-    "bright_run_on": -4.91,
-    "bright_elongation": -3.31,
+    "faintness": -5.8,
+    "solidity": 3.18,
+    "leak": -19.6,
+    "elongation": -4.48,
+    "run_through": -4.46,
+    "fat": -2.43,
+    "fissure": -2.69,
+    "beside_vein": -12.55,
+    "beyond_liver": -13.3,
+    "rind": -12.33,
+    "lobe": -8.54,
+    "bright": 1.39,
+    "bright_run_on": -5.22,
+    "bright_elongation": -11.72,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 
 _MASS_MM, _LARGEST_MM = 40.0, 50.0  # plainly a mass; and so large that size tells no more
-_PLAIN_BULGE = 0.8  # that of nearly half a ball
+_PLAIN_BULGE = 0.9  # that of most of a ball
+_USUAL_VEINS = 0.05  # of normal liver
 
 
 def terms_of(features: Features) -> dict[str, float]:
@@ -33,6 +34,7 @@ def terms_of(features: Features) -> dict[str, float]:
     small, bright = min(NODULE_MM / features.diameter_mm, 1), features.bright_share
     large = float(np.interp(features.diameter_mm, (NODULE_MM, _MASS_MM), (0, 1)))
     faint = VISIBLE_HU / abs(features.contrast_hu)
+    veined = min(features.veins / _USUAL_VEINS, 1)
     return {
         "base": 1,
         "size": np.log(min(features.diameter_mm, _LARGEST_MM) / 10),
@@ -46,7 +48,7 @@ def terms_of(features: Features) -> dict[str, float]:
         "beside_vein": features.beside_vein * small * (1 - bright),
         "beyond_liver": features.beyond_liver * small**0.5,
         "rind": (features.rind * min(faint, 2)) ** 0.5 * large,  # partial volume alone gives a faint rind
-        "wedge": max(_PLAIN_BULGE - features.bulge, 0) * min(faint, 1.5) ** 2 * large,
+        "lobe": veined * max(_PLAIN_BULGE - features.bulge, 0) * min(faint, 1.5) ** 2 * large,
         "bright": bright,
         "bright_run_on": bright * features.run_on,
         "bright_elongation": bright * (1 - features.roundness),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..anatomy.coarse import FACE_MM2, FAT_HU, GRID_MM, VOXEL_MM3, coarse_scan
-from ..core.volume import Volume, united
+from ..core.volume import Volume, share_within, united
 from ..errors import InputError
 from ..imaging import filters, morphology
 from ..imaging.resampling import resample, resample_mask
@@ -151,7 +151,6 @@ def _lesions_outside(findings: Findings, liver: Volume, point: Point) -> list[Se
     for lesion in findings.with_role(Role.LESION):
         if lesion.decided and lesion.counted and lesion.mask.holds(point):
             raise InputError(f"The point lies in {lesion.name}, which you have worked on. Reject it first.")
-        share = liver.on(lesion.mask.grid)[lesion.mask.voxels].mean()
-        if not lesion.decided and (share < 0.5 or lesion.mask.holds(point)):
+        if not lesion.decided and (share_within(lesion.mask, [liver]) < 0.5 or lesion.mask.holds(point)):
             outside.append(lesion)
     return outside
