@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from ..anatomy.parenchyma import Parenchyma
-from ..core.threads import map_threads
+from ..core.threads import map_threads, together
 from ..core.volume import Volume, union_on
 from ..result.findings import PhaseScan, Role, Segment, State
 from ..settings import Settings
@@ -41,9 +41,11 @@ def detect_lesions(
 def find_candidates(source: PatchSource, settings: Settings) -> list[Candidate]:
     """Outline and score all that the classes of the liver and the search for nodules propose."""
     liver, look = source.whole_liver(SEARCH_MM), partial(examine, source, settings=settings)
-    masses = propose_masses(abnormal_tissue(liver, settings))
-    found = [each for each in map_threads(look, masses) if each]
-    spots = distinct([spot for spot in find_spots(liver) if spot.merit >= _LEAST_MERIT], _MOST_SPOTS)
+    masses, spots = together(
+        lambda: map_threads(look, propose_masses(abnormal_tissue(liver, settings))),
+        lambda: distinct([spot for spot in find_spots(liver) if spot.merit >= _LEAST_MERIT], _MOST_SPOTS),
+    )
+    found = [each for each in masses if each]
     while spots:
         batch, spots = [each for each in map_threads(look, spots[:_BATCH]) if each], spots[_BATCH:]
         found += batch

@@ -1,13 +1,15 @@
 """Which lesion the reader means by a point: the best of the candidates that hold it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from ..core.threads import map_threads
-from ..core.volume import Volume
+from ..core.volume import Volume, indices
 from ..imaging import morphology
 from ..settings import Settings
 from .candidates import Candidate, examine
@@ -50,7 +52,7 @@ def lesion_at(
 
 def nearest_voxel(mask: Volume, point: np.ndarray) -> np.ndarray:
     """Return the RAS centre of the voxel of a mask that is nearest to a point."""
-    voxels = mask.grid.to_ras(np.argwhere(mask.voxels))
+    voxels = mask.grid.to_ras(indices(mask.voxels))
     return voxels[np.square(voxels - point).sum(axis=1).argmin()]
 
 
@@ -66,7 +68,7 @@ def _best_at(
         return seen and holds(each.outline.mask) and each.outline.share_in(others) < _KNOWN
 
     def offset(spot: Spot) -> float:
-        return float(np.linalg.norm(spot.center - point)) / (spot.radius_mm + 1)
+        return math.dist(spot.center.tolist(), point.tolist()) / (spot.radius_mm + 1)
 
     def standing(each: Candidate) -> float:
         depth, features = depth_in(each.outline.mask), each.features
@@ -78,20 +80,21 @@ def _best_at(
         inner = np.interp(np.linalg.norm(each.outline.membership.ground), _CORE_HU, (0, _CORE_ODDS))
         return float(each.standing - aim - cut_short - united - inner)
 
-    wide = source.whole_liver(SEARCH_MM) if source.liver else source.around(point, _MASSES_MM, SEARCH_MM)
-    abnormal = abnormal_tissue(wide, settings)
-    proposed = propose_masses(abnormal, _NECK / 2) if source.liver else []
-    spots = [
-        each for each in find_spots(source.around(point, _SPOTS_MM, SEARCH_MM)) if offset(each) < _SPOT_RADII
-    ]
-    spots.sort(key=lambda spot: -spot.merit * np.exp(-(offset(spot) ** 2) / 2))
-    guesses = [
-        *(each for each in proposed if isinstance(each, Volume) and holds(each)),
-        *(guess for each in abnormal for guess in _bulk_at(each, point)),
-        *distinct(spots, _SPOTS),
-        Spot(point, _LEAST_RADIUS_MM, 0),
-    ]
-    found = filter(None, map_threads(partial(examine, source, settings=settings), guesses))
+    def masses() -> list[Volume | Spot]:
+        wide = source.whole_liver(SEARCH_MM) if source.liver else source.around(point, _MASSES_MM, SEARCH_MM)
+        abnormal = abnormal_tissue(wide, settings)
+        proposed = propose_masses(abnormal, _NECK / 2) if source.liver else []
+        held = [each for each in proposed if isinstance(each, Volume) and holds(each)]
+        return [*held, *(guess for each in abnormal for guess in _bulk_at(each, point))]
+
+    def spots() -> list[Spot]:
+        seen = find_spots(source.around(point, _SPOTS_MM, SEARCH_MM))
+        near = [each for each in seen if offset(each) < _SPOT_RADII]
+        near.sort(key=lambda spot: -spot.merit * np.exp(-(offset(spot) ** 2) / 2))
+        return [*distinct(near, _SPOTS), Spot(point, _LEAST_RADIUS_MM, 0)]
+
+    look = partial(examine, source, settings=settings)
+    found = filter(None, chain(*map_threads(lambda search: map_threads(look, search()), (masses, spots))))
     return max(filter(is_meant, found), key=standing, default=None)
 
 

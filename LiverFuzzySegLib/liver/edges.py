@@ -9,7 +9,7 @@ from ..core.jit import kernel
 from ..core.threads import map_threads, slabs, voxelwise
 from ..core.volume import Volume, bounding_box
 from ..imaging import filters, morphology
-from ..imaging.resampling import resample, resample_ct
+from ..imaging.resampling import exceeds, resample, resample_ct
 from .block import CoarseBlock
 from .walk import Evidence, Weights, weighed
 
@@ -87,7 +87,7 @@ class Capsule:
         field = self.scan.like(odds)
         box = bounding_box(field.voxels > 0)
         place = ct.grid.around((field if box is None else field.cropped(box)).grid, _FINEST_MM)
-        return Volume(resample(field, place) > 0, place.ijk_to_ras).trimmed()
+        return Volume(exceeds(field, place, 0), place.ijk_to_ras).trimmed()
 
 
 def capsule_evidence(

@@ -174,6 +174,7 @@ def _merged(block: CoarseBlock) -> np.ndarray:
         merged = np.arange(count)
         count = _join_likest(pairs, sums, exposed, sizes.astype(float), block.spread_hu, float(most), merged)
         pairs, sums = _contracted(merged[pairs], sums, count)
+        pairs = np.ascontiguousarray(pairs)  # or the kernels would be compiled again
         labels, sizes, exposed = merged[labels], np.bincount(merged, sizes), np.bincount(merged, exposed)
     return labels
 
