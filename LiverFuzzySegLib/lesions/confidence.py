@@ -25,7 +25,7 @@ WEIGHTS = {
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 
 _MASS_MM, _LARGEST_MM = 40.0, 50.0  # plainly a mass; and so large that size tells no more
-_PLAIN_BULGE = 0.9  # that of most of a ball
+_PLAIN_BULGE, _FLAT_BULGE = 0.9, (0.1, 0.35)  # that of most of a ball; from a plane to a shallow dish
 _USUAL_VEINS = 0.05  # of normal liver
 
 
@@ -34,7 +34,8 @@ def terms_of(features: Features) -> dict[str, float]:
     small, bright = min(NODULE_MM / features.diameter_mm, 1), features.bright_share
     large = float(np.interp(features.diameter_mm, (NODULE_MM, _MASS_MM), (0, 1)))
     faint = VISIBLE_HU / abs(features.contrast_hu)
-    veined = min(features.veins / _USUAL_VEINS, 1)
+    # Not every phase shows the veins, and no tumour has a border that is quite flat.
+    normal = min(features.veins / _USUAL_VEINS + np.interp(features.bulge, _FLAT_BULGE, (1, 0)), 1)
     return {
         "base": 1,
         "size": np.log(min(features.diameter_mm, _LARGEST_MM) / 10),
@@ -48,7 +49,7 @@ def terms_of(features: Features) -> dict[str, float]:
         "beside_vein": features.beside_vein * small * (1 - bright),
         "beyond_liver": features.beyond_liver * small**0.5,
         "rind": (features.rind * min(faint, 2)) ** 0.5 * large,  # partial volume alone gives a faint rind
-        "lobe": veined * max(_PLAIN_BULGE - features.bulge, 0) * min(faint, 1.5) ** 2 * large,
+        "lobe": normal * max(_PLAIN_BULGE - features.bulge, 0) * min(faint, 1.5) ** 2 * large,
         "bright": bright,
         "bright_run_on": bright * features.run_on,
         "bright_elongation": bright * (1 - features.roundness),

@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -105,6 +106,14 @@ def test_a_satellite_on_a_narrow_neck_is_a_lesion_of_its_own(scan):
     parts = [scan.paint(scan.ball(*each), 60) for each in [((-14, 0, 0), 60), ((26, 0, 0), 24)]]
     lesions = scan.detect().lesions
     assert min(scan.dice(part, lesion) for part, lesion in zip(parts, lesions, strict=True)) > 0.85
+
+
+@pytest.mark.parametrize("veined", [False, True], ids=["tumour", "fat"])
+def test_veins_run_on_through_fat_but_not_through_a_faint_tumour(scan, veined):
+    region = scan.paint(scan.ball((52, 0, 0), 90) & scan.liver, 92)
+    for back, up in itertools.product((-20, 0, 20), repeat=2):
+        scan.paint(scan.tube((0, back, up), (1, 0, 0), 4) & (veined | ~region), 170)
+    assert len(scan.detect().lesions) == (0 if veined else 1)
 
 
 def test_a_fatty_lobe_is_no_mass(scan):
