@@ -87,7 +87,7 @@ def _best_at(
         held = [each for each in proposed if isinstance(each, Volume) and holds(each)]
         return [*held, *(guess for each in abnormal for guess in _bulk_at(each, point))]
 
-    def spots() -> list[Spot]:
+    def spots() -> list[Volume | Spot]:
         seen = find_spots(source.around(point, _SPOTS_MM, SEARCH_MM))
         near = [each for each in seen if offset(each) < _SPOT_RADII]
         near.sort(key=lambda spot: -spot.merit * np.exp(-(offset(spot) ** 2) / 2))
