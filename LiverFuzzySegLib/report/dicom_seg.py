@@ -27,9 +27,11 @@ def write_dicom_seg(path: Path, findings: Findings, segments: Sequence[Segment])
     frames = frames_of(images)
     # The system hands out zeroed memory only where it is written to, so each segment costs its own box.
     stack = np.zeros((len(segments), len(frames), *frames[0].shape[1:]), np.uint8)
-    for layer, segment in zip(stack, segments, strict=True):
-        _paint(layer, frames, segment.mask)
-    used = np.flatnonzero(stack.any(axis=(0, 2, 3)))
+    used = sorted(
+        index
+        for layer, segment in zip(stack, segments, strict=True)
+        for index in _paint(layer, frames, segment.mask)
+    )
     if len(images) == len(frames):
         images, stack = images[used[0] : used[-1] + 1], stack[:, used[0] : used[-1] + 1]
     hd.seg.Segmentation(
@@ -42,15 +44,26 @@ def write_dicom_seg(path: Path, findings: Findings, segments: Sequence[Segment])
     ).save_as(path)
 
 
-def _paint(layer: np.ndarray, frames: Sequence[Grid], mask: Volume) -> None:
-    """Set the pixels that are more than half inside. On the CT's own lattice that is an exact copy."""
-    mask = planes.framed(mask)
-    corners = mask.grid.corners()
-    for pixels, frame in zip(layer, frames, strict=True):
+def _paint(layer: np.ndarray, frames: Sequence[Grid], mask: Volume) -> list[int]:
+    """Set the pixels that are more than half inside, and return the frames that have any.
+
+    A frame that is a slice of the mask's lattice gets a plain copy.
+    """
+    mask, painted = planes.framed(mask), []
+    corners, step_ras = mask.grid.corners(), mask.oriented_like(frames[0]).grid.steps[0]
+    for number, (pixels, frame) in enumerate(zip(layer, frames, strict=True)):
         heights, box = frame.to_index(corners)[:, 0], frame.box_around(corners)[1:]
         if heights.min() < 0 < heights.max() and pixels[box].size:
-            index = planes.slice_indices(frame.cropped((slice(0, 1), *box)), 0, mask.grid)
-            pixels[box] = planes.interpolate(mask.voxels, index) > 0.5
+            part = frame.cropped((slice(0, 1), *box))
+            as_slice = Grid.from_steps(
+                part.shape, np.array([step_ras, *part.steps[1:]]), part.to_ras((0, 0, 0))
+            )
+            if mask.shares_voxels_with(as_slice):
+                pixels[box] = mask.on(as_slice)[0]
+            else:
+                pixels[box] = planes.interpolate(mask.voxels, planes.slice_indices(part, 0, mask.grid)) > 0.5
+            painted += [number] * bool(pixels[box].any())
+    return painted
 
 
 def _described(findings: Findings, number: int, segment: Segment) -> hd.seg.SegmentDescription:

@@ -4,7 +4,9 @@ import uuid
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import highdicom as hd
 import numpy as np
@@ -30,6 +32,8 @@ _MAY_BE_EMPTY = (
     "StudyDate", "StudyTime",
 )  # fmt: skip
 _NEEDED = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID", "FrameOfReferenceUID")
+# One export asks for a scan's headers four times. Each entry starts with the times of its files.
+_read: WeakKeyDictionary[Volume, tuple[list[int], list[pydicom.Dataset]]] = WeakKeyDictionary()
 
 
 @contextmanager
@@ -47,6 +51,13 @@ def source_images(ct: Volume) -> Sequence[pydicom.Dataset]:
         raise InputError(
             "A DICOM SEG refers to the images of the scan, and those have been moved or deleted."
         )
+    changed = [file.stat().st_mtime_ns for file in files]
+    if ct not in _read or _read[ct][0] != changed:
+        _read[ct] = changed, _checked_images(ct, list(files))
+    return _read[ct][1]
+
+
+def _checked_images(ct: Volume, files: Sequence[Path]) -> list[pydicom.Dataset]:
     images = [read_dataset(file, pixels=False) for file in files if not extension(file)]
     if not images or len(images) < len(files):
         raise InputError("A DICOM SEG can be written only for a scan that was read from DICOM files.")
