@@ -107,7 +107,8 @@ def test_damaged_earlier_dates_are_refused(later, key, damage):
 def test_the_page_says_what_a_merged_lesion_was(later):
     report = measure(later)
     report["follow_up"]["lesions"][0] |= {"status": "merged", "prior_numbers": [1, 3]}
-    assert "merged from 1 and 3" in report_page(later, report)
+    report["follow_up"]["lesions"][0] |= {"prior_long_axis_mm": 50, "change_mm": -6}
+    assert re.search(r"merged from 1 and 3\s*<br>all parts: 50.0 to 44.0 mm", report_page(later, report))
 
 
 def test_a_rejected_lesion_is_not_reported_as_vanished(later):

@@ -30,7 +30,7 @@ from ..controls import (
 )
 from ..section import Section
 from ..state import PanelState
-from .segment_phases import PhaseChoices
+from .segment_phases import PhaseChoices, namedRow
 from .segment_prior import PriorChoices
 
 
@@ -88,7 +88,7 @@ class SegmentSection(Section):
     def _arrange(self) -> None:
         self._samples = row(self.phantomButton, self.sampleButton)
         self._givenRow = row(self.segmentSelector, self.measureButton)
-        self.layout.addRow(_("CT:"), row(self.volumeSelector, self.phases.nameBoxes[0]))
+        self.layout.addRow(_("CT:"), namedRow(self.volumeSelector, self.phases.nameBoxes[0]))
         self.layout.addRow("", self._samples)
         self.phases.addRows()
         self.prior.addRows()

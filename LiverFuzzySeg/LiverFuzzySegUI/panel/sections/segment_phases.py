@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import qt
 from slicer.i18n import tr as _
 
 from LiverFuzzySegLib.phases.names import AUTO, MOST_SCANS, Phase
@@ -16,6 +17,13 @@ from ..section import Section
 from .phase_names import phaseNames
 
 _NAMES = (AUTO, *Phase)
+_NAME_CHARACTERS = 14  # of Qt's wide ones, which hold "Unenhanced (auto)"
+
+
+def namedRow(selector: Any, nameBox: Any) -> Any:
+    """Return a row in which the list of volumes gives way to the name of the phase."""
+    selector.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
+    return row(selector, nameBox)
 
 
 class PhaseChoices:
@@ -38,7 +46,7 @@ class PhaseChoices:
             _("Read its frames as phases"), _("Make a volume of each frame, and work on the portal phase.")
         )
         self.sequenceBox.checked = True
-        self._rows = [row(*pair) for pair in zip(self.selectors, self.nameBoxes[1:], strict=True)]
+        self._rows = [namedRow(*pair) for pair in zip(self.selectors, self.nameBoxes[1:], strict=True)]
         for index, selector in enumerate(self.selectors):
             for signal in ("currentNodeChanged(vtkMRMLNode*)", "nodeActivated(vtkMRMLNode*)"):
                 selector.connect(signal, lambda node, *, index=index: self._onChosen(index, node))
@@ -80,6 +88,7 @@ class PhaseChoices:
     def _nameBox(self, index: int) -> Any:
         tip = _("The phase is read from the images. To overrule that, choose it here and click Apply.")
         box = comboBox(tip, [_("Phase: auto"), *phaseNames().values()])
+        box.minimumContentsLength = _NAME_CHARACTERS
         box.connect("activated(int)", lambda choice: self._onNamed(index, _NAMES[choice]))
         return box
 
