@@ -17,7 +17,7 @@ from .patches import PatchSource
 WHOLE_ODDS = 1.5  # the log odds that a candidate gains over a rival for each e-fold of its volume
 _VOTE_ODDS, _LEAST_VOTE = 1.5, 0.1  # a rival's vote falls e-fold for so many log odds, down to this
 _RIVAL_OFFSET = 1.2  # radii: further off, it is another lesion
-_RIVAL_RADII = 1.6  # the ratio from which one is only a part of the other
+_RIVAL_RADII = 1.25  # twice the volume: from there, one is only a part of the other, such as its necrosis
 _VOTE_MM = 8.0  # so far off, a rival disagrees as much as it can
 
 
