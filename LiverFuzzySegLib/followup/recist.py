@@ -137,7 +137,7 @@ class Course:
             reasons.append("The baseline has lesions that were not reviewed.")
         if self.targets and not self._marked:
             names = _names(self.in_sum(0))
-            reasons.append(f"No target was marked on the baseline, so the sum is that of {names}.")
+            reasons.append(f"No target was marked on the baseline, so the sum follows its {names}.")
         if any(self._waiting(date) for date in range(1, last)):
             reasons.append("An earlier follow-up has targets or new lesions that were not reviewed.")
         if waiting := self._waiting(last):
@@ -176,7 +176,7 @@ class Course:
         if not (least := min(filter(None, earlier), default=0)) or now < _MUCH_MORE * least:
             return ""
         return (
-            f"Lesions that are no targets have {now / least:.1f} times their smallest volume so far: "
+            f"The non-target lesions have {now / least:.1f} times their smallest volume so far: "
             "judge whether that is unequivocal progression."
         )
 
