@@ -57,8 +57,10 @@ def find_landmarks(findings: Findings, anatomy: Anatomy) -> tuple[dict[str, Poin
     veins, height = courses(findings), seen.points[:, 2].mean()
     upper = height + _CONFLUENCE_ABOVE_MM
     cava, right_depth, right_seen = _cava(seen, veins, anatomy.cava, height)
-    middle, middle_level, middle_seen = _middle_fissure(seen, veins, cava, height)
-    umbilical = _umbilical_fissure(seen, veins, cava, height)
+    (middle, middle_level, middle_seen), umbilical = together(
+        lambda: _middle_fissure(seen, veins, cava, height),
+        lambda: _umbilical_fissure(seen, veins, cava, height),
+    )
     right_portal, right_portal_seen = _right_portal(seen, veins, cava, height)
     left_level, left_portal_seen = _left_portal_level(seen, veins, cava, umbilical)
     found = {
@@ -106,7 +108,7 @@ def _cava(seen: Survey, veins: Veins, track: np.ndarray, height: float) -> tuple
 def _medial_notch(seen: Survey) -> float:
     """Return how far to the right the liver's shadow from above is indented for the cava and the spine."""
     right, anterior, _ = (axis[0] for axis in seen.axes)
-    behind_left = seen.points.mean(0) - 20
+    behind_left = np.array([each.mean() for each in seen.points.T]) - 20
     distance = np.hypot(right - behind_left[0], anterior - behind_left[1])
     distance[STEP_MM * seen.liver.sum(axis=0) > _THIN_EDGE_MM] = np.inf
     nearness = np.exp((distance.min() - distance) / 4)

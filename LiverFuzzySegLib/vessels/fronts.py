@@ -10,7 +10,6 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -111,16 +110,21 @@ def _march(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Dijkstra's search over the `passable` voxels, each of which is a `node` and lies at one of `places`.
 
-    An entry of the heap is (cost, node, remembered calibre, length of the gap).
+    The front at a node has a remembered calibre, and the length of the gap that it is in.
     """
-    heap: list[Any] = [(0.0, 0, 0.0, 0.0) for _ in range(0)]  # empty, but of a known type
+    heap = [(0.0, 0) for _ in range(0)]  # empty, but of a known type
+    widths, gaps = np.empty(len(front)), np.zeros(len(front))
     for seed in range(len(front)):
         if front[seed]:
-            heapq.heappush(heap, (np.float64(cost[seed]), seed, np.float64(calibre[seed]), 0.0))
+            widths[seed] = calibre[seed]
+            heapq.heappush(heap, (cost[seed] + 0.0, seed))
     taken, parent, count = np.empty(len(front), np.int32), np.full(len(front), -1, np.int32), 0
+    offsets, open_ = np.empty(len(_STEPS), np.int64), np.empty(len(_STEPS), np.int64)
+    for each in range(len(_STEPS)):
+        offsets[each] = _STEPS[each, 0] * strides[0] + _STEPS[each, 1] * strides[1] + _STEPS[each, 2]
     while len(heap):
-        spent, here, narrowest, gap = heapq.heappop(heap)
-        place = places[here]
+        spent, here = heapq.heappop(heap)
+        place, narrowest, gap = places[here], widths[here], gaps[here]
         if not passable[place]:
             continue
         passable[place], taken[count] = False, here
@@ -129,17 +133,19 @@ def _march(
         y = place % strides[0] // strides[1] - roots[front[here] - 1, 1]
         x = place % strides[1] - roots[front[here] - 1, 2]
         far = math.sqrt(z * z + y * y + x * x) + 1e-6
-        for each in range(len(_STEPS)):
+        count_open = 0
+        for each in range(len(_STEPS)):  # listed first, for a branch here could not be predicted
+            open_[count_open] = each
+            count_open += passable[place + offsets[each]]
+        for each in open_[:count_open]:
             dz, dy, dx = _STEPS[each, 0], _STEPS[each, 1], _STEPS[each, 2]
-            beside = place + dz * strides[0] + dy * strides[1] + dx
-            if not passable[beside]:
-                continue
-            there, length = node[beside], _LENGTHS[each] * step_mm
+            there, length = node[place + offsets[each]], _LENGTHS[each] * step_mm
             inward = (1 - (dz * z + dy * y + dx * x) / (far * _LENGTHS[each])) / 2
             crossed = 0.0 if lumen[there] else gap + length
             width = min(calibre[there], narrowest + (calibre[there] - narrowest) * length / _RECOVERY_MM)
             total = spent + length * (1 + _INWARD_COST * inward) / (width + _LEAST_CALIBRE) ** _STEEPNESS
             if crossed <= _LONGEST_GAP_MM and total < cost[there]:
                 cost[there], front[there], parent[there] = total, front[here], count - 1
-                heapq.heappush(heap, (total, np.int64(there), width, crossed))
+                widths[there], gaps[there] = width, crossed
+                heapq.heappush(heap, (total, there + 0))
     return taken[:count], parent

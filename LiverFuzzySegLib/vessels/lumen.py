@@ -33,7 +33,7 @@ def lumen_membership(
         for tree, sheath in zip((portal, hepatic), sheaths, strict=True)
     )
     tables = map_threads(lambda sample: _by_level(levels, sample, spacing, settings), samples)
-    bright = np.flatnonzero(levels >= (np.maximum(*tables) > _NEGLIGIBLE).argmax())
+    bright = np.flatnonzero(levels >= int((np.maximum(*tables) > _NEGLIGIBLE).argmax()))
     by_hepatic = hepatic.ravel()[bright] | (sheaths[1].ravel()[bright] > sheaths[0].ravel()[bright])
     membership = np.zeros(levels.shape, np.float32)
     membership.ravel()[bright] = np.array(tables)[by_hepatic.astype(int), levels.ravel()[bright]]

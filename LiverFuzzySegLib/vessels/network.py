@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from ..core.threads import together
 from ..core.volume import indices
 from ..imaging.runs import Runs
 
@@ -104,7 +105,7 @@ class Pieces:
     @classmethod
     def of(cls, mask: np.ndarray) -> "Pieces":
         """Measure the pieces of a boolean mask."""
-        index, runs = indices(mask), Runs.of(mask, corners=True)
+        index, runs = together(lambda: indices(mask), lambda: Runs.of(mask, corners=True))
         number = runs.piece.repeat(runs.lengths)
         size, center = np.bincount(number), means_of_each(number, index, np.ones(len(index)))
         squared = sum(np.square(own - each.take(number)) for own, each in zip(index.T, center.T, strict=True))
