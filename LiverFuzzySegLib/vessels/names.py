@@ -154,10 +154,10 @@ def _gaps(tree: Segment) -> list[Notice]:
     return [
         Notice(
             _GAP,
-            f"The {VEINS[name].lower()} is not seen for about {length:g} mm, near RAS {right:g}, "
-            f"{anterior:g}, {superior:g}. Check it for thrombus, tumour or compression.",
+            f"The {VEINS[name].lower()} is not seen for about {length:g} mm, near slice position "
+            f"{superior:g} mm. Check it for thrombus, tumour or compression.",
         )
-        for name, (length, right, anterior, superior) in _state(tree).get("gaps", {}).items()
+        for name, (length, *_, superior) in _state(tree).get("gaps", {}).items()
     ]
 
 
