@@ -17,6 +17,8 @@ import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
 from LiverFuzzySegLib.clustering.levels import Levels
 from LiverFuzzySegLib.imaging import filters, morphology
+from LiverFuzzySegLib.imaging.interpolation import sampled
+from LiverFuzzySegLib.imaging.marching import arrival_times
 from LiverFuzzySegLib.imaging.resampling import resample_ct
 from LiverFuzzySegLib.imaging.tubularity import tubularity
 from LiverFuzzySegLib.liver.regions import Regions
@@ -59,6 +61,29 @@ def filter_pairs(ct, liver, model):
         lambda: tubularity(hu, spacing, TUBE_SIGMAS_MM),
         "scikit-image `sato`",
         lambda: skimage_filters.sato(hu, np.divide(TUBE_SIGMAS_MM, step), black_ridges=False),
+    )
+    bright = hu > model.level_hu
+    yield (
+        "Connected pieces",
+        lambda: morphology.components(bright),
+        "SciPy `label`",
+        lambda: ndimage.label(bright),
+    )
+    points = np.argwhere(inside).T + np.float32(0.3)
+    yield (
+        "Values between voxels",
+        lambda: sampled(hu, points),
+        "SciPy `map_coordinates`",
+        lambda: ndimage.map_coordinates(hu, points, order=1, mode="nearest"),
+    )
+    core = model.depth_mm >= model.depth_mm.max()
+    rim = np.argwhere(core & ~morphology.erode(core, 1, 1))[:, ::-1].tolist()
+    speed = sitk.GetImageFromArray((~core).astype(np.float32))
+    yield (
+        "Fast marching, two voxels",
+        lambda: arrival_times(core, ~core, np.ones(3), 2),
+        "SimpleITK `FastMarching`",
+        lambda: sitk.FastMarching(speed, rim, stoppingValue=2),
     )
 
 

@@ -43,10 +43,10 @@ def time_clustering(ct, liver, peer, peer_centers):
         ("AFCM", {"method": "afcm"}, 1000),
         ("GA-FCM, 3 classes", {"method": "ga-fcm"}, 100),
         ("GA-FCM, 6 classes", {"method": "ga-fcm", "classes": 6}, 100),
-        ("Spatial FCM", {"method": "fcm", "spatial": True}, 10),
+        ("Spatial FCM", {"method": "fcm", "spatial": True}, 80),
     ):
         work = partial(lfs.cluster, ct, liver, smoothing_mm=0, **options)
-        elapsed, memory = seconds(work, 3 if goal == 10 else 15), extra_megabytes(work)
+        elapsed, memory = seconds(work, 5 if "spatial" in options else 15), extra_megabytes(work)
         met = verdict(f"{goal} times, 100 MB", peer / elapsed >= goal and memory < 100)
         row(name, f"{1000 * elapsed:.1f}", f"{peer / elapsed:.0f}", f"{memory:.0f}", met)
     gap = abs(lfs.cluster(ct, liver, "fcm", smoothing_mm=0).centers - peer_centers).max()
@@ -60,7 +60,7 @@ def time_job(path, ct, peer):
     heading("Work", "Seconds", "Ratio", "Goal")
     whole = {method: seconds(partial(lfs.segment, ct, method=method)) for method in METHODS}
     for method, elapsed in whole.items():
-        show(f"`lfs.segment`, {method}", elapsed, peer / 10, "P / 10")
+        show(f"`lfs.segment`, {method}", elapsed, peer / 20, "P / 20")
     show("Finding the liver", seconds(lambda: find_liver(ct)), peer / 25, "P / 25")
     findings, bare = lfs.segment(ct), lfs.segment(ct, detect=False)
     centers = [lesion["center_ras"] for lesion in lfs.measure(findings)["lesions"]]
@@ -75,9 +75,9 @@ def time_job(path, ct, peer):
         cache = {"NUMBA_CACHE_DIR": str(Path(scratch, "cache"))}
         show("The very first run", command(*words, **cache)[0], 2 * peer, "2 P")
         elapsed, memory = np.median([command(*words, **cache) for _ in range(3)], axis=0)
-        show("`liverfuzzyseg segment`", elapsed, peer / 4, "P / 4")
+        show("`liverfuzzyseg segment`", elapsed, peer / 9, "P / 9")
     show("`liverfuzzyseg --help`", np.median([command("--help")[0] for _ in range(5)]), 0.3, "0.3 s")
-    print(f"\nThe command's peak memory is {memory:.0f} MB.", verdict("1 GB", memory < 1000))
+    print(f"\nThe command's peak memory is {memory:.0f} MB.", verdict("700 MB", memory < 700))
 
 
 def time_threads(ct, liver):
@@ -86,7 +86,7 @@ def time_threads(ct, liver):
     for name, work in (
         ("FCM", partial(lfs.cluster, ct, liver, "fcm", smoothing_mm=0)),
         ("Spatial FCM", partial(lfs.cluster, ct, liver, "fcm", smoothing_mm=0, spatial=True)),
-        ("`lfs.segment`", partial(lfs.segment, ct)),
+        *((f"`lfs.segment`, {each}", partial(lfs.segment, ct, method=each)) for each in METHODS),
     ):
         times = []
         for count in (1, 2):
