@@ -234,5 +234,6 @@ def warm_up(progress: Progress = silent) -> None:
     ct = make_phantom((5, 3, 3)).ct
     findings = segment(ct, progress=within(progress, 0, 0.9), lesion_at=[LESIONS[0].center_ras])
     measure(findings)
-    cluster(ct, findings.liver.mask, "ga-fcm", spatial=True)
+    cluster(ct, findings.liver.mask, "ga-fcm")
+    cluster(ct, findings.liver.mask, spatial=True)
     progress("Done", 1)

@@ -53,12 +53,16 @@ class Levels:
 
     def paint(self, entries: np.ndarray) -> np.ndarray:
         """Return an image with each level's entry, and 0 outside the mask."""
-        table, codes, mask = self.table(entries), self.codes, self.mask
-        out = np.zeros(mask.shape, entries.dtype)
+        tables, out = self.table(entries)[None], np.zeros(self.mask.shape, entries.dtype)
         map_threads(
-            lambda slab: _look_up(codes[slab], mask[slab], table, out[slab]), slabs(mask.shape, _SLAB_VOXELS)
+            lambda slab: self.paint_part(tables, np.array([slab.start, 0, 0]), out[slab][None]),
+            slabs(out.shape, _SLAB_VOXELS),
         )
         return out
+
+    def paint_part(self, tables: np.ndarray, corner: np.ndarray, out: np.ndarray) -> None:
+        """Write an image for each `table` within the mask, in a box from an index on. It may jut out."""
+        _look_up(self.codes, self.mask, corner, tables, out)
 
 
 def _read_only(array: np.ndarray, dtype: type) -> np.ndarray:
@@ -105,11 +109,14 @@ def _count(codes: np.ndarray, mask: np.ndarray, counts: np.ndarray) -> None:
 
 
 @kernel
-def _look_up(codes: np.ndarray, mask: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
-    for z in range(mask.shape[0]):
-        for y in range(mask.shape[1]):
+def _look_up(
+    codes: np.ndarray, mask: np.ndarray, corner: np.ndarray, tables: np.ndarray, out: np.ndarray
+) -> None:
+    k, j, i = corner[0], corner[1], corner[2]
+    for z in range(max(k, 0), min(k + out.shape[1], mask.shape[0])):
+        for y in range(max(j, 0), min(j + out.shape[2], mask.shape[1])):
             first, stop = _span(mask[z, y])
-            row, inside, target = codes[z, y][first:stop], mask[z, y][first:stop], out[z, y][first:stop]
-            for x in range(len(row)):
-                if inside[x]:
-                    target[x] = table[row[x]]
+            for c in range(len(tables)):
+                for x in range(np.uint64(max(first, i)), np.uint64(min(stop, i + out.shape[3]))):
+                    if mask[z, y, x]:
+                        out[c, z - k, y - j, x - np.uint64(i)] = tables[c, codes[z, y, x]]

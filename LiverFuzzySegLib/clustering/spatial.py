@@ -125,7 +125,7 @@ class SpatialTerm:
         def run(tile: tuple[np.ndarray, np.ndarray]) -> _Result:
             corner, shape = tile
             own = np.zeros((len(plain), *shape), np.float32)
-            _look_up(levels.codes, levels.mask, corner, tables, own)
+            levels.paint_part(tables, corner, own)
             stacked = own.reshape(-1, *shape[1:])  # their frames keep the classes apart
             around = filters.box_sum(stacked, self.spacing, settings.window_mm)
             _weigh(
@@ -147,21 +147,6 @@ def _extrapolated(trail: list[tuple[np.ndarray, np.ndarray]], values: np.ndarray
     mix = np.linalg.lstsq(np.diff(residuals, axis=0).T, residuals[-1], rcond=1e-6)[0]
     guess = moved[-1] - mix @ np.diff(moved, axis=0)
     return guess if np.all(np.diff([values[0], *guess, values[-1]]) > 0) else moved[-1]
-
-
-@kernel
-def _look_up(
-    codes: np.ndarray, mask: np.ndarray, corner: np.ndarray, tables: np.ndarray, out: np.ndarray
-) -> None:
-    """Write the plain memberships of a tile that may reach past the image."""
-    k, j, i = corner[0], corner[1], corner[2]
-    first, stop = max(i, 0), min(i + out.shape[3], mask.shape[2])
-    for z in range(max(k, 0), min(k + out.shape[1], mask.shape[0])):
-        for y in range(max(j, 0), min(j + out.shape[2], mask.shape[1])):
-            for c in range(len(tables)):
-                for x in range(np.uint64(first), np.uint64(stop)):
-                    if mask[z, y, x]:
-                        out[c, z - k, y - j, x - np.uint64(i)] = tables[c, codes[z, y, x]]
 
 
 @kernel
