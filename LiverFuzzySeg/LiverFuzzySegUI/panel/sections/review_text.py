@@ -9,7 +9,6 @@ from slicer.i18n import tr as _
 from LiverFuzzySegLib.followup.history import Status
 from LiverFuzzySegLib.followup.wording import describe_change
 from LiverFuzzySegLib.result.findings import COUINAUD_NAMES, LesionType, Segment, State
-from LiverFuzzySegLib.result.listing import listed
 from LiverFuzzySegLib.summary import phrases
 from LiverFuzzySegLib.vessels.wording import describe_contacts
 
@@ -120,8 +119,10 @@ def summary(report: dict[str, Any]) -> str:
     }
     more = [text.format(count=count) for text, count in counts.items() if count]
     if report["targets"]["sum_mm"] is not None:
-        text = _("Sum of targets: {mm:.1f} mm ({names}).")
-        more.append(text.format(mm=report["targets"]["sum_mm"], names=listed(report["targets"]["names"])))
+        rows, names = (report["follow_up"] or report)["lesions"], report["targets"]["names"]
+        numbers = ", ".join(str(row["number"]) for row in rows if row["is_target"] and row["name"] in names)
+        text = _("Sum of targets ({numbers}): {mm:.1f} mm.")
+        more.append(text.format(numbers=numbers, mm=report["targets"]["sum_mm"]))
     return "\n".join(filter(None, [" ".join(lines), " ".join(more), _response(report["follow_up"])]))
 
 

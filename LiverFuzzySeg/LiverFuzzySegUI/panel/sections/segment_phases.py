@@ -17,12 +17,13 @@ from ..section import Section
 from .phase_names import phaseNames
 
 _NAMES = (AUTO, *Phase)
-_NAME_CHARACTERS = 14  # of Qt's wide ones, which hold "Unenhanced (auto)"
+_NAME_CHARACTERS = 12  # of Qt's wide ones, which hold "Unenhanced (auto)"
 
 
 def namedRow(selector: Any, nameBox: Any) -> Any:
     """Return a row in which the list of volumes gives way to the name of the phase."""
     selector.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
+    nameBox.setSizePolicy(qt.QSizePolicy.Fixed, qt.QSizePolicy.Fixed)
     return row(selector, nameBox)
 
 
