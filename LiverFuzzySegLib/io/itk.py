@@ -1,6 +1,5 @@
 """NRRD, `.seg.nrrd` and MetaImage, decoded by SimpleITK."""
 
-import gzip
 import itertools
 import math
 import os
@@ -14,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import SimpleITK as sitk
@@ -22,6 +22,7 @@ from ..core.source import Source
 from ..core.volume import Volume, bounding_box
 from ..errors import InputError
 from ..result.codec import Record
+from .inflating import inflated
 from .stored import LPS_TO_RAS, Stored, damaged, frames_4d, grey
 
 _STDERR = 2
@@ -142,13 +143,13 @@ def _layers(
         is_whole = not any(re.fullmatch(r"data ?file|(line|byte) ?skip", name) for name in fields)
         is_listed_first = count == 1 or fields.get("kinds", "").startswith(("list", "vector"))
         if is_whole and is_listed_first and usual.items() <= fields.items():
-            first, slices = _occupied_slices(gzip.GzipFile(fileobj=file), shape[0], (*shape[1:], count))
+            first, slices = _occupied_slices(inflated(file), shape[0], (*shape[1:], count))
             matrix[:, 3] += first * matrix[:, 2]
             return slices, matrix
     return np.asarray(_Buffer(_decoded(path, reader)[0])).reshape(*shape, -1), matrix
 
 
-def _occupied_slices(stream: gzip.GzipFile, count: int, shape: tuple[int, ...]) -> tuple[int, np.ndarray]:
+def _occupied_slices(stream: BinaryIO, count: int, shape: tuple[int, ...]) -> tuple[int, np.ndarray]:
     """Return the index of the first slice that is not empty, and the slices from that to the last such."""
     empty, kept = bytes(math.prod(shape)), {}
     for index in range(count):

@@ -1,6 +1,5 @@
 """NIfTI-1 and NIfTI-2, decoded by nibabel."""
 
-import gzip
 import math
 import re
 import zlib
@@ -25,6 +24,7 @@ from ..core.threads import slabs
 from ..core.volume import Volume
 from ..errors import InputError
 from ..result.codec import Record
+from .inflating import inflated
 from .stored import LPS_TO_RAS, Stored, damaged, frames_4d, grey, labelled_records, stacked
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for metres and micrometres
@@ -71,7 +71,8 @@ def first_slice(path: Path) -> np.ndarray:
 def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
     """Yield the header and the stream. nibabel would look for another file if the letter case is mixed."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+        with path.open("rb") as file:
+            stream = inflated(file) if path.suffix.lower() == ".gz" else file
             is_second = nibabel.Nifti2Header.may_contain_header(stream.read(nibabel.Nifti2Header.sizeof_hdr))
             stream.seek(0)
             kind = nibabel.Nifti2Header if is_second else nibabel.Nifti1Header
