@@ -47,5 +47,12 @@ def read_importing(path: Path, series: str | None, *modules: str) -> list["Volum
     def load() -> None:
         for name in modules:
             importlib.import_module(f"..{name}", __package__)
+        import numpy as np
+
+        from ..imaging.filters import gaussian
+
+        gaussian(
+            np.zeros((3, 3, 3), np.float32), np.ones(3), 1
+        )  # with its first kernel, numba loads its own parts
 
     return study_in(open_image(path, series=series).read_beside(load), path)

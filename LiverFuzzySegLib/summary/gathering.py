@@ -37,9 +37,9 @@ def measure(findings: Findings) -> dict[str, Any]:
 
 def measure_with(findings: Findings, also: Collection[State]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """Return what `measure` does, and the rows of the lesions that count or whose state is among `also`."""
-    findings, planning = _planned(findings)
+    findings = up_to_date(findings)
     organ = _organ(findings)
-    parts = _parts(findings, organ, planning)
+    parts = _parts(findings, organ)
     listed = [each for each in findings.with_role(Role.LESION) if each.counted or each.state in also]
     rows, counted = rows_of(findings, listed, organ, parts), {each.id for each in findings.lesions}
     lesions = [row for row in rows if row["id"] in counted]
@@ -73,31 +73,38 @@ def measure_with(findings: Findings, also: Collection[State]) -> tuple[dict[str,
 
 def up_to_date(findings: Findings) -> Findings:
     """Return the findings as they are reported, with the veins' names, plan and enhancement renewed."""
-    return _planned(findings)[0]
+    findings = with_enhancement(findings)
+    if not _has_veins_or_plan(findings):
+        return findings
+    from ..planning.summary import refresh
+
+    return refresh(findings)
+
+
+def _has_veins_or_plan(findings: Findings) -> bool:
+    """Only those need numba."""
+    return bool(findings.plan or findings.with_role(Role.COUINAUD, Role.PORTAL, Role.HEPATIC))
 
 
 def _organ(findings: Findings) -> Segment:
     return Segment(Role.LIVER, findings.organ)
 
 
-def _parts(findings: Findings, organ: Segment, planning: dict[str, Any]) -> dict[str, Any]:
+def _parts(findings: Findings, organ: Segment) -> dict[str, Any]:
     """Return the parts of the report on which a lesion's row draws."""
     return {
         "liver": _liver(findings, organ),
-        "planning": planning,
+        "planning": _planning(findings),
         "follow_up": summarise_follow_up(findings),
     }
 
 
-def _planned(findings: Findings) -> tuple[Findings, dict[str, Any]]:
-    """Return the findings up to date, and the summary of their plan. Only veins and plans need numba."""
-    findings = with_enhancement(findings)
-    if not findings.plan and not findings.with_role(Role.COUINAUD, Role.PORTAL, Role.HEPATIC):
-        return findings, {}
-    from ..planning.summary import refresh, summarise
+def _planning(findings: Findings) -> dict[str, Any]:
+    if not _has_veins_or_plan(findings):
+        return {}
+    from ..planning.summary import summarise
 
-    findings = refresh(findings)
-    return findings, summarise(findings)
+    return summarise(findings)
 
 
 def _scan(findings: Findings) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Messages as lines of text, with their arrays in a file.
 
 Names, dates and reports stay in the pipe: only bare voxels ever reach the disk. Arrays move a slab
-at a time, so that Slicer can draw in between.
+at a time, so that Slicer can draw in between, and masks move as bits.
 """
 
 import base64
@@ -40,7 +40,7 @@ class Outgoing(pickle.Pickler):
         """Write the arrays, pausing after each slab."""
         with path.open("wb") as file:
             for slab in _slabs(self._arrays):
-                file.write(np.ascontiguousarray(slab).data)
+                file.write((np.packbits(slab) if slab.dtype == bool else np.ascontiguousarray(slab)).data)
                 yield
 
 
@@ -67,8 +67,11 @@ class Incoming(pickle.Unpickler):
             return
         with path.open("rb") as file:
             for slab in _slabs(self._arrays):
-                if file.readinto(slab.data) != slab.nbytes:
+                stored = np.empty((slab.size + 7) // 8, np.uint8) if slab.dtype == bool else slab
+                if file.readinto(stored.data) != stored.nbytes:
                     raise EOFError("A temporary file was cut short.")
+                if stored is not slab:
+                    slab[:] = np.unpackbits(stored, count=slab.size).view(bool).reshape(slab.shape)
                 yield
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-RUNS, LESIONS, LESION_MM = 3, 50, 12
+APPLIES, RUNS, LESIONS, LESION_MM = 5, 3, 50, 12
 IDLE_S = 0.003  # between turns of the event loop, or the waiting would take a core from the worker
 SLICE_VIEWS = ("Red", "Yellow", "Green")
 
@@ -136,7 +136,7 @@ def load_seconds():
 def in_slicer(ct_path, library):
     bench = Bench(ct_path)
     review = bench.panel.review
-    in_scene, drawn, numbers, surfaces = np.median([bench.apply(run) for run in range(RUNS)], axis=0)
+    in_scene, drawn, numbers, surfaces = np.median([bench.apply(run) for run in range(APPLIES)], axis=0)
     show("Library call, warm", library)
     show("Apply, until the outlines are in the scene", in_scene)
     show("  and drawn in three slice views", drawn)
@@ -168,7 +168,7 @@ def main():
     ct = lfs.read_volume(path)
     lfs.segment(ct)
     shift = np.outer([1, 1, 1, 0], [0, 0, 0, 1])
-    copies = (lfs.Volume(ct.voxels.copy(), ct.ijk_to_ras + (run + 1) * shift) for run in range(RUNS))
+    copies = (lfs.Volume(ct.voxels.copy(), ct.ijk_to_ras + (run + 1) * shift) for run in range(APPLIES))
     library = statistics.median(seconds(lambda copy=copy: lfs.segment(copy)) for copy in copies)
     code = f"import runpy; runpy.run_path({__file__!r})['in_slicer']({str(path)!r}, {library})"
     program = os.environ.get("SLICER_EXECUTABLE") or REPOSITORY / "Testing" / "host" / "bin" / "Slicer"

@@ -44,7 +44,8 @@ class SegmentLogic(LogicBase):
 
     @operation
     def sendAhead(self, volumeNode: Any) -> Steps:
-        """Hand a CT to the worker, so that the first run on it need not."""
+        """Do what `warmUp` does and hand a CT to the worker, so that the first run on it need not."""
+        yield from self.warmUp.steps()
         yield from self.call(tasks.hold, Scan(volumeNode).sent)
 
     @operation

@@ -79,17 +79,15 @@ class Panel(VTKObservationMixin):
         session().stop()
 
     def _getReady(self) -> None:
+        self._sentAhead = None
         self.state.refresh()
         if dependencies.is_installed() and not session().worker.running and not session().queue.jobs:
             self.state.logic.warmUp.start()
-            self._sentAhead = None
-        self._sendAhead()
 
     def _sendAhead(self) -> None:
         """Hand the chosen CT to the worker before Apply is clicked. If that fails, Apply will say why."""
         node = self.state.volumeNode
-        isStarted = session().worker.running or bool(session().queue.jobs)
-        if self._isEntered and isStarted and node is not self._sentAhead and not self.state.missingWorker():
+        if self._isEntered and node is not self._sentAhead and not self.state.missingWorker():
             self._sentAhead = node
             if node is not None and self.state.resultNode is None:
                 self.state.logic.sendAhead.start(node)
