@@ -125,6 +125,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/io/dicom/volumes.py
   LiverFuzzySegLib/io/findings.py
   LiverFuzzySegLib/io/folders.py
+  LiverFuzzySegLib/io/inflating.py
   LiverFuzzySegLib/io/itk.py
   LiverFuzzySegLib/io/limits.py
   LiverFuzzySegLib/io/liver_segment.py
