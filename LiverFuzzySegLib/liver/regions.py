@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
 from ..core.jit import kernel
+from ..core.threads import map_threads, together
 from ..imaging.separable import as_float32
 
 _CAPACITY_STEPS = 100  # for each mm² of face: the flow solver takes integers
 _MOST_CAPACITY = 2**29
+_PARTS = 4  # for the threads
 _RIPPLE = np.array([2e-4, 0, 1e-4], np.float32)  # or each voxel of a plateau would be a region of its own
 
 
@@ -47,10 +50,19 @@ class Regions:
         k, j, i = (np.resize(_RIPPLE, length) for length in edges.shape)
         ripple = k[:, None, None] + j[:, None] + i
         framed = np.pad(np.where(mask, edges + ripple, np.float32(np.inf)), 1, constant_values=np.inf)
-        labels, count = _basins(framed.ravel(), np.array(framed.strides) // framed.itemsize)
+        flat, strides = framed.ravel(), np.array(framed.strides) // framed.itemsize
+        step, ends = (
+            np.zeros(flat.size, np.int32),
+            np.linspace(strides[0], flat.size - strides[0], _PARTS + 1, dtype=int),
+        )
+        map_threads(lambda part: _descend(flat, strides, *part, step), pairwise(ends))
+        labels, count = _basins(flat, step)
         labels = labels.reshape(framed.shape)[1:-1, 1:-1, 1:-1].astype(np.intp)
-        lists = (each.astype(np.intp) for each in _borders(labels, count))
-        return cls(labels, np.bincount(labels.ravel()), *lists)
+        lists, sizes = together(
+            lambda: [each.astype(np.intp) for each in _borders(labels, count)],
+            lambda: np.bincount(labels.ravel()),
+        )
+        return cls(labels, sizes, *lists)
 
     @cached_property
     def centres(self) -> np.ndarray:
@@ -115,28 +127,30 @@ def _totals(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel
-def _basins(height: np.ndarray, strides: np.ndarray) -> tuple[np.ndarray, int]:
+def _descend(height: np.ndarray, strides: np.ndarray, first: int, stop: int, step: np.ndarray) -> None:
+    """Write the step to the lowest neighbour that is lower, if any. Unsigned indices vectorise."""
+    k, j, i = strides[0], strides[1], strides[2]
+    for n in range(np.uint64(stop - first)):
+        lowest, best = height[np.uint64(first) + n], 0
+        for way in (-k, k, -j, j, -i, i):
+            beside = height[np.uint64(first + way) + n]
+            lowest, best = (beside, way) if beside < lowest else (lowest, best)
+        step[np.uint64(first) + n] = best
+
+
+@kernel
+def _basins(height: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, int]:
     """Label each finite voxel by the minimum that steepest descent leads to. The frame is infinite."""
-    below = np.empty(len(height), np.int32)
-    labels = np.zeros(len(height), np.int32)
-    count = 1
+    labels, count = np.zeros(len(height), np.int32), 1
     for here in range(len(height)):
-        lowest = here
+        is_minimum = (step[here] == 0) & (height[here] < np.inf)
+        labels[here], count = count * is_minimum, count + is_minimum
+    for here in range(len(height)):
         if height[here] < np.inf:
-            for stride in strides:
-                if height[here - stride] < height[lowest]:
-                    lowest = here - stride
-                if height[here + stride] < height[lowest]:
-                    lowest = here + stride
-            if lowest == here:
-                labels[here] = count
-                count += 1
-        below[here] = lowest
-    for here in range(len(height)):
-        there = here
-        while labels[there] == 0 and below[there] != there:
-            there = below[there]
-        labels[here] = labels[there]
+            there = here
+            while labels[there] == 0:
+                there += step[there]
+            labels[here] = labels[there]
     return labels, count
 
 
