@@ -41,18 +41,21 @@ def read_scans(args: argparse.Namespace, path: Path) -> tuple["Volume", dict[str
 
 
 def read_importing(path: Path, series: str | None, *modules: str) -> list["Volume"]:
-    """Return what `read_study` does, and meanwhile import some modules of the library, as slow a job."""
+    """Return what `read_study` does, and meanwhile import some modules of the library."""
     from ..io.reading import open_image, study_in
 
     def load() -> None:
         for name in modules:
             importlib.import_module(f"..{name}", __package__)
-        import numpy as np
-
-        from ..imaging.filters import gaussian
-
-        gaussian(
-            np.zeros((3, 3, 3), np.float32), np.ones(3), 1
-        )  # with its first kernel, numba loads its own parts
+        _start_numba()
 
     return study_in(open_image(path, series=series).read_beside(load), path)
+
+
+def _start_numba() -> None:
+    """Run any kernel. With its first, numba loads its own parts, which takes a tenth of a second."""
+    import numpy as np
+
+    from ..imaging.filters import gaussian
+
+    gaussian(np.zeros((3, 3, 3), np.float32), np.ones(3), 1)

@@ -5,6 +5,7 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
+from LiverFuzzySegLib.errors import InputError
 from LiverFuzzySegLib.phases.names import AUTO, MOST_SCANS, Phase
 from LiverFuzzySegLib.phases.scans import records_of
 from LiverFuzzySegLib.result.findings import scan_digest
@@ -109,7 +110,10 @@ class PhaseChoices:
         read = [each for each in records_of(result.findings) if not each.stated] if result else []
         if volumeNode is self._state.volumeNode:
             return next((each.phase for each in read if each.is_ct), None)
-        digest = read and volumeNode.GetImageData() and scan_digest(Scan(volumeNode).stored)
+        try:
+            digest = read and scan_digest(Scan(volumeNode).stored)
+        except InputError:  # it is empty or in colour, as Apply will say
+            return None
         return next((each.phase for each in read if each.digest == digest), None)
 
     def _onNamed(self, index: int, name: str) -> None:
