@@ -26,6 +26,7 @@ WEIGHTS = {
 
 _MASS_MM, _LARGEST_MM = 40.0, 50.0  # plainly a mass; and so large that size tells no more
 _PLAIN_BULGE, _FLAT_BULGE = 0.9, (0.1, 0.35)  # that of most of a ball; from a plane to a shallow dish
+_CAVA_MM = 30.0  # what is thicker is ever less likely a vein
 _USUAL_VEINS = 0.05  # of normal liver
 
 
@@ -33,6 +34,7 @@ def terms_of(features: Features) -> dict[str, float]:
     """Return what `WEIGHTS` weigh. The signs of a fissure or a sliver count for less in what is large."""
     small, bright = min(NODULE_MM / features.diameter_mm, 1), features.bright_share
     large = float(np.interp(features.diameter_mm, (NODULE_MM, _MASS_MM), (0, 1)))
+    vein_like = bright * min(_CAVA_MM / features.diameter_mm, 1)
     faint = VISIBLE_HU / abs(features.contrast_hu)
     # Not every phase shows the veins, and no tumour has a border that is quite flat.
     normal = min(features.veins / _USUAL_VEINS + np.interp(features.bulge, _FLAT_BULGE, (1, 0)), 1)
@@ -51,8 +53,8 @@ def terms_of(features: Features) -> dict[str, float]:
         "rind": (features.rind * min(faint, 2)) ** 0.5 * large,  # partial volume alone gives a faint rind
         "lobe": normal * max(_PLAIN_BULGE - features.bulge, 0) * min(faint, 1.5) ** 2 * large,
         "bright": bright,
-        "bright_run_on": bright * features.run_on,
-        "bright_elongation": bright * (1 - features.roundness),
+        "bright_run_on": vein_like * features.run_on,
+        "bright_elongation": vein_like * (1 - features.roundness),
     }
 
 
