@@ -184,7 +184,7 @@ def _detected(
     """Detect with a venous phase in the lead: before it the hepatic veins are as dark as tumours."""
     if venous and venous[0] is not findings.ct and (others := beside_venous(findings, venous[0])):
         return detect_lesions(*venous, findings.settings, others)
-    return detect_lesions(findings.ct, parenchyma, findings.settings, findings.phases)
+    return detect_lesions(findings.ct, parenchyma, findings.settings, findings.phases, findings.phase)
 
 
 def _divided(findings: Findings, anatomy: Anatomy) -> Findings:

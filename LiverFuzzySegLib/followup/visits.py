@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..measurements.axes import axes_of, measurable_from_mm, slice_mm
-from ..phases.summary import scan_phase
 from ..result.findings import Findings, Point, Role, Segment, State
 from ..result.markers import center_of, is_marker
 from .history import Entry, History, Status, Visit
@@ -31,7 +30,7 @@ def visit_of(findings: Findings) -> Visit:
         ]
     return Visit(
         day=history.day if history else 0,
-        phase=scan_phase(findings),
+        phase=findings.phase,
         slice_mm=round(slice_mm(findings.ct), 2),
         measurable_from_mm=measurable_from_mm(findings.ct),
         lesions=tuple(sorted(entries, key=lambda entry: entry.number)),

@@ -31,10 +31,14 @@ _SENSITIVITIES = (0.01, 0.95)  # even the extremes keep some judgement
 
 
 def detect_lesions(
-    ct: Volume, parenchyma: Parenchyma, settings: Settings, phases: Sequence[PhaseScan] = ()
+    ct: Volume,
+    parenchyma: Parenchyma,
+    settings: Settings,
+    phases: Sequence[PhaseScan] = (),
+    phase: str | None = None,
 ) -> list[Segment]:
     """Return the lesions, numbered from 1 by size, and then the suggestions, by confidence."""
-    source = PatchSource.of(ct, parenchyma, phases)
+    source = PatchSource.of(ct, parenchyma, phases, phase)
     return lesions_among(source, find_candidates(source, settings), settings)
 
 

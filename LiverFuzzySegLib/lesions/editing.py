@@ -178,7 +178,7 @@ def source_of(findings: Findings) -> PatchSource:
     ct, organ = findings.ct.canonical(), findings.organ.canonical()
     near = ct.cropped(ct.grid.box_around(organ.grid.corners(), 2 * _MODEL_MM))
     model = model_parenchyma(_thinned(near), _thinned(organ), _MODEL_MM)
-    return PatchSource.of(ct, replace(model, liver=organ), findings.phases)
+    return PatchSource.of(ct, replace(model, liver=organ), findings.phases, findings.phase)
 
 
 def with_outline(findings: Findings, mask: Volume, known: Segment | None) -> Findings:

@@ -33,7 +33,7 @@ _MOST_MASSES = 8
 
 def abnormal_tissue(liver: Patch, settings: Settings) -> list[Volume]:
     """Return where those classes prevail that differ from parenchyma: faintly, plainly, and by enhancing."""
-    arterial = np.array([0, *liver.signs]) > 0  # its bright threads are the vessels of tumours
+    arterial = np.array(liver.signs) > 0  # its bright threads are the vessels of tumours
     values = np.where(arterial[:, None, None, None], liver.excess_hu, liver.veinless.excess_hu)
     smooth = replace(liver, excess_hu=values).smoothed(_SIGMA_MM)
     classes = Classes.fit(smooth, liver.clear, _CLASSES, settings, _FLATTENING)

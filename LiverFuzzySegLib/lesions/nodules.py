@@ -53,7 +53,9 @@ def find_spots(patch: Patch) -> list[Spot]:
     if not patch.clear.any():
         return []
     bright = [each - _median(each[patch.clear]) for each in patch.veinless.excess_hu]
-    others = [(bright if sign > 0 else -patch.excess_hu)[n] for n, sign in enumerate(patch.signs, 1) if sign]
+    others = [
+        (bright if sign > 0 else -patch.excess_hu)[n] for n, sign in enumerate(patch.signs) if n and sign
+    ]
     signed = (-patch.excess_hu[0], bright[0], *others)
     fine = [patch.clear, *(np.clip(each, -_OPPOSITE_HU, _STRONGEST_HU) * patch.clear for each in signed)]
     grid = patch.grid.with_spacing(2 * patch.spacing)

@@ -20,9 +20,7 @@ _FAT_HU = -20.0  # under any cyst or necrosis
 _FAT_UNDER_LIVER_HU = 50.0  # so that a very fatty liver is not taken for fat
 _DENOISING_MM = 1.0  # enough against noise
 _BONE_HU = 300.0
-_LINEAR_HU = (
-    60.0  # further from the liver, differences count by their ratio, or calcium would take all classes
-)
+_LINEAR_HU = 60.0  # beyond it, differences count by their ratio, or calcium would take all classes
 _UNCLEAR_WEIGHT = 0.02
 _BLUR_MM, _BLUR_VOXELS = 2.0, 0.8  # how far partial volume reaches from a border, whichever is more
 _SLIP_MM = 3.0  # by which aligned phases may still differ
@@ -46,7 +44,7 @@ class Patch:
     blur_mm
         How far partial volume reaches along each axis.
     signs
-        For each phase after the first: 1 if its lesions are bright, -1 if they are dark, 0 if it shows few.
+        For each phase: 1 if its lesions are bright, -1 if they are dark, 0 if that is not known.
     """
 
     grid: Grid
@@ -54,7 +52,7 @@ class Patch:
     inside: np.ndarray
     fat: np.ndarray
     blur_mm: np.ndarray
-    signs: tuple[int, ...] = ()
+    signs: tuple[int, ...]
 
     @cached_property
     def spacing(self) -> np.ndarray:
@@ -143,6 +141,8 @@ class PatchSource:
     ----------
     phases
         The other phases, each with what its parenchyma would measure.
+    phase
+        That of the CT, if it is known.
     """
 
     ct: Volume
@@ -150,13 +150,16 @@ class PatchSource:
     expected_hu: Volume
     level_hu: float
     phases: tuple[tuple[PhaseScan, Volume], ...] = ()
+    phase: str | None = None
 
     @classmethod
-    def of(cls, ct: Volume, parenchyma: Parenchyma, phases: Sequence[PhaseScan] = ()) -> "PatchSource":
+    def of(
+        cls, ct: Volume, parenchyma: Parenchyma, phases: Sequence[PhaseScan] = (), phase: str | None = None
+    ) -> "PatchSource":
         """Take the liver and its normal values from a model of the parenchyma."""
         expected = Volume(parenchyma.expected_hu, parenchyma.grid.ijk_to_ras)
         others = tuple((each, expected_in(parenchyma, each.hu)) for each in phases)
-        return cls(ct.canonical(), parenchyma.liver.canonical(), expected, parenchyma.level_hu, others)
+        return cls(ct.canonical(), parenchyma.liver.canonical(), expected, parenchyma.level_hu, others, phase)
 
     def whole_liver(self, spacing_mm: float) -> Patch:
         """Cut a patch that holds all of the liver."""
@@ -178,7 +181,8 @@ class PatchSource:
         if self.phases:
             trusted = morphology.erode(inside & ~fat, spacing, _SLIP_MM)
             excess += [self._excess(*each, grid, trusted) for each in self.phases]
-        signs = tuple(_TELLING_SIGNS.get(phase.name, 0) for phase, _ in self.phases)
+        names = self.phase or "", *(phase.name for phase, _ in self.phases)
+        signs = tuple(_TELLING_SIGNS.get(name, 0) for name in names)
         return Patch(grid, np.array(excess), inside, fat, blur, signs)
 
     def _fat(self, hu: np.ndarray, spacing: np.ndarray) -> np.ndarray:

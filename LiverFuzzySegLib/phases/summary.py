@@ -7,12 +7,7 @@ from ..result.findings import Findings
 from .enhancement import lesion_enhancement
 from .scans import absent_phases, records_of
 
-__all__ = ["enhancement_warnings", "lesion_enhancement", "scan_phase", "study_rows"]
-
-
-def scan_phase(findings: Findings) -> str | None:
-    """Return the phase of the CT, or None if it was never read."""
-    return next((each.phase for each in records_of(findings) if each.is_ct), None)
+__all__ = ["enhancement_warnings", "lesion_enhancement", "study_rows"]
 
 
 def study_rows(findings: Findings) -> list[dict[str, Any]]:

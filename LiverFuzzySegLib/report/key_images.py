@@ -8,7 +8,6 @@ from ..followup.views import prior_view
 from ..measurements.axes import Axes, axes_of
 from ..phases.aligned import aligned_volumes
 from ..phases.names import in_time
-from ..phases.summary import scan_phase
 from ..result.findings import Findings, Segment
 from ..result.markers import center_of, is_marker
 from ..summary.phrases import phase_name
@@ -26,7 +25,7 @@ class KeyImages:
 
     def __init__(self, findings: Findings, level_hu: float) -> None:
         self._findings, self._level_hu = findings, level_hu
-        self._phase = scan_phase(findings) or ""
+        self._phase = findings.phase or ""
         scans = {**aligned_volumes(findings), self._phase: findings.ct}
         self._scans = {name: scans[name] for name in sorted(scans, key=lambda name: in_time(name or None))}
 

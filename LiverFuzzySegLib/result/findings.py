@@ -310,6 +310,11 @@ class Findings:
         return [notice.text for notice in self.notices]
 
     @property
+    def phase(self) -> str | None:
+        """The contrast phase of the CT, or None if it was never read."""
+        return next((each["phase"] for each in self.study.get("scans", ()) if each["is_ct"]), None)
+
+    @property
     def next_lesion_number(self) -> int:
         """The number for a new lesion, which no earlier date has used."""
         numbers = (lesion.number for lesion in self.with_role(Role.LESION))

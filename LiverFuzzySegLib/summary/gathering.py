@@ -14,7 +14,7 @@ from ..measurements import cache
 from ..measurements.axes import MOST_TARGETS, measurable_from_mm, slice_mm
 from ..measurements.lesion import ct_under, places
 from ..phases.enhancement import with_enhancement
-from ..phases.summary import enhancement_warnings, scan_phase, study_rows
+from ..phases.summary import enhancement_warnings, study_rows
 from ..result.findings import VESSEL_ROLES, Findings, LesionType, Mark, Role, Segment, State
 from ..result.markers import is_marker
 from ..result.signature import signature_of
@@ -110,7 +110,7 @@ def _planning(findings: Findings) -> dict[str, Any]:
 def _scan(findings: Findings) -> dict[str, Any]:
     ct = findings.ct
     return {
-        "phase": scan_phase(findings),
+        "phase": findings.phase,
         "modality": ct.source.modality,
         "series_number": ct.source.series_number,
         "size": list(ct.voxels.shape[::-1]),

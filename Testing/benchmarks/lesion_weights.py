@@ -3,7 +3,8 @@
 CASES is laid out as for accuracy.py. A scan of the whole abdomen counts twice: with the liver that is
 found, and with its liver.nii.gz if it has one. Scans are of one patient if case.json names the other as
 "prior", or if the name of one folder holds that of the other. Voxels of doubtful.nii.gz count neither way.
-A study whose case.json lists "phases" counts with them and without. A real scan also counts with more noise.
+A study whose case.json lists "phases" counts with them, without them, and with its arterial phase alone.
+A real scan also counts with more noise.
 
 One logistic regression learns two things: whether an outline is lesion, and which of two rivals for
 one lesion is the better outline. Copy the weights that it prints to LiverFuzzySegLib/lesions/confidence.py.
@@ -25,6 +26,7 @@ import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
 from LiverFuzzySegLib.core.volume import union_on
 from LiverFuzzySegLib.evaluation.scores import FOUND_SHARE, lesion_figures, voxel_figures
+from LiverFuzzySegLib.imaging.resampling import resample
 from LiverFuzzySegLib.lesions.candidates import WHOLE_ODDS
 from LiverFuzzySegLib.lesions.confidence import WEIGHTS, terms_of
 from LiverFuzzySegLib.lesions.detection import detect_lesions, find_candidates
@@ -52,12 +54,14 @@ class Example:
     weight: float
 
 
-def examples_of(ct, liver, phases, truth, doubtful):
+def examples_of(ct, liver, phasing, truth, doubtful):
     """Yield an example for each candidate of a scan, and one for each pair of rivals."""
     labels, _ = ndimage.label(truth, np.ones((3, 3, 3)))
     sizes_ml = np.bincount(labels[truth], minlength=1) * ct.grid.voxel_ml
     with mock.patch.dict(WEIGHTS, dict.fromkeys(WEIGHTS, 0)):  # so that no sure lesion hides its rivals
-        candidates = find_candidates(PatchSource.of(ct, model_parenchyma(ct, liver), phases), lfs.Settings())
+        candidates = find_candidates(
+            PatchSource.of(ct, model_parenchyma(ct, liver), *phasing), lfs.Settings()
+        )
     true, rivals = [], defaultdict(list)
     for each in candidates:
         mask, terms = each.outline.mask, np.array([terms_of(each.features)[name] for name in WEIGHTS])
@@ -119,7 +123,7 @@ def fitted(examples):
 
 
 def variants(folder, *, noisy=False):
-    """Yield a name, the CT, the liver, the phases, the reference lesions and the doubtful voxels."""
+    """Yield a name, the CT, the liver, the other phases and its own, the lesions and the doubtful voxels."""
     ct = lfs.read_volume(folder / "ct.nii.gz")
     paths = (folder / f"{name}.nii.gz" for name in ("lesion", "doubtful"))
     masks = [
@@ -138,7 +142,9 @@ def variants(folder, *, noisy=False):
         if names := facts_of(folder).get("phases"):
             scans = [lfs.read_volume(folder / f"{name}.nii.gz") for name in names]
             study = with_phases(lfs.Findings(ct, (liver,)), scans)
-            yield "with phases", ct, liver.mask, study.phases, *masks
+            yield "with phases", ct, liver.mask, (study.phases,), *masks
+            for each in (each for each in study.phases if each.name == "arterial"):
+                yield "arterial", ct.like(resample(each.hu, ct.grid)), liver.mask, ((), each.name), *masks
 
 
 def facts_of(folder):
@@ -150,8 +156,8 @@ def patient_of(folder, real):
     return next((facts_of(each).get("prior", name) for each in real if each.name == name), name)
 
 
-def figures_of(ct, liver, phases, truth, doubtful):
-    lesions = detect_lesions(ct, model_parenchyma(ct, liver), lfs.Settings(), phases)
+def figures_of(ct, liver, phasing, truth, doubtful):
+    lesions = detect_lesions(ct, model_parenchyma(ct, liver), lfs.Settings(), *phasing)
     found = union_on(ct.grid, (each.mask for each in lesions if each.counted)) & ~doubtful
     if truth.any():
         yield "Dice", voxel_figures(found, truth, 0, 1)["dice"]

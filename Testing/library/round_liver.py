@@ -49,10 +49,10 @@ class Scan:
     def as_phase(self, name):
         return PhaseScan(name, self.ct, self.volume(np.ones(self.grid.shape, bool)))
 
-    def detect(self, **settings):
+    def detect(self, phase=None, **settings):
         bare = self.findings(**settings)
         parenchyma = model_parenchyma(bare.ct, bare.liver.mask)
-        return bare.with_segments(*detect_lesions(bare.ct, parenchyma, bare.settings, bare.phases))
+        return bare.with_segments(*detect_lesions(bare.ct, parenchyma, bare.settings, bare.phases, phase))
 
     def dice(self, truth, *segments):
         found = union_on(self.grid, (each.mask for each in segments))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.lesions.clicks import NothingStandsOut
@@ -24,6 +25,13 @@ def test_a_tumour_that_shows_only_in_the_arterial_phase_is_found(scan, arterial,
     assert (
         scan.dice(truth, *scan.detect(phases=(arterial.as_phase("arterial"),), method=method).lesions) > 0.85
     )
+
+
+def test_a_tumour_of_bright_threads_is_found_on_an_arterial_scan_alone(arterial):
+    truth = arterial.ball((8, 0, 0), 56)
+    threads = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=truth.shape), 1)
+    arterial.paint(truth & (threads > 0.3 * threads.std()), 135)
+    assert arterial.dice(truth, *arterial.detect(phase="arterial").lesions) > 0.8
 
 
 def test_washout_is_found_in_a_delayed_phase(scan, make_scan):

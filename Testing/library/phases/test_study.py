@@ -10,7 +10,7 @@ from LiverFuzzySegLib.imaging.resampling import resample
 from LiverFuzzySegLib.phantom.study import BREATHS_MM
 from LiverFuzzySegLib.phases.aligned import aligned_volumes, with_aligned
 from LiverFuzzySegLib.phases.study import with_phases
-from LiverFuzzySegLib.phases.summary import lesion_enhancement, scan_phase, study_rows
+from LiverFuzzySegLib.phases.summary import lesion_enhancement, study_rows
 from LiverFuzzySegLib.result import codec
 from LiverFuzzySegLib.result.findings import VESSEL_ROLES
 
@@ -77,10 +77,10 @@ def test_the_users_names_overrule_and_outlast_a_second_run(study, truth):
     ]
     overruled = with_phases(truth, phase="arterial")
     again = lfs.segment(truth.ct, truth.liver.mask, previous=overruled, **QUICK)
-    assert scan_phase(again) == "arterial"
+    assert again.phase == "arterial"
     assert not again.with_role(*VESSEL_ROLES)
     assert {"phase-not-venous", "vessels-not-enhanced"} <= set(codes(again))
-    assert scan_phase(with_phases(again, phase="auto")) == "portal"
+    assert with_phases(again, phase="auto").phase == "portal"
 
 
 def test_an_arterial_ct_takes_its_liver_and_its_veins_from_the_portal_phase(study):
@@ -88,7 +88,7 @@ def test_an_arterial_ct_takes_its_liver_and_its_veins_from_the_portal_phase(stud
     walled = arterial.voxels.copy()
     walled[..., 110:] = np.minimum(walled[..., 110:], -100)  # the tip of the left lobe cannot be seen
     found = lfs.segment(arterial.like(walled), phases=[phantom.ct], **QUICK)
-    assert scan_phase(found) == "arterial"
+    assert found.phase == "arterial"
     assert found.liver.mask.holds(np.add((-55, 50, 26), BREATHS_MM["arterial"]))
     assert found[lfs.Role.PORTAL].mask.holds(np.add((52, 6, -9), BREATHS_MM["arterial"]))
     assert "phase-not-venous" not in codes(found)
