@@ -5,22 +5,22 @@ import numpy as np
 from .features import NODULE_MM, VISIBLE_HU, Features
 
 WEIGHTS = {
-    "base": 2.5,
-    "size": 4.26,
-    "faintness": -5.8,
-    "solidity": 3.18,
-    "leak": -19.6,
-    "elongation": -4.48,
-    "run_through": -4.46,
+    "base": 2.12,
+    "size": 4.32,
+    "faintness": -5.54,
+    "solidity": 3.67,
+    "leak": -20.03,
+    "elongation": -4.47,
+    "run_through": -4.31,
     "fat": -2.43,
-    "fissure": -2.69,
-    "beside_vein": -12.55,
-    "beyond_liver": -13.3,
-    "rind": -12.33,
-    "lobe": -8.54,
-    "bright": 1.39,
-    "bright_run_on": -5.22,
-    "bright_elongation": -11.72,
+    "fissure": -2.63,
+    "beside_vein": -12.71,
+    "beyond_liver": -14.86,
+    "rind": -13.05,
+    "lobe": -8.18,
+    "bright": -0.81,
+    "bright_run_on": -1.75,
+    "bright_elongation": -9.35,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 

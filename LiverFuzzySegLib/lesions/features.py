@@ -106,6 +106,8 @@ def _bulge(outline: Outline) -> float:
 def _veins(outline: Outline, plain: np.ndarray) -> float:
     """Return the share of its interior that is vein. They run on through fat, and a tumour displaces them."""
     patch = outline.patch
+    if patch.signs[0] > 0:  # in the arterial phase, bright threads are the vessels of a tumour
+        return 0.0
     interior = morphology.erode(outline.region, patch.spacing, _SHELL_MM) & patch.clear
     ridges = (plain - patch.opened(plain, VEIN_MM))[interior]
     return float(ramp(ridges, *_RIDGE_HU).sum()) / max(len(ridges), 1)
