@@ -38,6 +38,7 @@ def terms_of(features: Features) -> dict[str, float]:
     faint = VISIBLE_HU / abs(features.contrast_hu)
     # Not every phase shows the veins, and no tumour has a border that is quite flat.
     normal = min(features.veins / _USUAL_VEINS + np.interp(features.bulge, _FLAT_BULGE, (1, 0)), 1)
+    unbounded = max(_PLAIN_BULGE - features.bulge, 0) + features.leak  # by a border that is flat, or fades
     return {
         "base": 1,
         "size": np.log(min(features.diameter_mm, _LARGEST_MM) / 10),
@@ -51,7 +52,7 @@ def terms_of(features: Features) -> dict[str, float]:
         "beside_vein": features.beside_vein * small * (1 - bright),
         "beyond_liver": features.beyond_liver * small**0.5,
         "rind": (features.rind * min(faint, 2)) ** 0.5 * large,  # partial volume alone gives a faint rind
-        "lobe": normal * max(_PLAIN_BULGE - features.bulge, 0) * min(faint, 1.5) ** 2 * large,
+        "lobe": normal * unbounded * min(faint, 1.5) ** 2 * large,
         "bright": bright,
         "bright_run_on": vein_like * features.run_on,
         "bright_elongation": vein_like * (1 - features.roundness),

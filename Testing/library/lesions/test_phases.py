@@ -7,7 +7,11 @@ import pytest
 from scipy import ndimage
 
 import LiverFuzzySegLib as lfs
+from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
 from LiverFuzzySegLib.lesions.clicks import NothingStandsOut
+from LiverFuzzySegLib.lesions.masses import abnormal_tissue, propose_masses
+from LiverFuzzySegLib.lesions.nodules import SEARCH_MM
+from LiverFuzzySegLib.lesions.patches import PatchSource
 from LiverFuzzySegLib.phantom.abdomen import ARTERIAL_LESION
 from LiverFuzzySegLib.settings import METHODS
 
@@ -32,6 +36,15 @@ def test_a_tumour_of_bright_threads_is_found_on_an_arterial_scan_alone(arterial)
     threads = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=truth.shape), 1)
     arterial.paint(truth & (threads > 0.3 * threads.std()), 135)
     assert arterial.dice(truth, *arterial.detect(phase="arterial").lesions) > 0.8
+
+
+@pytest.mark.parametrize(("phase", "masses"), [("arterial", True), ("portal", False)])
+def test_thin_bright_threads_are_a_mass_only_in_the_arterial_phase(arterial, phase, masses):
+    threads = (arterial.ras[..., :2] % 8 < 2.6).all(axis=-1)
+    arterial.paint(arterial.ball(CENTER, 56) & threads, 190)
+    bare = arterial.findings()
+    source = PatchSource.of(bare.ct, model_parenchyma(bare.ct, bare.liver.mask), phase=phase)
+    assert bool(propose_masses(abnormal_tissue(source.whole_liver(SEARCH_MM), bare.settings))) is masses
 
 
 def test_washout_is_found_in_a_delayed_phase(scan, make_scan):
