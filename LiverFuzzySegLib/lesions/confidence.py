@@ -5,22 +5,22 @@ import numpy as np
 from .features import NODULE_MM, VISIBLE_HU, Features
 
 WEIGHTS = {
-    "base": 2.12,
-    "size": 4.32,
-    "faintness": -5.54,
-    "solidity": 3.67,
-    "leak": -20.03,
-    "elongation": -4.47,
-    "run_through": -4.31,
-    "fat": -2.43,
-    "fissure": -2.63,
-    "beside_vein": -12.71,
-    "beyond_liver": -14.86,
-    "rind": -13.05,
-    "lobe": -8.18,
-    "bright": -0.81,
-    "bright_run_on": -1.75,
-    "bright_elongation": -9.35,
+    "base": 2.5,
+    "size": 4.45,
+    "faintness": -5.72,
+    "solidity": 3.35,
+    "leak": -19.89,
+    "elongation": -4.9,
+    "run_through": -4.16,
+    "fat": -2.49,
+    "fissure": -2.65,
+    "beside_vein": -13.2,
+    "beyond_liver": -15.95,
+    "rind": -11.93,
+    "lobe": -7.11,
+    "bright": -0.47,
+    "bright_run_on": -2.34,
+    "bright_elongation": -10.41,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 
