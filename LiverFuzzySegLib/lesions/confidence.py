@@ -5,22 +5,22 @@ import numpy as np
 from .features import NODULE_MM, VISIBLE_HU, Features
 
 WEIGHTS = {
-    "base": 2.5,
-    "size": 4.45,
-    "faintness": -5.72,
-    "solidity": 3.35,
-    "leak": -19.89,
-    "elongation": -4.9,
-    "run_through": -4.16,
-    "fat": -2.49,
-    "fissure": -2.65,
-    "beside_vein": -13.2,
-    "beyond_liver": -15.95,
-    "rind": -11.93,
-    "lobe": -7.11,
-    "bright": -0.47,
-    "bright_run_on": -2.34,
-    "bright_elongation": -10.41,
+    "base": 2.55,
+    "size": 4.43,
+    "faintness": -5.73,
+    "solidity": 3.2,
+    "leak": -19.83,
+    "elongation": -4.91,
+    "run_through": -4.15,
+    "fat": -2.52,
+    "fissure": -2.69,
+    "beside_vein": -13.02,
+    "beyond_liver": -16.1,
+    "rind": -11.89,
+    "lobe": -7.08,
+    "bright": -0.53,
+    "bright_run_on": -2.21,
+    "bright_elongation": -10.37,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 
