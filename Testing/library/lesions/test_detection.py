@@ -111,7 +111,7 @@ def test_a_satellite_on_a_narrow_neck_is_a_lesion_of_its_own(scan):
 @pytest.mark.parametrize("veined", [False, True], ids=["tumour", "fat"])
 def test_veins_run_on_through_fat_but_not_through_a_faint_tumour(scan, veined):
     region = scan.paint(scan.ball((52, 0, 0), 90) & scan.liver, 92)
-    for back, up in itertools.product((-20, 0, 20), repeat=2):
+    for back, up in itertools.product(range(-28, 29, 14), repeat=2):  # as dense as in a real liver
         scan.paint(scan.tube((0, back, up), (1, 0, 0), 4) & (veined | ~region), 170)
     assert len(scan.detect().lesions) == (0 if veined else 1)
 
