@@ -56,10 +56,8 @@ def _evolve(
             for axis in range(dimensions):
                 fittest[generation, gene, axis] = population[order[0], gene, axis]
         if generation < len(chance):
-            population, kept = (
-                _bred(population, order, elite, crossed, mutated, low, high, chance[generation]),
-                elite,
-            )
+            population = _bred(population, order, elite, crossed, mutated, low, high, chance[generation])
+            kept = elite  # they come first, and keep their centres and their cost
             for n in range(elite):
                 history[n, -1] = cost[order[n]]
     return fittest

@@ -15,9 +15,7 @@ _MOST_LEVELS, _MOST_BINS = 96, 100_000  # of the histogram: along one phase, and
 _STEP_HU = 1.5  # well under the noise that smoothing leaves; times the number of phases
 _CLASSES_A_PHASE = 2  # more for each further phase, in which tissue may be darker or brighter
 _VECTOR_TOLERANCE_HU = 0.02  # far under the step of the histogram, whose many bins make each round slow
-_START_SHARES = np.array(
-    [0.02, 0.5, 0.98]
-)  # of the voxels lie under the lowest, a typical and the highest start
+_START_SHARES = np.array([0.02, 0.5, 0.98])  # of the voxels: the lowest, a typical and the highest start
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +42,10 @@ class Classes:
 
         The counts of the histogram are raised to `flattening`: under 1, rare tissue gets classes too.
         """
-        count, most = count + _CLASSES_A_PHASE * (len(values) - 1), round(_MOST_BINS ** (1 / len(values)))
+        count += _CLASSES_A_PHASE * (len(values) - 1)
+        most = min(_MOST_LEVELS, round(_MOST_BINS ** (1 / len(values))))
         codes, flat = np.zeros(weight.shape, np.intp), as_float32(weight).ravel()
-        nodes = _binned(
-            as_float32(values).reshape(len(values), -1), flat, min(most, _MOST_LEVELS), codes.ravel()
-        )
+        nodes = _binned(as_float32(values).reshape(len(values), -1), flat, most, codes.ravel())
         counts = _counted(codes.ravel(), flat, flat > 0, len(nodes))
         used = counts.nonzero()[0]
         if len(used) < count:

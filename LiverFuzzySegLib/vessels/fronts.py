@@ -147,5 +147,5 @@ def _march(
             if crossed <= _LONGEST_GAP_MM and total < cost[there]:
                 cost[there], front[there], parent[there] = total, front[here], count - 1
                 widths[there], gaps[there] = width, crossed
-                heapq.heappush(heap, (total, there + 0))
+                heapq.heappush(heap, (total, there + 0))  # widened to the type of the heap
     return taken[:count], parent
