@@ -54,7 +54,7 @@ def measurable_from_mm(ct: Volume) -> float:
 def axes_of(lesion: Segment) -> Axes:
     """Return the calipers that the user set, or else those of the outline, which must not be empty."""
     if not lesion.calipers:
-        return cache.remembered(("axes", cache.place(lesion)), lambda: find_axes(lesion.mask))
+        return cache.remembered(("axes", lesion.place), lambda: find_axes(lesion.mask))
     moved = Axes(lesion.calipers)
     return moved if moved.long_mm >= moved.short_mm else Axes(moved.points[2:] + moved.points[:2])
 

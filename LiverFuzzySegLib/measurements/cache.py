@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..result.findings import Segment
-
 _Value = TypeVar("_Value")
 
 MOST_BYTES = 64 * 2**20  # the surfaces of a few livers with their veins
@@ -39,11 +37,6 @@ def remembered(key: Hashable, compute: Callable[[], _Value]) -> _Value:
         while _held_bytes > MOST_BYTES:
             _held_bytes -= _cost(_entries.popitem(last=False)[1])
     return value
-
-
-def place(segment: Segment) -> Hashable:
-    """Return a key for the voxels of a segment and where they lie, whatever its name and state."""
-    return segment.place
 
 
 def content(voxels: np.ndarray) -> Hashable:

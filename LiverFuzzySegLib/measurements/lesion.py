@@ -32,7 +32,7 @@ def measure_lesion(
     liver_hu
         The mean of the parenchyma, against which the lesion is described.
     """
-    volume_ml, centre = cache.remembered(("size", cache.place(lesion)), lambda: _size(lesion.mask))
+    volume_ml, centre = cache.remembered(("size", lesion.place), lambda: _size(lesion.mask))
     marker = is_marker(lesion)
     axes = Axes((centre,) * 4) if marker else axes_of(lesion)
     attenuation = dict.fromkeys(_FIGURES) if marker else _attenuation(ct, lesion)
@@ -72,7 +72,7 @@ def ct_under(ct: Volume, mask: Volume) -> np.ndarray:
 
 def places(segments: Sequence[Segment]) -> tuple[object, ...]:
     """Return a cache key for several segments."""
-    return tuple(cache.place(segment) for segment in segments)
+    return tuple(segment.place for segment in segments)
 
 
 def _attenuation(ct: Volume, lesion: Segment) -> Mapping[str, Any]:
@@ -82,7 +82,7 @@ def _attenuation(ct: Volume, lesion: Segment) -> Mapping[str, Any]:
         hu = hounsfield(under[lesion.mask.voxels]).astype(np.float64)
         return {name: round(float(figure(hu)), 1) for name, figure in _FIGURES.items()}
 
-    return cache.remembered(("attenuation", cache.place(lesion), cache.content(under)), figures)
+    return cache.remembered(("attenuation", lesion.place, cache.content(under)), figures)
 
 
 def _size(mask: Volume) -> tuple[float, Point]:
@@ -119,25 +119,25 @@ def _why_non_measurable(long_mm: float) -> str:
 
 
 def _to_capsule(ct: Volume, lesion: Segment, organ: Segment) -> float | None:
-    key = ("capsule", cache.place(organ), ct.voxels.shape, ct.ijk_to_ras.tobytes())
+    key = ("capsule", organ.place, ct.voxels.shape, ct.ijk_to_ras.tobytes())
 
     def distance() -> float | None:
         if shared_voxels(lesion.mask, organ.mask) < np.count_nonzero(lesion.mask.voxels):
             return 0.0
         return _distance(lesion, cache.remembered(key, lambda: Surface.of(organ.mask, ct.grid)))
 
-    return cache.remembered((key, cache.place(lesion)), distance)
+    return cache.remembered((key, lesion.place), distance)
 
 
 def _to_tree(lesion: Segment, tree: Segment) -> float | None:
     def distance() -> float | None:
         return 0.0 if shared_voxels(lesion.mask, tree.mask) else _distance(lesion, _surface(tree))
 
-    return cache.remembered(("gap", cache.place(lesion), cache.place(tree)), distance)
+    return cache.remembered(("gap", lesion.place, tree.place), distance)
 
 
 def _surface(segment: Segment) -> Surface:
-    return cache.remembered(("surface", cache.place(segment)), lambda: Surface.of(segment.mask))
+    return cache.remembered(("surface", segment.place), lambda: Surface.of(segment.mask))
 
 
 def _distance(lesion: Segment, surface: Surface) -> float | None:

@@ -28,7 +28,7 @@ def lesion_fates(findings: Findings) -> dict[str, Any]:
     undecided = [each for each in lesions if each.state is not State.ACCEPTED]
     rows: list[dict[str, Any]] = []
     for lesion in lesions:
-        key = ("fate", cache.place(lesion), *((each.role, cache.place(each)) for each in parts))
+        key = ("fate", lesion.place, *((each.role, each.place) for each in parts))
         fate, margin = cache.remembered(key, partial(_fate, lesion, parts))
         near = margin is not None and any(_apart_mm(lesion, each) <= margin + _NEAR_MM for each in undecided)
         rows.append(

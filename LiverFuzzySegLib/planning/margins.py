@@ -23,7 +23,7 @@ def margin_mm(lesion: Segment, remnant: Segment, resected: Segment) -> float | N
 
     Where the two parts face each other across a fissure nothing is cut, so that gap is no margin.
     """
-    key = "cut surface", cache.place(remnant), cache.place(resected)
+    key = "cut surface", remnant.place, resected.place
     return Surface.of(lesion.mask).distance_mm(
         cache.remembered(key, lambda: _cut_surface(remnant.mask, resected.mask))
     )

@@ -63,7 +63,7 @@ class _Tissue:
         self._organ = Segment(Role.LIVER, findings.organ)
         self._idle = (*findings.lesions, *findings.with_role(*VESSEL_ROLES))
         self.key = _places((self._organ, *self._idle))
-        key = "cut off", cache.place(self._organ), scan_digest(findings.ct), findings.ct.ijk_to_ras.tobytes()
+        key = "cut off", self._organ.place, scan_digest(findings.ct), findings.ct.ijk_to_ras.tobytes()
         self.cut_off = cache.remembered(key, lambda: bool(is_cut_off(findings.ct, findings.organ)))
         self.whole = self._volumes(self._organ)
 
@@ -86,11 +86,11 @@ class _Tissue:
             functional = shared_voxels(segment.mask, self.mask) * self.mask.grid.voxel_ml
             return {"volume_ml": segment.mask.volume_ml, "functional_ml": functional}
 
-        return cache.remembered(("functional", self.key, cache.place(segment)), volumes)
+        return cache.remembered(("functional", self.key, segment.place), volumes)
 
 
 def _places(segments: Sequence[Segment]) -> Hashable:
-    return tuple((each.role, each.number, cache.place(each)) for each in segments)
+    return tuple((each.role, each.number, each.place) for each in segments)
 
 
 def _couinaud(findings: Findings, tissue: _Tissue, holding: Mapping[str, list[str]]) -> dict[str, Any]:
@@ -176,4 +176,4 @@ def _segments_holding(lesion: Segment, segments: tuple[Segment, ...]) -> list[st
         counts = {COUINAUD_NAMES[each.number - 1]: shared_voxels(lesion.mask, each.mask) for each in segments}
         return largest_shares(counts, _LEAST_SHARE)
 
-    return cache.remembered(("holding", cache.place(lesion), _places(segments)), holding)
+    return cache.remembered(("holding", lesion.place, _places(segments)), holding)

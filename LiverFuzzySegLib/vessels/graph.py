@@ -105,7 +105,7 @@ class Graph:
 
 def graph_of(tree: Segment, cava: Course) -> Graph:
     """Trace the portal vein, or the hepatic veins without the cava. The mask must not be empty."""
-    key = ("vein graph", tree.role, cache.place(tree), cava.key)
+    key = ("vein graph", tree.role, tree.place, cava.key)
     return cache.remembered(
         key, lambda: _hepatic(tree.mask, cava) if tree.role is Role.HEPATIC else _portal(tree.mask)
     )

@@ -35,7 +35,7 @@ def name_veins(findings: Findings, anatomy: Anatomy | None = None) -> Findings:
     trees = _trees(findings)
     inputs = [[each.id, each.digest, _renamed(each)] for each in trees]
     if not all(_is_current(tree, inputs) for tree in trees):
-        places = (cache.place(each) for each in (findings.liver, *trees))
+        places = (each.place for each in (findings.liver, *trees))
         states = cache.remembered(
             ("names", repr(inputs), scan_digest(findings.ct), *places), lambda: _named(findings, anatomy)
         )

@@ -19,7 +19,7 @@ def measure_veins(findings: Findings) -> dict[str, Any]:
     whole_ml = veins_ml = sum((each.mask.volume_ml for each in findings.with_role(Role.HEPATIC)), 0.0)
     if whole_ml and CAVA in named:
         tree, cava = findings[Role.HEPATIC], named[CAVA]
-        key = "without cava", cache.place(tree), cava.key
+        key = "without cava", tree.place, cava.key
         veins_ml = cache.remembered(key, lambda: outside_cava(tree.mask, cava).volume_ml)
     return {
         "cava_ml": round(whole_ml - veins_ml, 2),
@@ -40,7 +40,7 @@ def measure_veins(findings: Findings) -> dict[str, Any]:
 
 def lesion_veins(named: dict[str, Course], lesion: Segment) -> list[dict[str, Any]]:
     """Return how a lesion that is not empty lies against each of the `courses`, the nearest first."""
-    key = "contacts", cache.place(lesion), *((name, vein.key) for name, vein in named.items())
+    key = "contacts", lesion.place, *((name, vein.key) for name, vein in named.items())
     found = cache.remembered(key, lambda: contacts(lesion.mask, named))
     rows = [{"vein": name, "name": VEINS[name], **contact} for name, contact in found.items()]
     return sorted(rows, key=lambda row: (row["distance_mm"], -row["degrees"]))

@@ -103,7 +103,7 @@ class Store:
         liver = findings.liver
         if not (liver.edited and liver.mask.voxels.any()):
             return findings
-        key = "outline", self._scan_key, cache.place(liver)
+        key = "outline", self._scan_key, liver.place
         notices = cache.remembered(key, lambda: check_outline(findings.ct, liver.mask))
         renewed = findings.with_notices("liver", notices)
         return findings if set(renewed.notices) == set(findings.notices) else renewed
