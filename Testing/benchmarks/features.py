@@ -69,7 +69,7 @@ def library_times(path, out):
     yield "`read_volume`", elapsed
     for method in METHODS:
         yield f"`segment`, {method}", once(lambda method=method: lfs.segment(ct, method=method))[0]
-    found, bare = lfs.segment(ct), lfs.segment(ct, detect=False)
+    found, bare = lfs.segment(ct), lfs.segment(ct, detect=False, couinaud=False)
     liver, lesion, vein = found.liver.mask, inner_point(found.lesion(1)), inner_point(found[lfs.Role.PORTAL])
     tip = liver.grid.to_ras(np.argwhere(liver.voxels[..., :-15].T)[-1][::-1])
     planned = lfs.plan_resection(lfs.divide(found), "left")
@@ -85,7 +85,7 @@ def library_times(path, out):
         "`recut`": lambda: lfs.recut(found, 1, 0.6),
         "`correct_liver`": lambda: lfs.correct_liver(found, tip, include=False),
         "`move_branch`": lambda: lfs.move_branch(found, vein, "hepatic"),
-        "`divide`": lambda: lfs.divide(found),
+        "`divide`": lambda: lfs.divide(bare),
         "`divide`, a landmark moved": lambda: lfs.divide(planned, {"caudate": vein}),
         "`plan_resection`": lambda: lfs.plan_resection(planned, "right", wedges=[1]),
         "`measure`": lambda: lfs.measure(found),
