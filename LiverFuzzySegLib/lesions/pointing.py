@@ -19,6 +19,7 @@ from .nodules import SEARCH_MM, Spot, distinct, find_spots
 from .patches import PatchSource, ball, offsets_from
 
 _SPOTS_MM, _MASSES_MM = 50.0, 120.0  # how far from the point each search reaches
+_WIDE_MM = 3.75  # the voxels of a search beyond the liver: four across the thinnest mass
 _SPOTS, _SPOT_RADII = 3, 1.3  # so many are tried, of those that lie within so many radii
 _LEAST_RADIUS_MM = 5.0  # is tried at the point itself, for a lesion that no search proposes
 _NECK = 0.6  # of the radius of a mass: where its lobe ends. All its lobes are tried too, down to half that
@@ -81,7 +82,7 @@ def _best_at(
         return float(each.standing - aim - cut_short - united - inner)
 
     def masses() -> list[Volume | Spot]:
-        wide = source.whole_liver(SEARCH_MM) if source.liver else source.around(point, _MASSES_MM, SEARCH_MM)
+        wide = source.whole_liver(SEARCH_MM) if source.liver else source.around(point, _MASSES_MM, _WIDE_MM)
         abnormal = abnormal_tissue(wide, settings)
         proposed = propose_masses(abnormal, _NECK / 2) if source.liver else []
         held = [each for each in proposed if isinstance(each, Volume) and holds(each)]
