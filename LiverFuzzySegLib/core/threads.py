@@ -91,7 +91,11 @@ class _Crew:
         with self._changed:
             self._open.append(batch)
             self._changed.notify_all()
-        self._work(batch)
+        try:
+            self._work(batch)
+        except KeyboardInterrupt as stop:  # an exit crashes while a helper is still at work
+            batch.errors[-1] = stop
+            self._work(batch)
 
     def _work(self, awaited: _Batch | None = None) -> None:
         while awaited is None or awaited.ended < len(awaited.items):

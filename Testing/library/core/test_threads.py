@@ -1,3 +1,4 @@
+import os
 import threading
 
 import numpy as np
@@ -39,6 +40,31 @@ def test_a_caller_that_waits_helps_with_the_work_that_it_waits_for(monkeypatch):
         ]
 
     assert threads.together(job, job) == [True, True]
+
+
+def test_an_interrupt_reaches_a_waiting_caller_only_after_its_helper_has_ended(monkeypatch):
+    monkeypatch.setattr(threads, "_count", 2)
+    caller, both, ended = threading.current_thread(), threading.Barrier(2, timeout=30), []
+    changed = threads._crew(2, os.getpid())._changed
+    interrupted, waits_on = threading.Event(), threading.Event()
+
+    def wait(really=changed.wait):
+        if threading.current_thread() is caller:
+            if not interrupted.is_set():
+                interrupted.set()
+                raise KeyboardInterrupt
+            waits_on.set()
+        really()
+
+    def job():
+        both.wait()
+        if threading.current_thread() is not caller:
+            ended.append(waits_on.wait(30))
+
+    monkeypatch.setattr(changed, "wait", wait)
+    with pytest.raises(KeyboardInterrupt):
+        threads.together(job, job)
+    assert ended == [True]
 
 
 def test_a_formula_by_slabs_gives_what_it_does_at_once():
