@@ -15,6 +15,7 @@ from .solver import Problem
 
 MOST_CLASSES = 32
 _TRIAL_STEPS = 8  # from each random start: enough to see that two centres are stuck in one class
+_ABSURD = 1e100  # under it, a weight times a squared distance cannot overflow
 _COLLAPSED_SPREADS = 1e-3
 
 
@@ -120,8 +121,8 @@ def fuzzy_cmeans(
     if chosen.spatial:
         raise InputError("The spatial term needs an image. Use cluster() for that.")
     counts = np.ones(table.shape[1]) if weights is None else np.array(weights, float)
-    if counts.shape != table.shape[1:] or not np.all(np.isfinite(counts) & (counts >= 0)):
-        raise InputError("Give one weight for each sample, each finite and not negative.")
+    if counts.shape != table.shape[1:] or not np.all((counts >= 0) & (counts < _ABSURD)):
+        raise InputError("Give one weight for each sample, none negative, NaN or absurdly large.")
     partition = fit(table, counts, classes, chosen, start)
     partition.refuse_collapse()
     return partition
@@ -167,7 +168,7 @@ def _table(samples: ArrayLike) -> np.ndarray:
         raise InputError("The samples must be a table of numbers.") from error
     if table.ndim != 2 or not table.size:
         raise InputError("The samples must be a table with a row for each, and not empty.")
-    if not abs(table).max() < 1e100:
+    if not abs(table).max() < _ABSURD:
         raise InputError("The samples hold NaN, infinity or absurdly large values. Remove those rows.")
     return table
 

@@ -120,6 +120,7 @@ def test_samples_on_the_centres_belong_to_them_alone(method):
         (range(9), {"fuzziness": 1}, "fuzziness"),
         (range(9), {"fuzzyness": 2}, "no setting"),
         (range(9), {"weights": [1]}, "weight"),
+        (range(9), {"weights": [1e308] * 9, "method": "ga-fcm"}, "weight"),
         (range(9), {"start": [1, 2]}, "3 centres"),
         (range(9), {"start": [4, 4, 4]}, "ran together"),
         (range(9), {"spatial": True}, "needs an image"),
