@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 _CHUNK_BYTES = 1 << 19
 _GZIP = zlib.MAX_WBITS | 16
+_MEMBER_START = b"\x1f"
 
 
 def inflated(file: BinaryIO) -> io.BufferedReader:
@@ -52,10 +53,10 @@ class _Inflating(io.RawIOBase):
         data = b""
         while not data:
             packed = self._waiting or self._file.read(_CHUNK_BYTES)
-            if self._inflater.eof:  # another member may follow, or padding
-                if not packed:
-                    break
+            if self._inflater.eof:  # another member may follow, or padding, or bytes that ITK ignores too
                 self._waiting = packed.lstrip(b"\0")
+                if not packed or self._waiting[:1] not in (b"", _MEMBER_START):
+                    break
                 self._inflater = zlib.decompressobj(_GZIP) if self._waiting else self._inflater
                 continue
             data = self._inflater.decompress(packed, most)

@@ -29,3 +29,8 @@ def test_a_stream_that_is_cut_or_changed_anywhere_is_refused():
     for damaged in cut + changed:
         with pytest.raises((EOFError, zlib.error)):
             inflating.inflated(io.BytesIO(damaged)).read()
+
+
+@pytest.mark.parametrize("tail", [b"\n", b"\0\0the end of a longer file"])
+def test_what_follows_a_whole_stream_is_ignored_as_in_slicer(tail):
+    assert inflating.inflated(io.BytesIO(gzip.compress(b"voxels") + tail)).read() == b"voxels"
