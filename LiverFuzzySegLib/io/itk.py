@@ -7,7 +7,6 @@ import re
 import shutil
 import sys
 import tempfile
-import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
@@ -23,10 +22,9 @@ from ..core.volume import Volume, bounding_box
 from ..errors import InputError
 from ..result.codec import Record
 from .inflating import inflated
-from .stored import LPS_TO_RAS, Stored, damaged, frames_4d, grey
+from .stored import LPS_TO_RAS, STDERR_LOCK, Stored, damaged, frames_4d, grey
 
 _STDERR = 2
-_REDIRECTING = threading.Lock()
 _CHUNK_BYTES = 1 << 16
 _COLOUR_CHANNELS = (3, 4)
 _OPENS_ONLY_ASCII = sys.platform == "win32"  # there ITK hands UTF-8 names to calls that expect the code page
@@ -47,7 +45,7 @@ def decoding(path: Path) -> Iterator[None]:
     """Turn ITK's errors into one refusal, and silence what it prints, which names the whole path."""
     if sys.stderr:
         sys.stderr.flush()
-    with _REDIRECTING, Path(os.devnull).open("wb") as nowhere:
+    with STDERR_LOCK, Path(os.devnull).open("wb") as nowhere:
         kept = os.dup(_STDERR)
         try:
             os.dup2(nowhere.fileno(), _STDERR)

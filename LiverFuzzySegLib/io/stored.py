@@ -1,6 +1,7 @@
 """What the readers of all formats share."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from ..result.codec import Record
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 LABEL_ID = "Label_"
+STDERR_LOCK = threading.Lock()  # while a decoder holds it, what any thread prints there is lost
 
 
 class NoImages(InputError):
