@@ -28,6 +28,7 @@ LIVER_WINDOW_HU, LIVER_LEVEL_HU = 250, 90  # holds an enhanced liver, its lesion
 _AWAY = "LiverFuzzySeg.HiddenWithScan"
 _OUTLINE_PIXELS = 2
 _FRAME_MARGIN = 1.25
+_NEAR, _FAR = 0.5, 2.0  # the depths that a 3D view draws, over its distance from the liver
 
 
 def pausedViews() -> Any:
@@ -138,7 +139,8 @@ def _frame(cameraNode: Any, bounds: np.ndarray) -> None:
         cameraNode.SetFocalPoint(*centre)
         cameraNode.SetPosition(*position)
         cameraNode.SetParallelScale(halfHeightMm)
-    cameraNode.ResetClippingRange()
+        # Slicer would fit the range to what is drawn now, and the surfaces are yet to come.
+        camera.SetClippingRange(_NEAR * distance, _FAR * distance)
 
 
 def _aspectOf(cameraNode: Any) -> float:

@@ -92,6 +92,21 @@ class LiverFuzzySegPanelTest(SceneCase):
         pressKey(slicer.util.mainWindow(), "H")
         self.assertTrue(node.GetDisplayNode().GetVisibility2D(), "the keys belong to the open module")
 
+    @needsViews
+    def test_the_3d_view_reaches_a_liver_that_lies_far_from_the_origin(self):
+        slicer.mrmlScene.Clear(0)
+        slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+        self.settle()
+        slicer.util.forceRenderAllViews()  # with the box around the origin
+        shift, bounds = np.eye(4), np.zeros(6)
+        shift[1, 3] = -400
+        ct, liver = addVolume(self.truth["ct"].moved(shift), "Far"), self.truth["liver"].moved(shift)
+        self.logic.segment(ct, addLabels(liver), detect=False, couinaud=False).GetRASBounds(bounds)
+        camera = slicer.util.getNodesByClass("vtkMRMLCameraNode")[0].GetCamera()
+        depths = (bounds.reshape(3, 2).T - camera.GetPosition()) @ camera.GetDirectionOfProjection()
+        near, far = camera.GetClippingRange()
+        self.assertTrue(near < min(depths) and max(depths) < far, (near, depths, far))
+
     def test_liver_is_taken_from_a_chosen_segment(self):
         liver, spleen = self.truth["liver"].voxels, ball(self.truth["ct"], (-110, -50, 0), 40)
         addSegmentation(self.ct, "Organs", {"spleen": spleen, "Leber": liver})
