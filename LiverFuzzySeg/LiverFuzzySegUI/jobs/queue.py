@@ -56,7 +56,7 @@ class Job:
             self._finish(error or Cancelled())
 
     def wait(self) -> Any:
-        """Block until the job has ended, and return its result or raise its error."""
+        """Block until the job and any that follow have ended, and return its result or raise its error."""
         try:
             while not self.finished:
                 self._queue.tick()
@@ -65,6 +65,8 @@ class Job:
             self.cancel()
         if self.error is not None:
             raise self.error
+        while not self._queue.stepping and (followers := [job for job in self._queue.jobs if job.follows]):
+            followers[0].wait()
         return self.value
 
     def advance(self) -> None:
@@ -102,6 +104,11 @@ class JobQueue:
         self.ticks = 0  # the user can change the scene only between two
         self._timer: Any = None  # made when first needed, since blocking calls need no event loop
 
+    @property
+    def stepping(self) -> bool:
+        """Whether a step of a job is on the call stack."""
+        return bool(self.jobs) and self.jobs[0].stepping
+
     def start(self, steps: Steps) -> Job:
         """Add a job, which goes on whenever Slicer is idle."""
         if self._timer is None:
@@ -112,7 +119,7 @@ class JobQueue:
         return self._add(steps)
 
     def follow(self, steps: Steps) -> None:
-        """From within a job, add one that completes it. Only a blocking call waits for that too."""
+        """From within a job, add one that completes it. Only `wait` waits for that too."""
         self.jobs.append(Job(self, steps, follows=True))
         if self._timer is not None:
             self._timer.start(_TICK_MS)
@@ -124,20 +131,17 @@ class JobQueue:
 
     def run(self, steps: Steps) -> Any:
         """Add a job and wait for it."""
-        if self.jobs and self.jobs[0].stepping:
+        if self.stepping:
             raise JobError(
                 _("LiverFuzzySeg is changing the scene. Call it after this event, not from within it.")
             )
-        value = self._add(steps).wait()
-        while followers := [job for job in self.jobs if job.follows]:
-            followers[0].wait()
-        return value
+        return self._add(steps).wait()
 
     def tick(self) -> None:
         """Advance the first job."""
         if not self.jobs:
             self._timer.stop()
-        elif not self.jobs[0].stepping:
+        elif not self.stepping:
             self.ticks += 1
             self.jobs[0].advance()
 

@@ -10,6 +10,7 @@ from LiverFuzzySegScenes import SceneCase, addLabels, addVolume, segmentationNod
 from LiverFuzzySegTesting import runInNewSlicer, waitUntil
 from LiverFuzzySegUI.jobs.queue import JobError
 from LiverFuzzySegUI.logic.session import session
+from LiverFuzzySegUI.scene import surfaces
 from LiverFuzzySegUI.setup import dependencies
 
 from LiverFuzzySegLib import InputError
@@ -83,6 +84,10 @@ class LiverFuzzySegConsoleTest(SceneCase):
         self.assertFalse(folder.exists())
         session().worker.stop()
         job.cancel()
+
+    def test_waiting_for_a_job_includes_its_surfaces(self):
+        node = self.logic.loosen.start(self.applied(), 1).wait()
+        self.assertEqual(surfaces.outdated(node), [])
 
     def test_a_worker_that_dies_at_its_start_is_not_blamed_on_memory(self):
         session().stop()
