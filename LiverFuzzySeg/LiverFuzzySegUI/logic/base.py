@@ -18,6 +18,7 @@ from ..jobs.tasks import tasks
 from ..scene import display, geometry, surfaces, writing
 from ..scene.nodes import Input
 from ..scene.result import Numbers, Result
+from ..setup.dependencies import SetupError
 from ..steps import Steps
 from .session import session
 
@@ -145,15 +146,19 @@ class LogicBase:
 
     def _buildSurfaces(self, result: Result) -> Steps:
         node = result.node
-        if not (result.inScene and (wanted := surfaces.outdated(node))):
+        if node.GetScene() is None or not (wanted := surfaces.outdated(node)):
+            return
+        if not result.inScene:  # its CT has gone
+            surfaces.convert(node)
             return
         try:
             how = result.scan.matrixTo(node), surfaces.smoothingOf(node)
             meshes = yield from self.call(tasks.surfaces, result.records().sent, wanted, *how)
         except Dropped:
             self.renewSurfaces(result)
-        except (InputError, JobError) as error:
-            logging.error("LiverFuzzySeg could not build the 3D surfaces: %s", error)
+        except (InputError, JobError, SetupError) as error:
+            logging.warning("LiverFuzzySeg leaves the 3D surfaces to Slicer: %s", error)
+            surfaces.convert(node)
         else:
             with display.pausedViews():
                 surfaces.write(node, meshes)

@@ -62,6 +62,15 @@ def write(node: Any, meshes: dict[str, Mesh]) -> None:
             node.GetSegmentation().GetSegment(key).AddRepresentation(SURFACE, _polyDataOf(meshes[key]))
 
 
+def convert(node: Any) -> None:
+    """Have Slicer build the outdated surfaces at once, when the worker cannot."""
+    if keys := outdated(node):
+        with slicer.util.NodeModify(node):
+            for key in keys:
+                node.GetSegmentation().GetSegment(key).RemoveRepresentation(SURFACE)
+            node.CreateClosedSurfaceRepresentation()
+
+
 def _polyDataOf(mesh: Mesh) -> Any:
     surface, points, triangles = vtk.vtkPolyData(), vtk.vtkPoints(), vtk.vtkCellArray()
     points.SetData(numpy_to_vtk(mesh.points, deep=True))

@@ -89,6 +89,29 @@ class LiverFuzzySegConsoleTest(SceneCase):
         node = self.logic.loosen.start(self.applied(), 1).wait()
         self.assertEqual(surfaces.outdated(node), [])
 
+    def test_surfaces_are_built_although_the_worker_fails_or_the_ct_goes(self):
+        node = self.applied()
+
+        def pointsAfter(job, meanwhile):
+            job.whenFinished(lambda _job: meanwhile())
+            job.wait()
+            self.assertEqual(surfaces.outdated(node), [])
+            return (
+                node.GetSegmentation()
+                .GetSegment("lesion-1")
+                .GetRepresentation(surfaces.SURFACE)
+                .GetNumberOfPoints()
+            )
+
+        self.logic.loosen(node, 1)
+        counts = []
+        for step, error in ((self.logic.undo, JobError), (self.logic.redo, dependencies.SetupError)):
+            with mock.patch.object(session().worker, "ready", side_effect=error):
+                counts.append(pointsAfter(step.start(node), lambda: None))
+        self.assertLess(*counts)
+        without = pointsAfter(self.logic.undo.start(node), lambda: slicer.mrmlScene.RemoveNode(self.ct))
+        self.assertEqual(without, counts[0])
+
     def test_a_worker_that_dies_at_its_start_is_not_blamed_on_memory(self):
         session().stop()
         start = dependencies.start_module
