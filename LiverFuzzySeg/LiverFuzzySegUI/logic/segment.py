@@ -44,8 +44,7 @@ class SegmentLogic(LogicBase):
 
     @operation
     def sendAhead(self, volumeNode: Any) -> Steps:
-        """Do what `warmUp` does and hand a CT to the worker, so that the first run on it need not."""
-        yield from self.warmUp.steps()
+        """Hand a CT to the worker, so that the first run on it need not."""
         yield from self.call(tasks.hold, Scan(volumeNode).sent)
 
     @operation

@@ -7,6 +7,7 @@ from slicer.util import VTKObservationMixin
 
 from ..logic.session import session
 from ..setup import dependencies
+from ..steps import Steps
 from .section import Section
 from .sections.classes import ClassesSection
 from .sections.comparison import ComparisonSection
@@ -86,11 +87,17 @@ class Panel(VTKObservationMixin):
 
     def _sendAhead(self) -> None:
         """Hand the chosen CT to the worker before Apply is clicked. If that fails, Apply will say why."""
-        node = self.state.volumeNode
+        node, logic = self.state.volumeNode, self.state.logic
+
+        def steps() -> Steps:
+            yield from logic.warmUp.steps()
+            if node is self._sentAhead:  # or Apply would wait for every volume that was chosen meanwhile
+                yield from logic.sendAhead.steps(node)
+
         if self._isEntered and node is not self._sentAhead and not self.state.missingWorker():
             self._sentAhead = node
             if node is not None and self.state.resultNode is None:
-                self.state.logic.sendAhead.start(node)
+                session().queue.start(steps())
 
     def _show(self) -> None:
         for section in self.sections:

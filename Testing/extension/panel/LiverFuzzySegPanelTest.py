@@ -78,6 +78,17 @@ class LiverFuzzySegPanelTest(SceneCase):
         outwards = (vtk_to_numpy(surface.GetPointData().GetNormals()) * points).sum(axis=1) / radii
         self.assertGreater(outwards.min(), 0.5)
 
+    def test_of_the_cts_that_the_user_steps_through_only_the_last_goes_ahead(self):
+        self.settle()
+        with mock.patch.object(session().worker, "send", wraps=session().worker.send) as send:
+            with self.holdingJobs():
+                for name in "ABC":
+                    self.panel.state.chooseVolume(last := addVolume(self.truth["ct"], name))
+                    self.panel.state.refresh()
+            self.settle()
+        sent = [request.args[0].key for (request, _stage), _ in send.call_args_list if request.task == "hold"]
+        self.assertEqual(sent, [Scan(last).stamp()])
+
     @needsViews
     def test_views_are_centred_and_one_key_hides_the_outlines(self):
         node = self.apply()
