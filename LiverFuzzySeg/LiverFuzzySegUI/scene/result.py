@@ -125,6 +125,7 @@ class Result(Input[Findings], VTKObservationMixin):
         VTKObservationMixin.__init__(self)
         self.node, self.volumeNode, self._onChanged = node, scanNodeOf(node), onChanged
         self.scan = Scan(self.volumeNode, verify=False)
+        self._segmentation = node.GetSegmentation()  # a script or a sequence may give the node another
         if node.GetAttribute(_VOXELS_ATTRIBUTE) is None:  # version 0.1.0 did not record it
             node.SetAttribute(_VOXELS_ATTRIBUTE, _voxelsOf(self.volumeNode))
         self.aliases: dict[Hashable, messages.Key] = {}
@@ -159,9 +160,10 @@ class Result(Input[Findings], VTKObservationMixin):
 
     @property
     def inScene(self) -> bool:
-        """Whether the node and its CT are still there, and still belong together."""
+        """Whether the node, its segmentation and its CT are still there, and still belong together."""
         present = self.node.GetScene() is not None and self.volumeNode.GetScene() is not None
-        return present and scanNodeOf(self.node) is self.volumeNode
+        isSame = self.node.GetSegmentation() is self._segmentation
+        return present and isSame and scanNodeOf(self.node) is self.volumeNode
 
     def records(self) -> Records:
         """Return the segments as an argument for the worker."""

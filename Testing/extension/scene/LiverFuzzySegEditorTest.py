@@ -36,6 +36,15 @@ class LiverFuzzySegEditorTest(SceneCase):
         ran = runInNewSlicer("--no-main-window", "--python-code", code, TMPDIR=str(self.folder))
         self.assertTrue(done.exists(), ran.stderr)
 
+    def test_the_panel_follows_a_node_that_was_given_another_segmentation(self):
+        node, other = self.applied(), slicer.vtkSegmentation()
+        other.DeepCopy(node.GetSegmentation())
+        node.SetAndObserveSegmentation(other)
+        self.logic.reject(node, 2)
+        self.settle()
+        self.assertEqual(self.states()[2], "rejected")
+        self.assertFalse(node.GetDisplayNode().GetSegmentVisibility("lesion-2"))
+
     def counted(self, node):
         return [round(row["center_ras"][0] / 10) for row in self.logic.measure(node)["lesions"]]
 
