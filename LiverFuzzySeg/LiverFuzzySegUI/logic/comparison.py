@@ -16,7 +16,7 @@ from ..scene import display, lesion_table
 from ..scene.hierarchy import putBeside
 from ..scene.inputs import Mask, Records
 from ..scene.nodes import Input, isNode
-from ..scene.phases import Phases
+from ..scene.phases import Phases, removeWithCopies
 from ..scene.scan import Scan
 from ..steps import Steps
 from .base import operation, watching
@@ -114,7 +114,7 @@ class ComparisonLogic(SegmentLogic):
             yield from watching(inputs, steps())
         except BaseException:  # a cancel too
             for node in nodes.values():
-                slicer.mrmlScene.RemoveNode(node)
+                removeWithCopies(node)
             raise
         display.showOnly(nodes[Settings().method], list(nodes.values()))
         return Comparison(nodes, figures, seconds, _addTable(volumeNode, figures, seconds))

@@ -19,6 +19,7 @@ from LiverFuzzySegLib.worker import messages
 
 from ..steps import Steps
 from . import display, geometry
+from .hierarchy import removeTransient
 from .nodes import Input, referenced, setReferenced
 from .scan import Scan
 
@@ -37,6 +38,11 @@ def givenPhasesOf(node: Any) -> list[Any]:
 def setGivenPhases(node: Any, volumeNodes: Sequence[Any]) -> None:
     """Record which volumes were given as a result's other phases."""
     setReferenced(node, _GIVEN_ROLE, volumeNodes)
+
+
+def removeWithCopies(node: Any) -> None:
+    """Take a node out of the scene, and if it is a result, the aligned copies of its phases too."""
+    removeTransient(*referenced(node, _ALIGNED_ROLE), node)
 
 
 def isAligned(volumeNode: Any) -> bool:

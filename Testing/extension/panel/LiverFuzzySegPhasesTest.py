@@ -14,7 +14,7 @@ from LiverFuzzySegScenes import (
     shownAt,
     truth,
 )
-from LiverFuzzySegTesting import choose, expand, pick
+from LiverFuzzySegTesting import choose, expand, pick, waitUntil
 from LiverFuzzySegUI.scene import side_by_side
 from LiverFuzzySegUI.scene.result import scanNodeOf
 
@@ -52,6 +52,15 @@ class LiverFuzzySegPhasesTest(SceneCase):
         self.press(self.panel.methods.runButton)
         self.assertEqual(
             [self.phases(node) for node in segmentationNodes()], [[("arterial", False), ("portal", True)]] * 3
+        )
+        volumes = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+        job = self.logic.compareMethods.start(
+            self.ct, None, self.panel.state.liver, phases=[early], detect=False, couinaud=False
+        )
+        waitUntil(lambda: len(segmentationNodes()) > 3)
+        job.cancel()
+        self.assertEqual(
+            slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"), volumes, "no aligned copy stays"
         )
 
     @needsViews

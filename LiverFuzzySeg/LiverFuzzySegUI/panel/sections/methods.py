@@ -11,6 +11,7 @@ from LiverFuzzySegLib.settings import METHODS
 from ...logic.comparison import Comparison
 from ...logic.session import session
 from ...scene import side_by_side
+from ...scene.phases import removeWithCopies
 from ...scene.result import scanNodeOf
 from ...scene.side_by_side import METHODS_LAYOUT
 from ...steps import Steps
@@ -86,8 +87,8 @@ class MethodsSection(Section):
         if self._comparison is not None and volumeNode is self._volumeNode:
             chosen = (self.state.resultNode, reference, self.state.liver and self.state.liver[0])
             for node in [*self._untouched(), self._comparison.table]:
-                if node.GetScene() is not None and node not in chosen:
-                    slicer.mrmlScene.RemoveNode(node)
+                if node not in chosen:
+                    removeWithCopies(node)
         self._comparison, self._volumeNode, self._reference = found, volumeNode, reference
         self._stamps = {method: self._stamp(node) for method, node in found.nodes.items()}
         self._centre = next((each["center_ras"] for report in reports for each in report["lesions"]), None)
