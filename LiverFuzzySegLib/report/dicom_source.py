@@ -9,7 +9,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import highdicom as hd
-import numpy as np
 import pydicom
 from pydicom.sr.coding import Code
 
@@ -19,12 +18,12 @@ from ..core.volume import Volume
 from ..errors import InputError
 from ..io.dicom.headers import read_dataset
 from ..io.reading import extension
+from ..io.stored import LPS_TO_RAS
 from ..result import appearance
 from ..result.findings import Findings, Segment, scan_digest
 
 PROGRAM = "LiverFuzzySeg"
 _NAME_BYTES = 64
-_LPS_TO_RAS = np.array([-1, -1, 1, 1])[:, None]
 _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, PROGRAM)
 # DICOM wants these present, if need be empty, but anonymisers remove them.
 _MAY_BE_EMPTY = (
@@ -86,7 +85,7 @@ def frames_of(images: Sequence[pydicom.Dataset]) -> list[Grid]:
         for frame in range(1, int(image.get("NumberOfFrames", 1)) + 1):
             number = frame if "PerFrameFunctionalGroupsSequence" in image else None
             matrix = hd.spatial.PixelToReferenceTransformer.for_image(image, frame_number=number).affine
-            frames.append(Grid((1, image.Rows, image.Columns), matrix * _LPS_TO_RAS))
+            frames.append(Grid((1, image.Rows, image.Columns), LPS_TO_RAS @ matrix))
     return frames
 
 

@@ -37,6 +37,7 @@ def write_stl(path: Path, mask: Volume) -> None:
 
 def surface_of(mask: Volume, pass_band: float, steps: int) -> vtkPolyData:
     """Return the surface of a mask after some steps of a windowed sinc filter, which does not shrink it."""
+    mask = mask.canonical()  # on left-handed axes, the triangles would face inwards
     voxels = np.pad(mask.voxels, 1).astype(np.uint8)
     image = vtkImageData()
     image.SetDimensions(voxels.shape[::-1])
@@ -49,6 +50,9 @@ def surface_of(mask: Volume, pass_band: float, steps: int) -> vtkPolyData:
     contour.SetValue(0, 0.5)
     contour.ComputeNormalsOff()
     contour.ComputeScalarsOff()
+    if not steps:
+        contour.Update()
+        return contour.GetOutput()
     smoother = vtkWindowedSincPolyDataFilter()
     smoother.SetInputConnection(contour.GetOutputPort())
     smoother.SetPassBand(pass_band)

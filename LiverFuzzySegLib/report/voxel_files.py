@@ -16,6 +16,7 @@ from ..core.grid import Box, Grid
 from ..core.labels import LESION, VESSEL
 from ..core.threads import slabs
 from ..core.volume import Volume, union_on
+from ..io.stored import LPS_TO_RAS
 from ..result.codec import Record
 from ..result.findings import VESSEL_ROLES, Findings
 from ..result.markers import is_marker
@@ -23,7 +24,6 @@ from ..result.markers import is_marker
 _SLAB_VOXELS = 1_000_000
 _MOST_LABELS = 255
 _GZIP_HEADER = bytes.fromhex("1f8b08 00 00000000 04 ff")  # deflated, without a name or a date
-_RAS_TO_LPS = np.array([-1, -1, 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +119,7 @@ def _layered(records: Sequence[Record], grid: Grid) -> list[_Patch]:
 
 def _nrrd_geometry(grid: Grid, layers: int) -> list[str]:
     def vector(ras: np.ndarray) -> str:
-        return f"({','.join(map(repr, (ras * _RAS_TO_LPS + 0.0).tolist()))})"
+        return f"({','.join(map(repr, (ras / LPS_TO_RAS.diagonal()[:3] + 0.0).tolist()))})"
 
     def listed(word: object) -> str:
         return f"{word} " if layers > 1 else ""

@@ -20,6 +20,7 @@ from LiverFuzzySegLib.io.masks import read_records
 from LiverFuzzySegLib.report import voxel_files
 from LiverFuzzySegLib.report.folder import RESULT_FILES, WriteError
 from LiverFuzzySegLib.report.signing import sign
+from LiverFuzzySegLib.report.surfaces import write_stl
 from LiverFuzzySegLib.report.tables import inert
 from LiverFuzzySegLib.report.text import plain_text
 from LiverFuzzySegLib.result import codec
@@ -213,6 +214,14 @@ def test_surfaces_are_closed_in_lps_and_go_with_their_result(reading, tmp_path):
     (tmp_path / "surfaces" / "lesion-9.stl").write_text("the user's own")
     reading.save(tmp_path, overwrite=True)
     assert [path.name for path in (tmp_path / "surfaces").iterdir()] == ["lesion-9.stl"]
+
+
+@pytest.mark.parametrize("signs", [(1, 1, 1), (-1, 1, 1), (1, 1, -1), (-1, -1, -1)])
+def test_a_surface_faces_outwards_however_its_mask_is_stored(tmp_path, signs):
+    write_stl(tmp_path / "box.stl", Volume(np.ones((10, 12, 14), bool), np.diag([*signs, 1.0])))
+    record = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
+    corners = np.fromfile(tmp_path / "box.stl", record, offset=84)["corners"]
+    assert np.linalg.det(corners).sum() / 6 == pytest.approx(10 * 12 * 14, rel=0.1)
 
 
 @pytest.mark.parametrize("stl", [False, True])
