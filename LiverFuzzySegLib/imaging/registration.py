@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from ..core.blas import one_blas_thread
 from ..core.grid import Grid
 from ..core.threads import map_threads, together
 from ..core.volume import Volume
@@ -77,8 +78,9 @@ def register(
     shift, roughness = together(lambda: _best_shift(near, far), lambda: _roughness(knots.shape))
     shifts, sizes = np.broadcast_to(shift, (*knots.shape, 3)), {voxel_mm for voxel_mm, _, _ in _STAGES}
     matches = dict(map_threads(lambda mm: (mm, _Match(near.at(mm), far.at(mm), knots)), sizes))
-    for voxel_mm, stiffness, count in _STAGES:
-        shifts = _fitted(matches[voxel_mm], shifts, stiffness * roughness, count)
+    with one_blas_thread():
+        for voxel_mm, stiffness, count in _STAGES:
+            shifts = _fitted(matches[voxel_mm], shifts, stiffness * roughness, count)
     return Registration(knots, shifts, *matches[voxel_mm].quality(shifts))
 
 
