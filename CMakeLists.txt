@@ -66,6 +66,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/clustering/solver.py
   LiverFuzzySegLib/clustering/spatial.py
   LiverFuzzySegLib/core/__init__.py
+  LiverFuzzySegLib/core/blas.py
   LiverFuzzySegLib/core/forest.py
   LiverFuzzySegLib/core/grid.py
   LiverFuzzySegLib/core/jit.py
