@@ -67,7 +67,7 @@ def time_job(path, ct, peer):
     slowest = max(
         seconds(partial(lfs.outline_at, bare, point), 3) for point in centers if findings.organ.holds(point)
     )
-    show("The slowest click on a lesion", slowest, peer / 100, "P / 100")
+    show("The slowest click on a lesion", slowest, peer / 250, "P / 250")
     planning = seconds(lambda: lfs.plan_resection(lfs.divide(findings), "right"))
     show("Couinaud segments and a resection", planning, whole["afcm"] / 2, "half of `lfs.segment`")
     with tempfile.TemporaryDirectory() as scratch:
