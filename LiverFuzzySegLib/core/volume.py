@@ -67,6 +67,11 @@ class Volume:
         """Return a view of the voxels in `box`, which must have explicit bounds within the grid."""
         return Volume(self.voxels[box], self.grid.cropped(box).ijk_to_ras)
 
+    def thinned(self, strides: np.ndarray) -> "Volume":
+        """Return a view of every so many voxels along k, j and i, from the first on."""
+        voxels = self.voxels[tuple(slice(None, None, stride) for stride in strides)]
+        return Volume(voxels, self.ijk_to_ras @ np.diag([*strides[::-1], 1]))
+
     def trimmed(self) -> "Volume":
         """Return a view of the smallest box that holds all but zeros; one voxel if all are zero."""
         return self.cropped(bounding_box(self.voxels) or (slice(0, 1),) * 3)

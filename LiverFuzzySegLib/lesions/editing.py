@@ -263,9 +263,7 @@ def _nearer(mask: Volume, seed: np.ndarray, rival: np.ndarray) -> np.ndarray:
 
 
 def _thinned(volume: Volume) -> Volume:
-    strides = np.maximum(_SAMPLE_MM / volume.spacing + 1e-3, 1).astype(int)
-    voxels = volume.voxels[tuple(slice(None, None, stride) for stride in strides)]
-    return Volume(voxels, volume.ijk_to_ras @ np.diag([*strides[::-1], 1]))
+    return volume.thinned(np.maximum(_SAMPLE_MM / volume.spacing + 1e-3, 1).astype(int))
 
 
 def _without(mask: Volume, others: list[Volume]) -> Volume:

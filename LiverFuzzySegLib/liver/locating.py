@@ -37,9 +37,7 @@ def overview(ct: Volume) -> Volume:
     middle = ct.voxels[min(step, len(ct.voxels)) // 2 :: step]
     if (box := bounding_box(middle > FAT_HU)) is None:
         raise NoLiverFound("it shows no soft tissue")
-    body = ct.cropped((slice(0, len(ct.voxels)), *box[1:]))
-    sample = body.voxels[tuple(slice(None, None, stride) for stride in strides)]
-    thinned = Volume(sample, body.ijk_to_ras @ np.diag([*strides[::-1], 1]))
+    thinned = ct.cropped((slice(0, len(ct.voxels)), *box[1:])).thinned(strides)
     grid = thinned.grid.with_spacing(HALF_MM)
     return Volume(resample_ct(thinned, grid, WINDOW_HU), grid.ijk_to_ras)
 

@@ -58,6 +58,4 @@ def mesh_of(mask: Volume, smoothing: float) -> Mesh:
 
 def _coarse(mask: Volume, step_mm: float) -> Volume:
     """Return every few voxels of a mask, no further apart than `step_mm` unless they all are."""
-    strides = np.maximum(1, step_mm // mask.spacing).astype(int)
-    voxels = mask.voxels[tuple(slice(None, None, stride) for stride in strides)]
-    return Volume(voxels, mask.ijk_to_ras @ np.diag([*strides[::-1], 1]))
+    return mask.thinned(np.maximum(1, step_mm // mask.spacing).astype(int))
