@@ -36,4 +36,4 @@ def halved(voxels: np.ndarray) -> np.ndarray:
 
 def valleys(hu: np.ndarray) -> np.ndarray:
     """Return how much darker each voxel of the coarse grid is than the two sides of a thin line."""
-    return filters.minimum(filters.maximum(hu, GRID_MM, _VALLEY_MM), GRID_MM, _VALLEY_MM) - hu
+    return filters.closed(hu, GRID_MM, _VALLEY_MM) - hu

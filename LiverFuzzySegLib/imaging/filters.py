@@ -67,6 +67,16 @@ def box_reach(spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
     return (np.divide(width_mm, spacing) * _EACH_AXIS / 2 + 1e-6).astype(int)
 
 
+def opened(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
+    """Take out the peaks and ridges that a box does not fit into."""
+    return maximum(minimum(voxels, spacing, width_mm), spacing, width_mm)
+
+
+def closed(voxels: np.ndarray, spacing: ArrayLike, width_mm: ArrayLike) -> np.ndarray:
+    """Fill the pits and valleys that a box does not fit into."""
+    return minimum(maximum(voxels, spacing, width_mm), spacing, width_mm)
+
+
 def _bells(spacing: ArrayLike, sigma_mm: ArrayLike) -> list[np.ndarray]:
     return [_bell(sigma) for sigma in (np.divide(sigma_mm, spacing) * _EACH_AXIS).tolist()]
 

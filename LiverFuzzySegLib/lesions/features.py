@@ -75,7 +75,9 @@ class Features:
             run_on=max(ends),
             run_through=min(ends),
             fat_hu=max(min(_WATERY_HU, level_hu - VISIBLE_HU) - darkest_hu, 0),
-            fissure=_share(patch.closed(plain, VEIN_MM) - plain > VISIBLE_HU, shell & patch.inside),
+            fissure=_share(
+                filters.closed(plain, spacing, VEIN_MM) - plain > VISIBLE_HU, shell & patch.inside
+            ),
             beside_vein=_share(plain > _VEIN_HU, shell & patch.inside),
             rind=_share(morphology.dilate(~patch.inside, spacing, _RIND_MM), region),
             beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
@@ -109,7 +111,7 @@ def _veins(outline: Outline, plain: np.ndarray) -> float:
     if patch.signs[0] > 0:  # in the arterial phase, bright threads are the vessels of a tumour
         return 0.0
     interior = morphology.erode(outline.region, patch.spacing, _SHELL_MM) & patch.clear
-    ridges = (plain - patch.opened(plain, VEIN_MM))[interior]
+    ridges = (plain - filters.opened(plain, patch.spacing, VEIN_MM))[interior]
     return float(ramp(ridges, *_RIDGE_HU).sum()) / max(len(ridges), 1)
 
 

@@ -79,9 +79,8 @@ class Patch:
     @cached_property
     def veinless(self) -> "Patch":
         """The patch without what is bright and as thin as a vein."""
-        return replace(
-            self, excess_hu=np.array([self.opened(each * self.clear, VEIN_MM) for each in self.excess_hu])
-        )
+        phases = [filters.opened(each * self.clear, self.spacing, VEIN_MM) for each in self.excess_hu]
+        return replace(self, excess_hu=np.array(phases))
 
     def smoothed(self, sigma_mm: float, duct_mm: float = 0) -> np.ndarray:
         """Return the excess of the tissue, smoothed and `compressed`.
@@ -97,16 +96,8 @@ class Patch:
 
     def _ductless(self, values: np.ndarray, duct_mm: float) -> np.ndarray:
         """Fill the deep valleys only. To fill those of noise would lift flat tissue, and widen every edge."""
-        depth = self.closed(values, duct_mm) - values
+        depth = filters.closed(values, self.spacing, duct_mm) - values
         return values + depth * ramp(depth, *_DUCT_HU)
-
-    def opened(self, values: np.ndarray, width_mm: float) -> np.ndarray:
-        """Return values without the peaks and ridges that a cube of this width does not fit into."""
-        return filters.maximum(filters.minimum(values, self.spacing, width_mm), self.spacing, width_mm)
-
-    def closed(self, values: np.ndarray, width_mm: float) -> np.ndarray:
-        """Return values without such pits and valleys."""
-        return filters.minimum(filters.maximum(values, self.spacing, width_mm), self.spacing, width_mm)
 
     def covered_by(self, masks: Sequence[Volume]) -> np.ndarray:
         """Return where any of some masks lies, on whatever grids."""

@@ -86,7 +86,7 @@ class CoarseBlock:
     @cached_property
     def plain_hu(self) -> np.ndarray:
         """The scan with its veins levelled, for their edges are not the liver's."""
-        floor = filters.maximum(filters.minimum(self.hu, GRID_MM, _VEIN_MM), GRID_MM, _VEIN_MM)
+        floor = filters.opened(self.hu, GRID_MM, _VEIN_MM)
         amid = ramp(floor, *np.add(self.top_hu, _AMID_HU)) * ramp(floor, -10, 15)
         return self.hu - amid * np.maximum(self.hu - floor - np.float32(self.spread_hu), 0)
 

@@ -77,7 +77,7 @@ class Survey:
             (_FAT_BELOW_HU[1] - below) / (_FAT_BELOW_HU[1] - _FAT_BELOW_HU[0]), lesions, self.liver
         )
         width = (0, 0, _WIDEST_CLEFT_MM)
-        bridged = filters.minimum(filters.maximum(tissue, STEP_MM, width), STEP_MM, width)
+        bridged = filters.closed(tissue, STEP_MM, width)
         return STEP_MM * (bridged - tissue).sum(axis=0)
 
     @cached_property
