@@ -14,10 +14,8 @@ from ..result.markers import center_of
 
 _SHELL_MM, _SHELL_SHARE = 4.0, 0.15  # of liver around the lesion, in all and of its radius
 _VOXELS_A_RADIUS, _FINEST_MM = 8, 1.25
-_SHIFT_MM, _GROWTH = (
-    2.5,
-    0.3,
-)  # what the registration misses along an axis, and the usual change of the log size
+_SHIFT_MM = 2.5  # what the registration misses along an axis
+_GROWTH = 0.3  # the usual change of the log size
 _CELL_MM = 6.0  # noise and texture are independent over this
 _STIFFNESS = np.diag(1 / np.square([_SHIFT_MM] * 3 + [_GROWTH]))
 _MOST_LIKENESS = 0.995  # interpolation allows no more

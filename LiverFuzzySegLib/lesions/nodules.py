@@ -53,10 +53,9 @@ def find_spots(patch: Patch) -> list[Spot]:
     if not patch.clear.any():
         return []
     bright = [each - _median(each[patch.clear]) for each in patch.veinless.excess_hu]
-    others = [
-        (bright if sign > 0 else -patch.excess_hu)[n] for n, sign in enumerate(patch.signs) if n and sign
-    ]
-    signed = (-patch.excess_hu[0], bright[0], *others)
+    dark = -patch.excess_hu
+    others = [bright[n] if sign > 0 else dark[n] for n, sign in enumerate(patch.signs) if n and sign]
+    signed = (dark[0], bright[0], *others)
     fine = [patch.clear, *(np.clip(each, -_OPPOSITE_HU, _STRONGEST_HU) * patch.clear for each in signed)]
     grid = patch.grid.with_spacing(2 * patch.spacing)
     coarse = [resample(patch.volume(each), grid) for each in fine]
