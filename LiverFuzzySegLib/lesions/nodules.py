@@ -22,8 +22,10 @@ _COARSE_SIGMAS_MM = _FINE_SIGMAS_MM[-1] * 1.5 ** np.arange(4)  # on a grid half 
 _RADIUS_SIGMAS = 2.1  # the ball to which a difference of Gaussians answers most
 _OPPOSITE_HU = 12.0  # a vein beside a spot must not make that spot look dark
 _STRONGEST_HU = 60.0
-_LEAST_SPREAD_HU = 0.3
-_SPREAD_SAMPLES = 20_000
+# Normal livers vary by 1 HU at this scale, and less by its square root above it, whatever the scanner.
+# A scan's own figure would not do: many metastases double it, and so hide each other.
+_UNIT_SIGMA_MM = 3.0
+_MEDIAN_SAMPLES = 20_000
 _LEAST_STRENGTH = 4.0  # noise gives hundreds of weaker peaks
 _SIDES = np.array([each for each in itertools.product((-1, 0, 1), repeat=3) if any(each)], float)
 _SIDES /= np.linalg.norm(_SIDES, axis=1, keepdims=True)
@@ -39,7 +41,7 @@ class Spot:
     Attributes
     ----------
     merit
-        How much it is worth outlining. This is its contrast in units of the liver's own unevenness at its
+        How much it is worth outlining. This is its contrast in units of a normal liver's unevenness at its
         scale, more for a large spot, and less for one that lies at the capsule or runs on to some side.
     """
 
@@ -88,8 +90,7 @@ def _octave(grid: Grid, images: list[np.ndarray], sigmas: np.ndarray) -> Iterato
         support, radius = levels[n][0], float(_RADIUS_SIGMAS * sigmas[n])
         worth = _BRIGHT_MERIT if image == 2 else 1
         finer, center, surround = (levels[each][image] for each in (max(n - 1, 0), n, n + 1))
-        strength = (center - surround) * np.sqrt(support) * clear
-        strength /= max(1.48 * _median(abs(strength[clear & (center < _OPPOSITE_HU)])), _LEAST_SPREAD_HU)
+        strength = (center - surround) * np.sqrt(support * np.float32(sigmas[n] / _UNIT_SIGMA_MM)) * clear
         peaks = (strength > _LEAST_STRENGTH) & (center > 0) & (strength >= filters.maximum(strength, 1, 2))
         index = indices(peaks)
         at, ring = tuple(index.T), (index[:, None] + _RING_RADII * radius * _SIDES / spacing).T
@@ -107,5 +108,5 @@ def _octave(grid: Grid, images: list[np.ndarray], sigmas: np.ndarray) -> Iterato
 
 
 def _median(values: np.ndarray) -> float:
-    """Return the median of a thin sample, and 0 of nothing."""
-    return float(quantile(values[:: 1 + values.size // _SPREAD_SAMPLES], 0.5)) if values.size else 0.0
+    """Return the median of a thin sample."""
+    return float(quantile(values[:: 1 + values.size // _MEDIAN_SAMPLES], 0.5))
