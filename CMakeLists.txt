@@ -144,6 +144,7 @@ set(LIBRARY_SCRIPTS
   LiverFuzzySegLib/lesions/detection.py
   LiverFuzzySegLib/lesions/editing.py
   LiverFuzzySegLib/lesions/features.py
+  LiverFuzzySegLib/lesions/mass_signs.py
   LiverFuzzySegLib/lesions/masses.py
   LiverFuzzySegLib/lesions/membership.py
   LiverFuzzySegLib/lesions/nodules.py

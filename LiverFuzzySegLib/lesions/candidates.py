@@ -15,6 +15,7 @@ from .outline import Outline, outline_mass, outline_nodule
 from .patches import PatchSource
 
 WHOLE_ODDS = 1.5  # the log odds that a candidate gains over a rival for each e-fold of its volume
+_CORE_ODDS, _CORE_HU = 3.0, (8.0, 24.0)  # against a part whose surroundings differ so much from parenchyma
 _VOTE_ODDS, _LEAST_VOTE = 1.5, 0.1  # a rival's vote falls e-fold for so many log odds, down to this
 _RIVAL_OFFSET = 1.2  # radii: further off, it is another lesion
 _RIVAL_RADII = 1.25  # twice the volume: from there, one is only a part of the other, such as its necrosis
@@ -35,9 +36,15 @@ class Candidate:
         return float(expit(self.log_odds))
 
     @property
+    def odds_as_whole(self) -> float:
+        """The log odds that it is all of a lesion. Necrosis, which lies in abnormal tissue, is not."""
+        around_hu = np.linalg.norm(self.outline.membership.ground)
+        return self.log_odds - float(np.interp(around_hu, _CORE_HU, (0, _CORE_ODDS)))
+
+    @property
     def standing(self) -> float:
         """The log odds by which it compares with its rivals."""
-        return self.log_odds + WHOLE_ODDS * float(np.log(self.outline.mask.volume_ml))
+        return self.odds_as_whole + WHOLE_ODDS * float(np.log(self.outline.mask.volume_ml))
 
 
 def examine(source: PatchSource, guess: Volume | Spot, settings: Settings) -> Candidate | None:

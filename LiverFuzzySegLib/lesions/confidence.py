@@ -5,29 +5,31 @@ import numpy as np
 from .features import NODULE_MM, VISIBLE_HU, Features
 
 WEIGHTS = {
-    "base": 2.55,
-    "size": 4.43,
-    "faintness": -5.73,
-    "solidity": 3.2,
-    "leak": -19.83,
-    "elongation": -4.91,
-    "run_through": -4.15,
-    "fat": -2.52,
-    "fissure": -2.69,
-    "beside_vein": -13.02,
-    "beyond_liver": -16.1,
-    "rind": -11.89,
-    "lobe": -7.08,
-    "bright": -0.53,
-    "bright_run_on": -2.21,
-    "bright_elongation": -10.37,
+    "base": 4.38,
+    "size": 3.63,
+    "faintness": -7.96,
+    "leak": -13.28,
+    "elongation": -4.93,
+    "run_through": -2.83,
+    "fat": -2.24,
+    "fissure": -2.99,
+    "beside_vein": -7.35,
+    "beyond_liver": -12.75,
+    "rind": -14.13,
+    "lobe": -5.54,
+    "veins": -7.23,
+    "bright_run_on": -4.7,
+    "bright_elongation": -4.47,
+    "bright_mottle": -4.61,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 
 _MASS_MM, _LARGEST_MM = 40.0, 50.0  # plainly a mass; and so large that size tells no more
-_PLAIN_BULGE, _FLAT_BULGE = 0.9, (0.1, 0.35)  # that of most of a ball; from a plane to a shallow dish
 _CAVA_MM = 30.0  # what is thicker is ever less likely a vein
-_USUAL_VEINS = 0.05  # of normal liver
+_PLAIN_BULGE = 0.9  # that of most of a ball
+_FADING_MM = (3.0, 14.0)  # from the edge of a cyst to that of fat
+_USUAL_VEINS, _USUAL_RIND = 0.02, 0.03  # of normal liver; and of a tumour that just reaches the capsule
+_MOTTLED = (1.0, 4.0)  # HU a millimetre: from parenchyma to the trunks of the hilum, or lipiodol
 
 
 def terms_of(features: Features) -> dict[str, float]:
@@ -36,14 +38,13 @@ def terms_of(features: Features) -> dict[str, float]:
     large = float(np.interp(features.diameter_mm, (NODULE_MM, _MASS_MM), (0, 1)))
     vein_like = bright * min(_CAVA_MM / features.diameter_mm, 1)
     faint = VISIBLE_HU / abs(features.contrast_hu)
-    # Not every phase shows the veins, and no tumour has a border that is quite flat.
-    normal = min(features.veins / _USUAL_VEINS + np.interp(features.bulge, _FLAT_BULGE, (1, 0)), 1)
-    unbounded = max(_PLAIN_BULGE - features.bulge, 0) + features.leak  # by a border that is flat, or fades
+    mottled = float(np.interp(features.unevenness, _MOTTLED, (0, 1)))
+    fat_like = large * min(faint, 1) * (1 - mottled)
+    unbounded = max(_PLAIN_BULGE - features.bulge, 0) + features.leak  # by a border that is flat, or open
     return {
         "base": 1,
         "size": np.log(min(features.diameter_mm, _LARGEST_MM) / 10),
         "faintness": np.log(max(faint, 1)),
-        "solidity": features.solidity,
         "leak": features.leak * small,
         "elongation": (1 - features.roundness) * small**0.5,
         "run_through": features.run_through,
@@ -51,11 +52,13 @@ def terms_of(features: Features) -> dict[str, float]:
         "fissure": features.fissure**0.5 * small,
         "beside_vein": features.beside_vein * small * (1 - bright),
         "beyond_liver": features.beyond_liver * small**0.5,
-        "rind": (features.rind * min(faint, 2)) ** 0.5 * large,  # partial volume alone gives a faint rind
-        "lobe": normal * unbounded * min(faint, 1.5) ** 2 * large,
-        "bright": bright,
+        # Partial volume alone gives a faint rind.
+        "rind": (max(features.rind - _USUAL_RIND, 0) * min(faint, 2)) ** 0.5 * large,
+        "lobe": fat_like * unbounded * float(np.interp(features.edge_mm, _FADING_MM, (0, 1))),
+        "veins": fat_like * min(features.veins / _USUAL_VEINS, 1) ** 0.75,
         "bright_run_on": vein_like * features.run_on,
         "bright_elongation": vein_like * (1 - features.roundness),
+        "bright_mottle": vein_like * mottled,
     }
 
 

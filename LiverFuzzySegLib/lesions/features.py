@@ -7,7 +7,7 @@ import numpy as np
 from ..core.ranks import quantile
 from ..core.volume import indices
 from ..imaging import filters, morphology
-from ..imaging.grading import ramp
+from .mass_signs import MassSigns
 from .membership import gap_mm
 from .outline import Outline
 from .patches import VEIN_MM
@@ -16,7 +16,6 @@ _PLAIN_SIGMA_MM = 1.2
 _SHELL_MM, _RIND_MM = 3.5, 3.0
 VISIBLE_HU = 20.0  # four times the usual unevenness of parenchyma
 _VEIN_HU = 25.0  # over the parenchyma
-_RIDGE_HU = (12.0, 32.0)  # from a ridge of noise to a plain vein
 _WATERY_HU = 45.0  # darker than this, a part may be averaged with fat
 NODULE_MM = 20.0  # fissures and veins are thinner
 _BRIGHT_SHIFTS = (-0.2, 0.6)  # of the contrast: from 40% of it being brighter than liver to 80%
@@ -31,7 +30,6 @@ class Features:
     diameter_mm: float
     contrast_hu: float
     bright_share: float
-    solidity: float
     leak: float
     roundness: float
     run_on: float
@@ -42,7 +40,9 @@ class Features:
     rind: float
     beyond_liver: float
     bulge: float
+    edge_mm: float
     veins: float
+    unevenness: float
 
     @classmethod
     def of(cls, outline: Outline, level_hu: float) -> "Features":
@@ -60,59 +60,30 @@ class Features:
         points = indices(region) * spacing
         points -= (center := points.sum(axis=0) / len(points))
         axes = np.linalg.eigvalsh(points.T @ points / len(points) + np.diag(spacing**2 / 12))
-        rays, like = indices(shell) * spacing - center, height > 0.5
-        ends = _open_ends(rays, (like & patch.inside)[shell])
-        ct_contrast, large = own @ abs(offsets[:, 0]), 2 * outline.radius_mm > NODULE_MM
+        ends = _open_ends(indices(shell) * spacing - center, ((height > 0.5) & patch.inside)[shell])
+        ct_contrast = own @ abs(offsets[:, 0])
         in_ct = min(contrast, max(ct_contrast, VISIBLE_HU))  # which shows the veins
         darkest_hu = level_hu + float(quantile(plain[region], _DARKEST))
+        dips = filters.closed(plain, spacing, VEIN_MM) - plain
+        mass = MassSigns.of(outline, plain, dips) if 2 * outline.radius_mm > NODULE_MM else MassSigns()
         return cls(
             diameter_mm=2 * outline.radius_mm,
             contrast_hu=float(np.copysign(contrast, shift[abs(shift).argmax()])),
             bright_share=float(np.interp(shift[0] / in_ct, _BRIGHT_SHIFTS, (0, 1))),
-            solidity=_share(like & ~morphology.dilate(patch.fat & region, spacing, gap), region),
             leak=float(membership.values[shell] @ patch.weight[shell] / (patch.weight[shell].sum() + 1e-9)),
             roundness=float(np.sqrt(axes[0] / axes[2])),
             run_on=max(ends),
             run_through=min(ends),
             fat_hu=max(min(_WATERY_HU, level_hu - VISIBLE_HU) - darkest_hu, 0),
-            fissure=_share(
-                filters.closed(plain, spacing, VEIN_MM) - plain > VISIBLE_HU, shell & patch.inside
-            ),
+            fissure=_share(dips > VISIBLE_HU, shell & patch.inside),
             beside_vein=_share(plain > _VEIN_HU, shell & patch.inside),
             rind=_share(morphology.dilate(~patch.inside, spacing, _RIND_MM), region),
             beyond_liver=_share((abs(height - 1) < 0.5) & ~patch.inside, shell),
-            bulge=_bulge(outline) if large else 1.0,
-            veins=_veins(outline, plain) * float(ct_contrast / contrast) if large else 0.0,
+            bulge=mass.bulge,
+            edge_mm=float(contrast / mass.edge_slope),
+            veins=mass.veins * float(ct_contrast / contrast),
+            unevenness=mass.inner_slope,
         )
-
-
-def _bulge(outline: Outline) -> float:
-    """Return how convex the border with the liver is: 1 for a ball, 0 for a plane, less for a hollow.
-
-    A tumour pushes into the liver. Fat and perfusion follow its territories, whose borders are flat.
-    """
-    patch, region = outline.patch, outline.region
-    border = region & patch.clear & morphology.dilate(patch.tissue & ~region, 1, 1)
-    if not border.any():
-        return 0.0
-    shape = filters.masked_gaussian(region, patch.tissue, patch.spacing, outline.radius_mm / 5)
-    inwards = np.array([filters.derivative(shape, patch.spacing, axis)[border] for axis in range(3)]).T
-    inwards /= np.linalg.norm(inwards, axis=1, keepdims=True) + 1e-6
-    places = indices(border) * patch.spacing
-    places -= places.mean(axis=0)
-    return float(
-        -(inwards * places).sum(axis=1).mean() / np.sqrt(np.square(places).sum(axis=1).mean() + 1e-6)
-    )
-
-
-def _veins(outline: Outline, plain: np.ndarray) -> float:
-    """Return the share of its interior that is vein. They run on through fat, and a tumour displaces them."""
-    patch = outline.patch
-    if patch.signs[0] > 0:  # in the arterial phase, bright threads are the vessels of a tumour
-        return 0.0
-    interior = morphology.erode(outline.region, patch.spacing, _SHELL_MM) & patch.clear
-    ridges = (plain - filters.opened(plain, patch.spacing, VEIN_MM))[interior]
-    return float(ramp(ridges, *_RIDGE_HU).sum()) / max(len(ridges), 1)
 
 
 def _open_ends(rays: np.ndarray, abnormal: np.ndarray) -> list[float]:

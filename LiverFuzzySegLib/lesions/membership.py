@@ -20,8 +20,6 @@ _GAP_MM = 1.5  # the blur of an edge
 _PARENCHYMA_HU = 40.0  # further from normal liver, tissue in the shell is rather another lesion or a vein
 _BORDER_MM = 8.0  # deeper tissue, such as necrosis, has no say in where the border lies
 _EDGE_SHARE = 0.45  # of the contrast: readers draw a little outside the middle of an edge
-_VECTOR_EDGE_SHARE = 0.35  # for a large mass in several phases, whose faint parts lie beside far plainer ones
-_MASS_MM = (12.0, 25.0)  # the radii from which that applies in part, and in full
 _LEAST_EDGE_HU = 6.0  # just over the usual unevenness of parenchyma
 _UNDECIDED = (1 / 3, 5 / 3)  # classes between these multiples of the edge's level are partly lesion
 _STRAY_SHARE = 0.03  # so much of a lesion may be a vein that passes through it
@@ -79,8 +77,7 @@ def cluster_around(patch: Patch, region: np.ndarray, settings: Settings) -> Memb
     ground = classes.nearest_tissue(around, _PARENCHYMA_HU)
     offsets, centers = classes.nodes - ground, classes.centers - ground
     lengths = np.linalg.norm(offsets, axis=1)
-    share = float(np.interp(radius * (len(smooth) > 1), _MASS_MM, (_EDGE_SHARE, _VECTOR_EDGE_SHARE)))
-    edge = max(share * float(weighted_quantile(lengths[:, None], outer, 0.5)[0]), _LEAST_EDGE_HU)
+    edge = max(_EDGE_SHARE * float(weighted_quantile(lengths[:, None], outer, 0.5)[0]), _LEAST_EDGE_HU)
     abnormal = np.interp(np.linalg.norm(centers, axis=1) / edge, _UNDECIDED, (0, 1))
     within, beyond = (abnormal * (each @ classes.memberships) for each in (own, around))
     typical = _enrichment(np.concatenate([centers, offsets]), within, beyond)

@@ -29,7 +29,6 @@ _CENTRAL = 0.65  # of an outline's thickness: a reader aims deep, and at the bod
 _ASIDE_ODDS = (3.0, 15.0)  # against a point at the very border, and against one in a thin lobe
 _RUN_ON_ODDS, _BALL = 8.0, (0.84, 0.89)  # against a part of confluent disease, unless it is so round
 _PAIR_ODDS, _PAIR = 2.5, (0.45, 0.6)  # against the roundness of two nodules that touch
-_CORE_ODDS, _CORE_HU = 3.0, (8.0, 24.0)  # against a part whose surroundings differ so much from parenchyma
 _KNOWN = 0.5  # of an outline lies in other lesions: it is one of them
 _CUT_OFF = 0.08  # of a lesion's surroundings look like it and lie outside the mask
 _ROUND_ODDS = 4.0  # for each unit of roundness that a lesion gains without the mask
@@ -78,8 +77,7 @@ def _best_at(
         aim = np.maximum(_CENTRAL - shares, 0) @ _ASIDE_ODDS
         cut_short = _RUN_ON_ODDS * np.interp(features.roundness, _BALL, (features.run_on, 0))
         united = np.interp(features.roundness, _PAIR, (_PAIR_ODDS, 0))
-        inner = np.interp(np.linalg.norm(each.outline.membership.ground), _CORE_HU, (0, _CORE_ODDS))
-        return float(each.standing - aim - cut_short - united - inner)
+        return float(each.standing - aim - cut_short - united)
 
     def masses() -> list[Volume | Spot]:
         wide = source.whole_liver(SEARCH_MM) if source.liver else source.around(point, _MASSES_MM, _WIDE_MM)
@@ -136,5 +134,6 @@ def _belongs(whole: Candidate, within: Candidate | None, liver: Volume) -> bool:
     rounder = whole.features.roundness - within.features.roundness
     odds = max(log_odds(replace(within.features, rind=0, beyond_liver=0)), 0)
     same = kept_ml < _SAME_VOLUME * within.outline.mask.volume_ml
-    gain = _ROUND_ODDS * rounder - _RUN_ON_ODDS * max(whole.features.run_on - within.features.run_on, 0)
+    opener = whole.features.run_on + whole.features.leak - within.features.run_on - within.features.leak
+    gain = _ROUND_ODDS * rounder - _RUN_ON_ODDS * max(opener, 0)
     return bool(same and rounder > 0 and whole.log_odds + gain > odds)

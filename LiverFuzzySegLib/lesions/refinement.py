@@ -24,8 +24,7 @@ _SHARPENING = 1.3  # undoes each step's blur of the level function
 _UNCLEAR_FORCE = -0.1
 _RINGS_MM, _RIM_RINGS = np.arange(0.5, _ROOM_MM - 1), 5  # a rim is brightest within the first five
 _RIM_HU = (9.0, 15.0)  # from the overshoot of a sharp reconstruction to a plain rim
-_HALO_MM_A_HU, _HALO_MM = 0.1, (-0.5, 1.5)  # readers draw wider in a bright halo, and tighter in a dark one
-_MARGIN_MM = 0.25  # by which readers draw outside the level set
+_MARGIN_MM = 0.4  # by which readers draw outside the level set
 _FINISH_SHARE, _FINISH_MM = 0.1, (1.2, 3.0)  # the last smoothing: of the radius, within limits
 
 
@@ -107,7 +106,7 @@ def _evolved(patch: Patch, region: np.ndarray, first: np.ndarray, membership: Me
 
 
 def _rim_mm(patch: Patch, region: np.ndarray) -> float:
-    """Return the width of a rim that enhances most of the way round a darker lesion, or of a fainter halo."""
+    """Return the width of a rim that enhances most of the way round a darker lesion."""
     if np.median(patch.excess_hu[0][region]) > 0:
         return 0.0
     distance = morphology.distance_to(region, patch.spacing, _ROOM_MM) - patch.spacing.min() / 2
@@ -118,5 +117,4 @@ def _rim_mm(patch: Patch, region: np.ndarray) -> float:
     peak = int(profile[:_RIM_RINGS].argmax())
     height = profile[peak] - max(profile[-2:].mean(), 0)
     rim = np.interp(height / 2, profile[peak] - np.minimum.accumulate(profile[peak:]), _RINGS_MM[peak:])
-    halo = np.clip(_HALO_MM_A_HU * profile[1:4].mean(), *_HALO_MM) * min(patch.radius_mm(region) / 10, 1)
-    return float(np.interp(height, _RIM_HU, (halo, rim)))
+    return float(np.interp(height, _RIM_HU, (0, rim)))

@@ -4,7 +4,7 @@ CASES is laid out as for accuracy.py. A scan of the whole abdomen counts twice: 
 found, and with its liver.nii.gz if it has one. Scans are of one patient if case.json names the other as
 "prior", or if the name of one folder holds that of the other. Voxels of doubtful.nii.gz count neither way.
 A study whose case.json lists "phases" counts with them, without them, and with its arterial phase alone.
-A real scan also counts with more noise.
+A real scan also counts with more noise, and a little with uneven fat drawn into it.
 
 One logistic regression learns two things: whether an outline is lesion, and which of two rivals for
 one lesion is the better outline. Copy the weights that it prints to LiverFuzzySegLib/lesions/confidence.py.
@@ -21,6 +21,7 @@ from unittest import mock
 import numpy as np
 from scipy import ndimage, optimize
 from scipy.special import expit
+from uneven_fat import fatty_copies
 
 import LiverFuzzySegLib as lfs
 from LiverFuzzySegLib.anatomy.parenchyma import model_parenchyma
@@ -35,7 +36,8 @@ from LiverFuzzySegLib.liver.extraction import find_liver
 from LiverFuzzySegLib.liver.given import whole_organ
 from LiverFuzzySegLib.phases.study import with_phases
 
-DRAWN_WEIGHT = 0.4  # drawn tumours are simpler than real ones, and their livers are counted already
+DRAWN_WEIGHT = 0.14  # drawn tumours are simpler than real ones, and their livers are counted already
+FAT_WEIGHT = 0.1  # of each fatty copy: with more, a tumour that replaces a lobe is taken for fat
 TRUE_SHARES = (0.25, 0.55)  # of an outline lies in the reference: from plainly false to plainly true
 FRAGMENT = 0.15  # an outline of less of a lesion counts neither way
 SIZE_POWER = 0.3  # of the volume: a mistake costs about as much as its diameter
@@ -43,6 +45,7 @@ MISS_WEIGHT = 1.15  # a missed lesion costs more than a false one
 MOST_LESIONS = 25  # a scan with more true outlines counts no more for them
 RIVAL_WEIGHT, MOST_DICE_GAIN = 8, 0.4
 NOISE_HU = 6
+MASS_ML = 14  # a ball of 30 mm
 RIDGE = 0.3  # on weights in units of their term's spread
 
 
@@ -147,6 +150,13 @@ def variants(folder, *, noisy=False):
                 yield "arterial", ct.like(resample(each.hu, ct.grid)), liver.mask, ((), each.name), *masks
 
 
+def fatty_variants(scans, seed):
+    """Yield the variant with the reference liver again, with uneven fat."""
+    for _, ct, liver, *rest in (each for each in scans if each[0] == "given"):
+        for fatty in fatty_copies(ct, liver, np.random.default_rng(seed)):
+            yield "given, with fat", fatty, liver, *rest
+
+
 def facts_of(folder):
     return json.loads((folder / "case.json").read_text()) if (folder / "case.json").exists() else {}
 
@@ -162,6 +172,14 @@ def figures_of(ct, liver, phasing, truth, doubtful):
     if truth.any():
         yield "Dice", voxel_figures(found, truth, 0, 1)["dice"]
     yield "False lesions a scan", lesion_figures(found, truth, 1)["false_lesions"]
+    pieces = (each.mask.on(ct.grid) & ~doubtful for each in lesions if each.counted)
+    yield (
+        "Scans with a false mass",
+        any(
+            each.sum() * ct.grid.voxel_ml >= MASS_ML and truth[each].mean() < TRUE_SHARES[0]
+            for each in pieces
+        ),
+    )
     labels, _ = ndimage.label(truth, np.ones((3, 3, 3)))
     for hits, size in zip(np.bincount(labels[truth], found[truth]), np.bincount(labels[truth]), strict=True):
         if size * ct.grid.voxel_ml >= 0.5:
@@ -183,15 +201,20 @@ def main():
     examples = defaultdict(list)
     for folder in chain(real, *drawn):
         scans = list(variants(folder, noisy=folder in real))
-        for example in (each for _, *scan in scans for each in examples_of(*scan)):
-            example.weight *= (1 if folder in real else DRAWN_WEIGHT) / len(scans)
-            examples[patient_of(folder, real)].append(example)
+        weighted = [(scan, (1 if folder in real else DRAWN_WEIGHT) / len(scans)) for scan in scans]
+        if folder in real:
+            weighted += [(scan, FAT_WEIGHT) for scan in fatty_variants(scans, [0, real.index(folder)])]
+        for (_, *scan), weight in weighted:
+            for example in examples_of(*scan):
+                example.weight *= weight
+                examples[patient_of(folder, real)].append(example)
     print(json.dumps(fitted(list(chain(*examples.values()))), indent=4), flush=True)
     table = defaultdict(list)
     for folder in real:
         others = (each for patient, each in examples.items() if patient != patient_of(folder, real))
         with mock.patch.dict(WEIGHTS, fitted(list(chain(*others)))):
-            for kind, *scan in variants(folder):
+            scans = list(variants(folder))
+            for kind, *scan in chain(scans, fatty_variants(scans, [1, real.index(folder)])):
                 for figure, value in figures_of(*scan):
                     table[kind, figure].append(value)
     print("| Liver | With the patient left out | n | |\n|---|---|---|---|")
