@@ -5,22 +5,22 @@ import numpy as np
 from .features import NODULE_MM, VISIBLE_HU, Features
 
 WEIGHTS = {
-    "base": 4.38,
-    "size": 3.63,
-    "faintness": -7.96,
-    "leak": -13.28,
-    "elongation": -4.93,
-    "run_through": -2.83,
-    "fat": -2.24,
-    "fissure": -2.99,
-    "beside_vein": -7.35,
-    "beyond_liver": -12.75,
-    "rind": -14.13,
-    "lobe": -5.54,
-    "veins": -7.23,
-    "bright_run_on": -4.7,
-    "bright_elongation": -4.47,
-    "bright_mottle": -4.61,
+    "base": 4.49,
+    "size": 3.86,
+    "faintness": -7.78,
+    "leak": -14.62,
+    "elongation": -4.28,
+    "run_through": -3.07,
+    "fat": -2.1,
+    "fissure": -3.01,
+    "beside_vein": -8.11,
+    "beyond_liver": -12.12,
+    "rind": -15.31,
+    "lobe": -5.95,
+    "veins": -8.1,
+    "bright_run_on": -4.68,
+    "bright_elongation": -5.14,
+    "bright_mottle": -4.23,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 

@@ -109,10 +109,12 @@ def test_a_satellite_on_a_narrow_neck_is_a_lesion_of_its_own(scan):
 
 
 @pytest.mark.parametrize("veined", [False, True], ids=["tumour", "fat"])
-def test_veins_run_on_through_fat_but_not_through_a_faint_tumour(scan, veined):
-    region = scan.paint(scan.ball((52, 0, 0), 90) & scan.liver, 92)
+@pytest.mark.parametrize(("x", "radius", "edge_mm"), [(52, 45, 0.1), (10, 28, 8)], ids=["lobe", "patch"])
+def test_veins_run_on_through_fat_but_not_through_a_faint_tumour(scan, veined, x, radius, edge_mm):
+    depth = radius - np.linalg.norm(scan.ras - (x, 0, 0), axis=-1)
+    scan.hu -= 10 * (1 + np.tanh(depth / edge_mm)) * scan.liver
     for back, up in itertools.product(range(-28, 29, 14), repeat=2):  # as dense as in a real liver
-        scan.paint(scan.tube((0, back, up), (1, 0, 0), 4) & (veined | ~region), 170)
+        scan.paint(scan.tube((0, back, up), (1, 0, 0), 4) & (veined | (depth < 0)), 170)
     assert len(scan.detect().lesions) == (0 if veined else 1)
 
 
@@ -172,6 +174,15 @@ def test_confluent_disease_is_found_whole(scan):
     assert scan.dice(tumour, *scan.detect().lesions) > 0.93
 
 
+def test_a_liver_full_of_metastases_has_each_as_a_lesion(scan):
+    rng = np.random.default_rng(0)
+    places = [each for each in itertools.product(range(-36, 37, 18), repeat=3) if np.linalg.norm(each) < 42]
+    balls = [scan.paint(scan.ball(each + rng.uniform(-2, 2, 3), rng.uniform(9, 14)), 80) for each in places]
+    lesions = scan.detect().lesions
+    assert len(lesions) == len(balls)
+    assert scan.dice(np.any(balls, axis=0), *lesions) > 0.9
+
+
 def test_touching_lesions_are_told_apart_and_share_no_voxel(scan):
     balls = [scan.paint(scan.ball(*each), 52) for each in [((-10, 0, 0), 22), ((10, 0, 0), 20)]]
     lesions = scan.detect().lesions
@@ -187,7 +198,7 @@ def test_the_smallest_lesion_is_a_setting(make_scan):
 
 
 def test_sensitivity_moves_the_cut_and_keeps_a_suggestion_just_under_it(scan):
-    scan.paint(scan.ball(CENTER, 8), 90)
+    scan.paint(scan.ball(CENTER, 8), 86)
     (found,) = scan.detect(sensitivity=0.95).lesions
     assert 0.1 < found.confidence < 0.97
     assert found.features["contrast_hu"] < 0
