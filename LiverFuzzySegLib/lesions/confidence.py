@@ -5,22 +5,22 @@ import numpy as np
 from .features import NODULE_MM, VISIBLE_HU, Features
 
 WEIGHTS = {
-    "base": 4.49,
-    "size": 3.86,
-    "faintness": -7.78,
-    "leak": -14.62,
-    "elongation": -4.28,
-    "run_through": -3.07,
-    "fat": -2.1,
-    "fissure": -3.01,
-    "beside_vein": -8.11,
-    "beyond_liver": -12.12,
-    "rind": -15.31,
-    "lobe": -5.95,
-    "veins": -8.1,
-    "bright_run_on": -4.68,
-    "bright_elongation": -5.14,
-    "bright_mottle": -4.23,
+    "base": 4.32,
+    "size": 3.52,
+    "faintness": -7.57,
+    "leak": -13.47,
+    "elongation": -5.32,
+    "run_through": -2.81,
+    "fat": -1.94,
+    "fissure": -2.66,
+    "beside_vein": -9.42,
+    "beyond_liver": -12.02,
+    "rind": -5.54,
+    "lobe": -5.88,
+    "veins": -8.34,
+    "bright_run_on": -4.35,
+    "bright_elongation": -5.73,
+    "bright_mottle": -4.15,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 
@@ -28,7 +28,8 @@ _MASS_MM, _LARGEST_MM = 40.0, 50.0  # plainly a mass; and so large that size tel
 _CAVA_MM = 30.0  # what is thicker is ever less likely a vein
 _PLAIN_BULGE = 0.9  # that of most of a ball
 _FADING_MM = (3.0, 14.0)  # from the edge of a cyst to that of fat
-_USUAL_VEINS, _USUAL_RIND = 0.02, 0.03  # of normal liver; and of a tumour that just reaches the capsule
+_USUAL_VEINS = 0.02  # of normal liver
+_RIND = (0.03, 0.13)  # from a tumour that just reaches the capsule, to a whole lobe
 _MOTTLED = (1.0, 4.0)  # HU a millimetre: from parenchyma to the trunks of the hilum, or lipiodol
 
 
@@ -46,14 +47,14 @@ def terms_of(features: Features) -> dict[str, float]:
         "size": np.log(min(features.diameter_mm, _LARGEST_MM) / 10),
         "faintness": np.log(max(faint, 1)),
         "leak": features.leak * small,
-        "elongation": (1 - features.roundness) * small**0.5,
+        "elongation": (1 - features.roundness) * small,
         "run_through": features.run_through,
-        "fat": features.fat_hu / 30 * small,
+        "fat": (features.fat_hu / 30) ** 1.25 * small,
         "fissure": features.fissure**0.5 * small,
         "beside_vein": features.beside_vein * small * (1 - bright),
-        "beyond_liver": features.beyond_liver * small**0.5,
+        "beyond_liver": features.beyond_liver * small,
         # Partial volume alone gives a faint rind.
-        "rind": (max(features.rind - _USUAL_RIND, 0) * min(faint, 2)) ** 0.5 * large,
+        "rind": float(np.interp(features.rind, _RIND, (0, 1))) * min(faint, 2) ** 0.75 * large,
         "lobe": fat_like * unbounded * float(np.interp(features.edge_mm, _FADING_MM, (0, 1))),
         "veins": fat_like * min(features.veins / _USUAL_VEINS, 1) ** 0.75,
         "bright_run_on": vein_like * features.run_on,

@@ -20,7 +20,7 @@ from .refinement import refine
 
 _LEAST_MERIT = 3.5  # a healthy liver has some forty such spots
 _MOST_SPOTS, _BATCH = 400, 8
-_PARTS_ODDS = 5.0  # for each e-fold of the equal parts that fill a whole, which hide each other's edge
+_PARTS_ODDS = 6.0  # for each e-fold of the equal parts that fill a whole, which hide each other's edge
 _SURE = 2.0  # log odds from which the spots within an outline are not looked at
 _BURDEN_ODDS, _FULL_BURDEN = 0.5, 10  # the log odds for each e-fold of the other lesions, up to so many
 _SMALL_MM = (6.0, 12.0)  # radii from which the burden has less say, and none
@@ -100,7 +100,7 @@ def _chosen(candidates: list[Candidate]) -> list[Candidate]:
         if parts:
             ml = np.array([part.outline.mask.volume_ml for part in parts])
             odds = np.average([part.odds_as_whole for part in parts], weights=ml)
-            odds += _PARTS_ODDS * covered**2 * np.log(ml.sum() ** 2 / np.square(ml).sum())
+            odds += _PARTS_ODDS * covered**4 * np.log(ml.sum() ** 2 / np.square(ml).sum())
             if each.odds_as_whole + WHOLE_ODDS * np.log(each.outline.mask.volume_ml / ml.sum()) > odds:
                 chosen = [*(other for other in chosen if other not in parts), each]
         elif covered < _RIVALS:

@@ -36,7 +36,7 @@ from LiverFuzzySegLib.liver.extraction import find_liver
 from LiverFuzzySegLib.liver.given import whole_organ
 from LiverFuzzySegLib.phases.study import with_phases
 
-DRAWN_WEIGHT = 0.14  # drawn tumours are simpler than real ones, and their livers are counted already
+DRAWN_WEIGHT = 0.1  # drawn tumours are simpler than real ones, and their livers are counted already
 FAT_WEIGHT = 0.1  # of each fatty copy: with more, a tumour that replaces a lobe is taken for fat
 TRUE_SHARES = (0.25, 0.55)  # of an outline lies in the reference: from plainly false to plainly true
 FRAGMENT = 0.15  # an outline of less of a lesion counts neither way
