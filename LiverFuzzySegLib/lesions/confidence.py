@@ -5,22 +5,22 @@ import numpy as np
 from .features import NODULE_MM, VISIBLE_HU, Features
 
 WEIGHTS = {
-    "base": 4.32,
-    "size": 3.52,
-    "faintness": -7.57,
-    "leak": -13.47,
-    "elongation": -5.32,
-    "run_through": -2.81,
-    "fat": -1.94,
-    "fissure": -2.66,
-    "beside_vein": -9.42,
-    "beyond_liver": -12.02,
-    "rind": -5.54,
-    "lobe": -5.88,
-    "veins": -8.34,
-    "bright_run_on": -4.35,
-    "bright_elongation": -5.73,
-    "bright_mottle": -4.15,
+    "base": 4.23,
+    "size": 3.5,
+    "faintness": -7.58,
+    "leak": -13.31,
+    "elongation": -5.07,
+    "run_through": -2.68,
+    "fat": -1.89,
+    "fissure": -2.94,
+    "beside_vein": -9.01,
+    "beyond_liver": -11.86,
+    "rind": -5.55,
+    "lobe": -5.74,
+    "veins": -8.43,
+    "bright_run_on": -26.01,
+    "bright_elongation": -1.67,
+    "bright_mottle": -4.52,
 }
 """Log odds for a unit of each term, as fitted by Testing/benchmarks/lesion_weights.py."""
 
@@ -57,7 +57,8 @@ def terms_of(features: Features) -> dict[str, float]:
         "rind": float(np.interp(features.rind, _RIND, (0, 1))) * min(faint, 2) ** 0.75 * large,
         "lobe": fat_like * unbounded * float(np.interp(features.edge_mm, _FADING_MM, (0, 1))),
         "veins": fat_like * min(features.veins / _USUAL_VEINS, 1) ** 0.75,
-        "bright_run_on": vein_like * features.run_on,
+        # A ball that only touches a vein is not that vein.
+        "bright_run_on": vein_like * features.run_on * (1 - features.roundness),
         "bright_elongation": vein_like * (1 - features.roundness),
         "bright_mottle": vein_like * mottled,
     }
