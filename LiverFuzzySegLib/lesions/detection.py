@@ -18,7 +18,7 @@ from .nodules import SEARCH_MM, distinct, find_spots
 from .patches import PatchSource, ball_radius_mm
 from .refinement import refine
 
-_LEAST_MERIT = 3.5  # a healthy liver has some forty such spots
+_LEAST_MERIT = 3.5  # a liver has some forty such spots, and hundreds if the scan is noisy
 _MOST_SPOTS, _BATCH = 400, 8
 _PARTS_ODDS = 6.0  # for each e-fold of the equal parts that fill a whole, which hide each other's edge
 _SURE = 2.0  # log odds from which the spots within an outline are not looked at
