@@ -193,7 +193,7 @@ class ReviewLogic(LogicBase):
         """
         yield from self.numbers(node)
         result, folder = self.result(node), Path(folder).expanduser().absolute()
-        scan = Scan(result.volumeNode, verify=False, withFiles=dicomSeg or dicomSr)
+        scan = Scan(result.volumeNode, verify=False, withFiles=dicomSeg or dicomSr, warps=result.scan.warps)
         findings = FindingsIn(Records(node, scan, result.aliases), result.aligned)
         try:
             yield from self.call(

@@ -88,7 +88,7 @@ class SegmentLogic(LogicBase):
         def steps(scan: Scan, study: dict[str, Any]) -> Steps:
             return (yield from self._produce(scan, None, tasks.adopt, Records(source, scan).sent, **study))
 
-        return (yield from inStudy(self, volumeNode, phases, phase, steps))
+        return (yield from inStudy(self, volumeNode, phases, phase, source, steps))
 
     @operation
     def correctLiver(self, node: Any, point: ArrayLike, *, include: bool = True) -> Steps:
@@ -137,7 +137,7 @@ class SegmentLogic(LogicBase):
             records = [] if output is None else Records(output, scan).sent
             return (yield from self._produce(scan, output, tasks.segment, records, **study, **options))
 
-        return (yield from inStudy(self, volumeNode, phases, phase, steps))
+        return (yield from inStudy(self, volumeNode, phases, phase, output, steps))
 
     def _produce(
         self,
@@ -161,7 +161,7 @@ class SegmentLogic(LogicBase):
             node = output or _newResultNode(scan.node)
             if isBlank:
                 node.SetAndObserveTransformNodeID(scan.sharedTransformId)
-            attach(node, scan.node)
+            attach(node, scan.node, warps=scan.warps)
             self.apply(self.result(node), changes, labelmaps)
             self.result(node).aligned.write(phases)
             surfaces.switchOn(node)

@@ -9,6 +9,7 @@ from ..jobs.tasks import tasks
 from ..scene import sequences
 from ..scene.hierarchy import removeTransient
 from ..scene.phases import STATED, Phases, setGivenPhases
+from ..scene.result import scanUnder
 from ..scene.scan import Scan
 from ..steps import Steps
 from .base import LogicBase
@@ -19,11 +20,12 @@ def inStudy(
     volumeNode: Any,
     phases: Any,
     phase: Stated,
+    outlines: Any,
     produce: Callable[[Scan, dict[str, Any]], Steps],
 ) -> Steps:
     """Return the result that `produce` makes of the CT and of the keywords `phases` and `phase`.
 
-    The frames of a sequence stay in the scene only if that succeeds.
+    The frames of a sequence stay in the scene only if that succeeds. `outlines` is any node it starts from.
     """
     frames: list[Any] = []
 
@@ -42,7 +44,7 @@ def inStudy(
             first = yield from _portalAmong(logic, volumes, names)
             volumes.insert(0, volumes.pop(first))
             names.insert(0, names.pop(first))
-        scan, keeps = Scan(volumes[0]), phases is None and len(volumes) == 1
+        scan, keeps = (yield from scanUnder(outlines, volumes[0])), phases is None and len(volumes) == 1
         node = yield from produce(
             scan, {"phases": None if keeps else Phases(volumes[1:], scan), "phase": names}
         )

@@ -14,6 +14,7 @@ from slicer.util import VTKObservationMixin
 
 from LiverFuzzySegLib.core.volume import Volume
 from LiverFuzzySegLib.errors import InputError
+from LiverFuzzySegLib.io.dicom.stack import ROUNDING_MM
 from LiverFuzzySegLib.result import codec
 from LiverFuzzySegLib.result.findings import Findings, Point, Role, Segment, State, scan_digest
 from LiverFuzzySegLib.worker import messages
@@ -22,7 +23,7 @@ from ..steps import Steps
 from . import display, lesion_table
 from .calipers import Calipers
 from .history import History
-from .inputs import FindingsIn, Records, describe, recordsWithoutVoxels
+from .inputs import LABELMAP, FindingsIn, Records, describe, recordsWithoutVoxels
 from .nodes import Input, isNode
 from .phases import AlignedPhases
 from .scan import Scan
@@ -30,6 +31,7 @@ from .scan import Scan
 FORMAT = 2
 FORMAT_ATTRIBUTE = "LiverFuzzySeg.Format"
 _SCAN_ROLE, _VOXELS_ATTRIBUTE = "LiverFuzzySegScan", "LiverFuzzySeg.ScanVoxels"
+_WARPS_ATTRIBUTE = "LiverFuzzySeg.Warps"  # see `Scan`
 _NOTHING = Findings(Volume(np.zeros((1, 1, 1), np.int16), np.eye(4)), ())
 SEGMENT_EVENTS = ("SegmentAdded", "SegmentRemoved", "SegmentModified", "SourceRepresentationModified")
 _LABEL_EVENTS = ("SegmentAdded", "SegmentRemoved", "SegmentModified", "SegmentsOrderModified")
@@ -81,8 +83,37 @@ def _voxelsOf(volumeNode: Any) -> str:
     return scan_digest(Volume(Scan(volumeNode).stored.voxels, np.eye(4)))
 
 
-def attach(node: Any, volumeNode: Any) -> None:
+def _migrate(node: Any) -> None:
+    """Record what 0.1.0 did not: the voxels of a result's CT, and that a DICOM series was warped."""
+    if node.GetAttribute(_VOXELS_ATTRIBUTE) is None:
+        shifts = Scan(scanNodeOf(node)).shifts
+        attach(node, scanNodeOf(node), warps=shifts is not None and abs(shifts).max() > ROUNDING_MM)
+
+
+def scanUnder(node: Any, volumeNode: Any) -> Steps:
+    """Return a CT on the grid on which the findings in a node were made, if it holds any."""
+    scan = Scan(volumeNode)
+    if scan.shifts is None or not isNode(node, "vtkMRMLSegmentationNode"):
+        return scan
+    if scanNodeOf(node) is volumeNode:
+        _migrate(node)
+        return Scan(volumeNode, warps=bool(node.GetAttribute(_WARPS_ATTRIBUTE)))
+    records = recordsWithoutVoxels(node, withTag=codec.FINDINGS_TAG)
+    if not codec.is_of_another_scan(scan.stored, records):
+        return scan
+    warped = Scan(volumeNode, warps=True)
+    volume = yield from warped.read(volumeNode, volumeNode.GetImageData(), isMask=False)
+    liver = node.GetSegmentation().GetSegment(records[0].id).GetRepresentation(LABELMAP)
+    isUneven = abs(scan.shifts @ volume.grid.steps[0]).max() > ROUNDING_MM * volume.spacing[0]
+    # Slicer interpolates a reopened transform otherwise, so that only the grid is still the same.
+    if isUneven and liver and (yield from warped.read(node, liver)).shares_voxels_with(volume.grid):
+        return warped
+    return scan if codec.is_of_another_scan(volume, records) else warped
+
+
+def attach(node: Any, volumeNode: Any, *, warps: bool = False) -> None:
     """Record that a segmentation node holds the findings of a CT."""
+    node.SetAttribute(_WARPS_ATTRIBUTE, "1" if warps else None)
     node.SetAttribute(FORMAT_ATTRIBUTE, str(FORMAT))
     node.SetAttribute(_VOXELS_ATTRIBUTE, _voxelsOf(volumeNode))
     node.SetNodeReferenceID(_SCAN_ROLE, volumeNode.GetID())
@@ -124,10 +155,9 @@ class Result(Input[Findings], VTKObservationMixin):
     def __init__(self, node: Any, onChanged: Callable[[], None]) -> None:
         VTKObservationMixin.__init__(self)
         self.node, self.volumeNode, self._onChanged = node, scanNodeOf(node), onChanged
-        self.scan = Scan(self.volumeNode, verify=False)
+        _migrate(node)
+        self.scan = Scan(self.volumeNode, verify=False, warps=bool(node.GetAttribute(_WARPS_ATTRIBUTE)))
         self._segmentation = node.GetSegmentation()  # a script or a sequence may give the node another
-        if node.GetAttribute(_VOXELS_ATTRIBUTE) is None:  # version 0.1.0 did not record it
-            node.SetAttribute(_VOXELS_ATTRIBUTE, _voxelsOf(self.volumeNode))
         self.aliases: dict[Hashable, messages.Key] = {}
         self.history, self.calipers = History(node), Calipers(self._onCalipersMoved)
         self.selected: int | None = None  # the number of the lesion whose calipers are shown

@@ -41,14 +41,18 @@ class Scan(Input[Volume]):
         Check that the worker's voxels are the node's: a script may change an array without telling Slicer.
     withFiles
         Look up its DICOM files.
+    warps
+        Take the DICOM module's transform for a warp like any other. Results of 0.1.0 lie on that grid.
     """
 
-    def __init__(self, node: Any, *, verify: bool = True, withFiles: bool = False) -> None:
+    def __init__(
+        self, node: Any, *, verify: bool = True, withFiles: bool = False, warps: bool = False
+    ) -> None:
         if not isNode(node, "vtkMRMLVolumeNode"):
             raise InputError(_("Choose a CT: a volume node of the scene."))
         if node.GetImageData() is None or node.GetImageData().GetNumberOfPoints() == 0:
             raise InputError(_("The chosen volume is empty."))
-        self.node, self._verify, self._withFiles = node, verify, withFiles
+        self.node, self.warps, self._verify, self._withFiles = node, warps, verify, withFiles
         self._knownShifts: tuple[Hashable, np.ndarray | None] = None, None
 
     @property
@@ -57,10 +61,10 @@ class Scan(Input[Volume]):
         return geometry.volumeOf(self.node.GetImageData(), geometry.matrixOf(self.node.GetIJKToRASMatrix))
 
     @property
-    def _shifts(self) -> np.ndarray | None:
+    def shifts(self) -> np.ndarray | None:
         """How far each slice lies from its place in the node, if the DICOM module has said so."""
         parent, image = self.node.GetParentTransformNode(), self.node.GetImageData()
-        if parent is None or image is None or parent.IsLinear():
+        if self.warps or parent is None or image is None or parent.IsLinear():
             return None
         place = geometry.matrixOf(self.node.GetIJKToRASMatrix).tobytes(), image.GetExtent()
         key = parent.GetID(), parent.GetTransformToWorldMTime(), place
@@ -71,7 +75,7 @@ class Scan(Input[Volume]):
     @property
     def _carrier(self) -> Any:
         """The node whose parent transforms move the scan as a whole."""
-        return self.node if self._shifts is None else self.node.GetParentTransformNode()
+        return self.node if self.shifts is None else self.node.GetParentTransformNode()
 
     @property
     def worldMatrix(self) -> np.ndarray:
@@ -131,7 +135,13 @@ class Scan(Input[Volume]):
         if node.GetScene() is None or node.GetImageData() is None:
             return None
         ijkToRas = geometry.matrixOf(node.GetIJKToRASMatrix)
-        return node.GetID(), node.GetImageData().GetMTime(), ijkToRas.tobytes(), self.placeOf(node)
+        return (
+            node.GetID(),
+            node.GetImageData().GetMTime(),
+            ijkToRas.tobytes(),
+            self.placeOf(node),
+            self.warps,
+        )
 
     def read(self, node: Any, image: Any, *, isMask: bool = True) -> Steps:
         """Return the image of a volume node, or a layer of a segmentation node, in the scan's frame."""
@@ -163,7 +173,7 @@ class Scan(Input[Volume]):
     def argument(self, held: Set[messages.Key]) -> Steps:
         key, volume, stack = self.stamp(), None, None
         source, matrix = sourceOf(self.node, withFiles=self._withFiles), self.matrixFrom(self._carrier)
-        if (shifts := self._shifts) is not None:
+        if (shifts := self.shifts) is not None:
             slices, voxels = acquisition.slicesOf(self.stored, shifts, source.image_numbers)
             stack = stack_of(slices)
             source = stack.described(source, slices)

@@ -10,7 +10,7 @@ from ...core.source import Notice, Source
 from ...errors import InputError
 
 SAME_PLANE_MM = 0.02
-_ROUNDING_MM = 0.25  # positions that stray less than this from an even stack were only rounded
+ROUNDING_MM = 0.25  # positions that stray less than this from an even stack were only rounded
 _SIDEWAYS_MM = 1.0
 _GAP_RATIO = 1.75  # one lost slice doubles a step
 _CERTAIN_GAP_RATIO = 2.5
@@ -114,7 +114,7 @@ def stack_at(positions: np.ndarray, like: Slice) -> Stack:
         raise InputError(
             "The slices of this series are shifted sideways against each other. Export it again."
         )
-    is_even = bool(abs(np.linspace(levels[0], levels[-1], count) - levels).max() <= _ROUNDING_MM)
+    is_even = bool(abs(np.linspace(levels[0], levels[-1], count) - levels).max() <= ROUNDING_MM)
     places = np.arange(count, dtype=float)
     if not is_even:
         finest = max(np.diff(shares).min(), np.median(np.diff(shares)) / _MOST_REFINEMENT)

@@ -54,6 +54,11 @@ class LiverFuzzySegSeriesTest(SceneCase):
         self.assertIn("The slices are 3 to 6 mm apart", " ".join(report["warnings"]))
         np.testing.assert_allclose(report["lesions"][0]["center_ras"], LARGE[0], atol=1)
         self.assertIsNotNone(report["lesions"][0]["image_number"])
+        series = self.logic.result(node).volumeNode
+        self.assertEqual(self.logic.measure(self.logic.adopt(node, series))["scan"], report["scan"])
+        saved = self.logic.export(node, self.folder / "uneven") / "segmentation.seg.nrrd"
+        again = self.logic.adopt(slicer.util.loadSegmentation(str(saved)), series)
+        self.assertEqual(self.logic.measure(again)["scan"], report["scan"])
 
     def test_rounded_positions_change_nothing_also_when_registered_and_reopened(self):
         count = len(self.truth["ct"].voxels)
